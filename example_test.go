@@ -33,7 +33,7 @@ func ExampleWithTools() {
 	type order struct {
 		ID string `json:"id" jsonschema:"the order's number"`
 	}
-	refund := builtin.Func("Refund", "Refund an order.", func(_ context.Context, in order) (string, error) {
+	refund := builtin.NewTool("Refund", "Refund an order.", func(_ context.Context, in order) (string, error) {
 		fmt.Println("refunding", in.ID)
 		return "Refunded.", nil
 	})

@@ -155,7 +155,7 @@ func TestOptionsReachTheModel(t *testing.T) {
 		harness.WithProvider("openai"), harness.WithModel("small"), harness.WithEnv(map[string]string{"OPENAI_BASE_URL": model.URL + "/v1", "OPENAI_API_KEY": "made-up"}),
 		harness.WithSystemPrompt("Be brief."), harness.WithSkills(skills), harness.WithOnlyTools("Read", "Task", "Skill"),
 		harness.WithSubAgents(builtin.SubAgent{Name: "scout", Description: "Looks ahead."}),
-		harness.WithHooks(builtin.Hook{Event: builtin.UserPrompt, Func: func(context.Context, builtin.HookInput) (string, error) { return "From the hook.", nil }}),
+		harness.WithHooks(builtin.Hook{Event: builtin.BeforePrompt, Run: func(context.Context, builtin.HookInput) (string, error) { return "From the hook.", nil }}),
 	))
 	require.NoError(t, err)
 	requests := model.Requests()

@@ -125,7 +125,7 @@ func WithProvider(provider string) Option {
 	return forBuiltin("WithProvider", func(c *config) { c.provider = provider })
 }
 
-// WithTools gives the built-in agent Go functions to call. [builtin.Func] makes one.
+// WithTools gives the built-in agent Go functions to call. [builtin.NewTool] makes one.
 func WithTools(tools ...builtin.Tool) Option {
 	return forBuiltin("WithTools", func(c *config) { c.builtin.Tools = append(c.builtin.Tools, tools...) })
 }

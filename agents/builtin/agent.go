@@ -1,5 +1,9 @@
 // Package builtin is the agent "harness": a whole coding agent for any model that
-// package chat can reach. loop.go is its core, and docs/BUILTIN.md its manual.
+// package chat can reach. docs/BUILTIN.md is its manual.
+//
+// The daemon and package harness already have it. Use this package to give it a
+// [Tool], a [Hook] or a [SubAgent] written in Go: through the options of package
+// harness, or by passing what [New] returns to rpc.Serve.
 package builtin
 
 import (

@@ -124,7 +124,7 @@ func (c *conversation) start(ctx context.Context) (protocol.Content, error) {
 }
 
 func (c *conversation) userMessage(ctx context.Context, prompt agents.Prompt) (protocol.Message, error) {
-	said, err := c.main.runHooks(ctx, HookInput{Event: UserPrompt, Prompt: prompt.Text})
+	said, err := c.main.runHooks(ctx, HookInput{Event: BeforePrompt, Prompt: prompt.Text})
 	if err != nil {
 		return protocol.Message{}, err
 	}

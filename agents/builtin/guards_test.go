@@ -79,12 +79,12 @@ func TestCommandHooks(t *testing.T) {
 	b := newBench(t)
 	b.write(".harness/config.toml", `hooks = [
   { event = "session_start", command = "echo OPENING" },
-  { event = "prompt", command = "if grep -q forbidden; then echo NOT THAT >&2; exit 2; fi" },
+  { event = "before_prompt", command = "if grep -q forbidden; then echo NOT THAT >&2; exit 2; fi" },
   { event = "PreToolUse", matcher = "Bash", command = "cat > input.json; echo '{\"decision\": \"block\", \"reason\": \"NO SHELL\"}'" },
   { event = "before_tool", matcher = "Glob", command = "exit 1" },
   { event = "after_tool", matcher = "Write|Edit", command = """cat {file} '{file}' "{file}"; sh -c 'cat {file}'""" },
   { event = "before_compact", command = "exit 2" },
-  { event = "stop", command = "test -e stopped || { touch stopped; echo RUN THE TESTS; exit 2; }" },
+  { event = "before_stop", command = "test -e stopped || { touch stopped; echo RUN THE TESTS; exit 2; }" },
 ]`)
 	assert.Contains(t, b.turn("forbidden").Notices(), "harness trust")
 	assert.NotContains(t, b.sent(), "OPENING")
@@ -108,7 +108,7 @@ func TestCommandHooks(t *testing.T) {
 
 func TestFunctionHooks(t *testing.T) {
 	b := newBench(t)
-	b.options.Hooks = []builtin.Hook{{Event: builtin.AfterTool, Func: func(_ context.Context, in builtin.HookInput) (string, error) {
+	b.options.Hooks = []builtin.Hook{{Event: builtin.AfterTool, Run: func(_ context.Context, in builtin.HookInput) (string, error) {
 		return "", errors.New("dislikes " + filepath.Base(in.File))
 	}}}
 	finished := b.use("Write", args{"file_path": "a", "content": "x"})
@@ -139,6 +139,24 @@ func TestSubAgentsRunInParallelWithNoMorePermission(t *testing.T) {
 	for _, started := range eventsOf[protocol.ToolStarted](events) {
 		assert.Len(t, eventsOf[protocol.AttemptCompleted](b.host.Child(started.ToolID).Take()), 2)
 	}
+}
+
+func TestASubAgentsModeIsNeverPassedOver(t *testing.T) {
+	b := newBench(t)
+	b.write(".harness/agents/careful.MD", "---\ndescription: Careful\npermission-mode: Plan\n---\n")
+	b.write(".harness/agents/editor.md", "---\ndescription: Edits\npermissionMode: acceptEdits\n---\n")
+	b.write(".harness/agents/slip.md", "---\ndescription: Reads\npermission_mode: readonly\n---\n")
+	notices := b.turn("hi").Notices()
+	assert.Contains(t, notices, `slip.md is left out: its permission mode "readonly"`)
+	assert.NotContains(t, notices, "editor")
+
+	b.turn("go", call("Task", args{"prompt": "job", "subagent_type": "careful"}), call("Write", args{"file_path": "made", "content": "x"}))
+	assert.NoFileExists(t, filepath.Join(b.config.Dir, "made"))
+	assert.Contains(t, fmt.Sprint(b.model.Requests()[3].Messages), "plan mode")
+
+	b.options.SubAgents = []builtin.SubAgent{{Name: "slip", PermissionMode: "readonly"}}
+	_, err := builtin.New(b.options).Open(t.Context(), b.config, b.host)
+	assert.ErrorContains(t, err, `sub-agent slip: its permission mode "readonly"`)
 }
 
 func TestWebSearch(t *testing.T) {

@@ -24,30 +24,30 @@ type HookEvent string
 // The events, and what blocking does at each.
 const (
 	SessionStart  HookEvent = "session_start"  // fails the turn
-	UserPrompt    HookEvent = "prompt"         // keeps the prompt from the model
+	BeforePrompt  HookEvent = "before_prompt"  // keeps the prompt from the model
 	BeforeTool    HookEvent = "before_tool"    // the call is not made
 	AfterTool     HookEvent = "after_tool"     // the model is told that the call failed, and why
 	BeforeCompact HookEvent = "before_compact" // the context stays as it is
-	Stop          HookEvent = "stop"           // the model is told why, and goes on
+	BeforeStop    HookEvent = "before_stop"    // the model is told why, and goes on
 )
 
-// A Hook is a Command or a Func that runs at an event.
+// A Hook is a shell line or a Go function that runs at an event. It has either Command or Run.
 type Hook struct {
 	Event   HookEvent
 	Matcher string        // a regular expression for a tool's whole name; empty for every tool
 	Timeout time.Duration // a minute if 0
 	// Command gets the input as JSON on stdin, and {file} as data. It blocks by exiting with 2.
 	Command string
-	// Func blocks by returning an error. Its text, like a command's output, is added to what the model is sent.
-	Func func(context.Context, HookInput) (string, error)
+	// Run blocks by returning an error. Its text, like a command's output, is added to what the model is sent.
+	Run func(context.Context, HookInput) (string, error)
 }
 
 // HookInput is what a hook is told. The fields that don't belong to its event are empty.
 type HookInput struct {
 	Event          HookEvent       `json:"event"`
 	ConversationID string          `json:"conversation_id"`
-	Dir            string          `json:"cwd"`
-	Prompt         string          `json:"prompt,omitempty"`
+	Dir            string          `json:"cwd"`              // the session's folder
+	Prompt         string          `json:"prompt,omitempty"` // the user's message, or the focus of a compaction
 	ToolName       string          `json:"tool_name,omitempty"`
 	ToolInput      json.RawMessage `json:"tool_input,omitempty"`
 	File           string          `json:"file,omitempty"` // the absolute path that the tool reads or writes
@@ -89,16 +89,16 @@ func (c *conversation) loadHooks() error {
 // eventNamed also knows the names that Claude Code uses.
 func eventNamed(name string) HookEvent {
 	return cmp.Or(map[string]HookEvent{
-		"sessionstart": SessionStart, "userpromptsubmit": UserPrompt, "pretooluse": BeforeTool,
-		"posttooluse": AfterTool, "precompact": BeforeCompact, "stop": Stop,
+		"sessionstart": SessionStart, "userpromptsubmit": BeforePrompt, "pretooluse": BeforeTool,
+		"posttooluse": AfterTool, "precompact": BeforeCompact, "stop": BeforeStop,
 	}[strings.ToLower(strings.ReplaceAll(name, "_", ""))], HookEvent(name))
 }
 
 func newHook(h Hook) (hook, error) {
-	if events := []HookEvent{SessionStart, UserPrompt, BeforeTool, AfterTool, BeforeCompact, Stop}; !slices.Contains(events, h.Event) {
+	if events := []HookEvent{SessionStart, BeforePrompt, BeforeTool, AfterTool, BeforeCompact, BeforeStop}; !slices.Contains(events, h.Event) {
 		return hook{}, fmt.Errorf("the event %q is not one of %v", h.Event, events)
 	}
-	if (h.Command == "") == (h.Func == nil) || h.Timeout < 0 {
+	if (h.Command == "") == (h.Run == nil) || h.Timeout < 0 {
 		return hook{}, fmt.Errorf("a %s hook needs one command or function, and a timeout that is not negative", h.Event)
 	}
 	if h.Matcher == "" || h.Matcher == "*" || h.Event != BeforeTool && h.Event != AfterTool {
@@ -138,9 +138,9 @@ func (w *worker) runHook(ctx context.Context, h hook, in HookInput) (text string
 	timeout := cmp.Or(h.Timeout, time.Minute)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if h.Func == nil {
+	if h.Run == nil {
 		text, err = w.runHookCommand(ctx, h.Command, in)
-	} else if text, err = callOut(ctx, func() (string, error) { return h.Func(ctx, in) }); err != nil {
+	} else if text, err = callOut(ctx, func() (string, error) { return h.Run(ctx, in) }); err != nil {
 		err = &blockedError{err.Error()}
 	}
 	if err != nil && ctx.Err() != nil {
@@ -158,7 +158,7 @@ func (w *worker) runHookCommand(ctx context.Context, command string, in HookInpu
 	if err != nil {
 		return "", err
 	}
-	env := proc.Setenv(w.toolEnv, "HARNESS_FILE="+in.File, "HARNESS_PROJECT_DIR="+w.settings.Project)
+	env := proc.Setenv(w.toolEnv, "HARNESS_FILE="+in.File, "HARNESS_PROJECT="+w.settings.Project)
 	stdout, stderr := proc.NewTail(largestOutput), proc.NewTail(largestOutput)
 	code, err := proc.Run(ctx, proc.Shell(withFileVariable(command), w.config.Dir, env), append(input, '\n'), stdout, stderr)
 	output := strings.TrimSpace(stdout.String())

@@ -54,7 +54,7 @@ func (w *worker) objectionToStopping(ctx context.Context, text string, again boo
 	if w.sub != nil {
 		return ""
 	}
-	_, err := w.runHooks(ctx, HookInput{Event: Stop, Text: text, StopHookActive: again})
+	_, err := w.runHooks(ctx, HookInput{Event: BeforeStop, Text: text, StopHookActive: again})
 	if blocked, ok := errors.AsType[*blockedError](err); ok {
 		w.notice(protocol.LevelInfo, "%v", blocked)
 		return "You can't stop yet: " + blocked.reason

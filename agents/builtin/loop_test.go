@@ -50,7 +50,7 @@ func TestATurnWithToolsIsStreamedAndCounted(t *testing.T) {
 
 func TestABadCallIsAnErrorThatTheModelCanActOn(t *testing.T) {
 	b := newBench(t)
-	b.options.Tools = []builtin.Tool{builtin.Func("boom", "", func(context.Context, struct{ N int }) (string, error) { panic("oh") })}
+	b.options.Tools = []builtin.Tool{builtin.NewTool("boom", "", func(context.Context, struct{ N int }) (string, error) { panic("oh") })}
 	for want, bad := range map[string]reply{
 		"The tools are: Read":           call("Reed", args{}),
 		"file_path is missing":          call("Read", args{"path": "a"}),
@@ -71,7 +71,7 @@ func TestReadOnlyCallsRunTogetherAndKeepTheirOrder(t *testing.T) {
 	b := newBench(t)
 	var arrived sync.WaitGroup
 	arrived.Add(3)
-	meet := builtin.Func("meet", "", func(_ context.Context, in struct{ N int }) (string, error) {
+	meet := builtin.NewTool("meet", "", func(_ context.Context, in struct{ N int }) (string, error) {
 		arrived.Done()
 		arrived.Wait()
 		return fmt.Sprint("result ", in.N), nil
@@ -143,7 +143,7 @@ func TestACancelLeavesAHistoryThatGoesOn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)
 			ctx, cancel := context.WithCancel(t.Context())
-			b.options.Tools = []builtin.Tool{builtin.Func("stuck", "", func(context.Context, struct{}) (string, error) {
+			b.options.Tools = []builtin.Tool{builtin.NewTool("stuck", "", func(context.Context, struct{}) (string, error) {
 				cancel()
 				<-t.Context().Done()
 				return "", nil

@@ -14,28 +14,28 @@ import (
 
 // Options add to what the user's settings say. The zero value is the whole agent.
 type Options struct {
-	Home      string   // the harness folder; empty for $HARNESS_HOME or ~/.harness
-	Tools     []Tool   // one with a built-in tool's name replaces it
-	OnlyTools []string // if not nil, the built-in tools to keep; Tools and those of MCP servers are always there
-	SkillDirs []string // more folders of skills
-	Hooks     []Hook
-	SubAgents []SubAgent
+	Home      string     // the harness folder; empty for $HARNESS_HOME or ~/.harness
+	Tools     []Tool     // one with a built-in tool's name replaces it
+	OnlyTools []string   // if not nil, the built-in tools to keep; Tools and those of MCP servers are always there
+	SkillDirs []string   // more folders of skills
+	Hooks     []Hook     // they run after those of the settings
+	SubAgents []SubAgent // one with the name of a file's replaces it
 }
 
-// A Tool is a Go function that the model can call. [Func] makes one from a typed function.
+// A Tool is a Go function that the model can call. [NewTool] makes one from a typed function.
 type Tool struct {
 	Name        string
 	Description string
-	InputSchema json.RawMessage
+	InputSchema json.RawMessage // a JSON Schema of an object
 	// ReadOnly says that it changes nothing: it needs no approval, works in plan mode, and may run in parallel.
 	ReadOnly bool
 	// Run's error or panic goes to the model as a failed result.
 	Run func(ctx context.Context, input json.RawMessage) (string, error)
 }
 
-// Func returns a tool whose schema is that of In, a struct; a `jsonschema:"..."` tag
+// NewTool returns a tool whose schema is that of In, a struct; a `jsonschema:"..."` tag
 // describes a field. Arguments are checked against it. It panics if In has no JSON form.
-func Func[In any](name, description string, run func(context.Context, In) (string, error)) Tool {
+func NewTool[In any](name, description string, run func(context.Context, In) (string, error)) Tool {
 	schema, err := jsonschema.For[In](nil)
 	var resolved *jsonschema.Resolved
 	if err == nil {
@@ -46,7 +46,7 @@ func Func[In any](name, description string, run func(context.Context, In) (strin
 		text, err = json.Marshal(schema)
 	}
 	if err != nil {
-		panic(fmt.Sprintf("builtin.Func %s: %v", name, err))
+		panic(fmt.Sprintf("builtin.NewTool %s: %v", name, err))
 	}
 	return Tool{Name: name, Description: description, InputSchema: text, Run: func(ctx context.Context, input json.RawMessage) (string, error) {
 		var loose any
@@ -67,10 +67,10 @@ func Func[In any](name, description string, run func(context.Context, In) (strin
 // A SubAgent is a helper that the model can give a task to, with a context of its own.
 type SubAgent struct {
 	Name        string
-	Description string // tells the model when to use it
-	Prompt      string
-	Tools       []string // nil for all of its parent's but Task
-	Model       string   // provider/model, or "inherit"; empty for the provider's cheap one
+	Description string   // tells the model when to use it
+	Prompt      string   // its instructions, added to the system prompt
+	Tools       []string // names, or globs such as mcp__db__*; nil for all of its parent's but Task
+	Model       string   // provider/model, or "inherit"; empty for the setting cheap_model, else the provider's cheap one
 	// PermissionMode holds only as far as it allows less than the parent's.
 	PermissionMode protocol.PermissionMode
 	// Agent names another registered agent, such as codex, that is to do the work. Model is then one of its own.

@@ -49,9 +49,8 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 	}
 	c.hideKeys()
 	c.loadSkills()
-	c.loadSubAgents()
 	c.instructions = c.readInstructions()
-	if err := cmp.Or(c.checkTools(), c.loadPolicy(), c.loadHooks()); err != nil {
+	if err := cmp.Or(c.loadSubAgents(), c.checkTools(), c.loadPolicy(), c.loadHooks()); err != nil {
 		return nil, err
 	}
 	past, err := c.openHistory()

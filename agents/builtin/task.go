@@ -19,7 +19,7 @@ import (
 const subAgentRole = "You are a sub-agent with one task. Only your final message reaches the agent that sent you, so put in it all that was asked for."
 
 // loadSubAgents reads the definitions. A later one replaces an earlier one of its name.
-func (c *conversation) loadSubAgents() {
+func (c *conversation) loadSubAgents() error {
 	c.subAgents = []SubAgent{
 		{Name: "general-purpose", Description: "has your tools (the default)"},
 		{Name: "explore", Description: "finds and reads code, and changes nothing", Tools: []string{"Read", "Glob", "Grep"}},
@@ -28,7 +28,7 @@ func (c *conversation) loadSubAgents() {
 	for _, dir := range []string{filepath.Join(c.home, "agents"), filepath.Join(c.settings.Project, ".harness", "agents")} {
 		entries, _ := os.ReadDir(dir) // most users have none
 		for _, entry := range entries {
-			if path := filepath.Join(dir, entry.Name()); filepath.Ext(path) == ".md" {
+			if path := filepath.Join(dir, entry.Name()); strings.EqualFold(filepath.Ext(path), ".md") {
 				if sub, err := readSubAgent(path); err != nil {
 					c.warn("The sub-agent %s is left out: %v", path, err)
 				} else {
@@ -38,8 +38,12 @@ func (c *conversation) loadSubAgents() {
 		}
 	}
 	for _, sub := range slices.Concat(defined, c.options.SubAgents) {
+		if err := sub.checkMode(); err != nil {
+			return protocol.Errorf(protocol.ErrInvalidParams, "the sub-agent %s: %v", sub.Name, err)
+		}
 		c.subAgents = append(slices.DeleteFunc(c.subAgents, func(old SubAgent) bool { return strings.EqualFold(old.Name, sub.Name) }), sub)
 	}
+	return nil
 }
 
 func readSubAgent(path string) (SubAgent, error) {
@@ -47,15 +51,36 @@ func readSubAgent(path string) (SubAgent, error) {
 	if err != nil {
 		return SubAgent{}, err
 	}
-	d, err := skills.ParseDocument(text, strings.TrimSuffix(filepath.Base(path), ".md"))
+	d, err := skills.ParseDocument(text, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	sub := SubAgent{
 		Name: d.Name, Description: d.Description, Prompt: d.Body,
-		Model: d.Fields["model"], Agent: d.Fields["agent"], PermissionMode: protocol.PermissionMode(d.Fields["permissionmode"]),
+		Model: d.Fields["model"], Agent: d.Fields["agent"], PermissionMode: modeNamed(d.Fields["permissionmode"]),
 	}
 	if tools, ok := d.Fields["tools"]; ok {
 		sub.Tools = strings.FieldsFunc(tools, func(r rune) bool { return r == ',' || r == ' ' })
 	}
-	return sub, err
+	return sub, cmp.Or(err, sub.checkMode())
+}
+
+// modesByReach goes from the least that an agent may do to the most.
+func modesByReach() []protocol.PermissionMode {
+	return []protocol.PermissionMode{protocol.ModePlan, protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModeUnattended, protocol.ModeBypass}
+}
+
+// modeNamed also knows the names that Claude Code uses.
+func modeNamed(name string) protocol.PermissionMode {
+	name = strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+	return cmp.Or(map[string]protocol.PermissionMode{
+		"acceptedits": protocol.ModeAcceptEdits, "bypasspermissions": protocol.ModeBypass,
+	}[name], protocol.PermissionMode(name))
+}
+
+// checkMode refuses a mode that is not known, which would otherwise leave a sub-agent with all its parent's rights.
+func (s SubAgent) checkMode() error {
+	if s.PermissionMode != "" && s.PermissionMode != protocol.ModeDefault && !slices.Contains(modesByReach(), s.PermissionMode) {
+		return fmt.Errorf("its permission mode %q is not one of %v", s.PermissionMode, modesByReach())
+	}
+	return nil
 }
 
 type taskInput struct {
@@ -107,7 +132,7 @@ func (w *worker) prepareTask(in taskInput) (*tool.Call, error) {
 
 // lesserMode returns wanted if it allows less than the worker's own mode.
 func (w *worker) lesserMode(wanted protocol.PermissionMode) protocol.PermissionMode {
-	order := []protocol.PermissionMode{protocol.ModePlan, protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModeUnattended, protocol.ModeBypass}
+	order := modesByReach()
 	if i := slices.Index(order, wanted); i >= 0 && i < slices.Index(order, w.mode) {
 		return wanted
 	}
