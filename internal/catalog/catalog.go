@@ -13,7 +13,7 @@ import (
 // A Model is what is known of one model. Prices are US dollars for a million tokens; nil and 0 sizes are unknown.
 type Model struct {
 	ID              string   `toml:"-"`
-	Name            string   `toml:"name"`
+	Name            string   `toml:"-"`
 	ContextTokens   int64    `toml:"context_tokens"`
 	MaxOutputTokens int64    `toml:"max_output_tokens"`
 	Input           *float64 `toml:"input_price"`
@@ -40,7 +40,7 @@ func (c Catalog) Lookup(provider, id string) (Model, bool) {
 		return kept, known
 	}
 	added.ID, added.Reasons, added.Efforts = id, kept.Reasons, kept.Efforts
-	added.Name = cmp.Or(added.Name, kept.Name, id)
+	added.Name = cmp.Or(kept.Name, id)
 	added.ContextTokens = cmp.Or(added.ContextTokens, kept.ContextTokens)
 	added.MaxOutputTokens = cmp.Or(added.MaxOutputTokens, kept.MaxOutputTokens)
 	if added.Input == nil { // the kept cache prices belong with the kept input price

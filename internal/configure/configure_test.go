@@ -1,6 +1,7 @@
 package configure
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/pretty"
 
 	"github.com/harnessd/harness/internal/settings"
 )
@@ -64,6 +66,27 @@ func FuzzEdit(f *testing.F) {
 		twice, err := edit(once, path, "marker")
 		require.NoError(t, err)
 		assert.Equal(t, string(once), string(twice))
+	})
+}
+
+func TestWithoutServer(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"mcpServers": {"x": {}}}`: `{"mcpServers": {}}`,
+		`{"servers": {"x": {},},}`:  `{"servers": {},}`,
+		` {"mcpServers": {"a": 1, "x": {"b": "}"}, "c": 2}, "x": {"x": 3}}`:        ` {"mcpServers": {"a": 1,  "c": 2}, "x": {"x": 3}}`,
+		"{\"mcpServers\": {\r\n  \"a\": 1, // one, two\r\n  \"x\": {\r\n  }\r\n}}": "{\"mcpServers\": {\r\n  \"a\": 1 // one, two\r\n}}",
+		`{"mcpServers": {"x": 1 /* , */, "a": 2}, "servers": {"x": 1}}`:            `{"mcpServers": { /* , */ "a": 2}, "servers": {}}`,
+		`{"mcpServers": {"x": `: `{"mcpServers": {"x": `,
+	} {
+		assert.Equal(t, want, string(withoutServer([]byte(text), "x")))
+	}
+}
+
+// FuzzWithoutServer checks that a file which could be read still can.
+func FuzzWithoutServer(f *testing.F) {
+	f.Add("{\"mcpServers\": {\"a\": 1, // why\n\"x\": {},}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		assert.Equal(t, json.Valid(pretty.Spec([]byte(text))), json.Valid(pretty.Spec(withoutServer([]byte(text), "x"))))
 	})
 }
 

@@ -1,10 +1,12 @@
 package configure
 
 import (
+	"bytes"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
+	"github.com/tidwall/pretty"
 
 	"github.com/harnessd/harness/internal/settings"
 )
@@ -37,14 +39,7 @@ func (p Place) RemoveServer(name string) (file string, err error) {
 		return project.File(key), err
 	}
 	shared := filepath.Join(filepath.Dir(filepath.Dir(project.File(key))), ".mcp.json")
-	changed, err := p.rewrite(shared, func(text []byte) (_ []byte, err error) {
-		for _, list := range []string{"mcpServers.", "servers."} {
-			if path := list + gjson.Escape(name); err == nil && gjson.GetBytes(text, path).Exists() {
-				text, err = sjson.DeleteBytes(text, path)
-			}
-		}
-		return text, err
-	})
+	changed, err := p.rewrite(shared, func(text []byte) ([]byte, error) { return withoutServer(text, name), nil })
 	if changed || err != nil {
 		return shared, err
 	}
@@ -52,4 +47,38 @@ func (p Place) RemoveServer(name string) (file string, err error) {
 		return p.File(key), err
 	}
 	return "", nil
+}
+
+// withoutServer returns a .mcp.json that no longer has the server. Its comments stay.
+func withoutServer(text []byte, name string) []byte {
+	strict := pretty.Spec(text) // with blanks for comments and trailing commas
+	if !gjson.ValidBytes(strict) {
+		return text
+	}
+	for listKey, list := range gjson.ParseBytes(strict).ForEach {
+		for key, server := range list.ForEach {
+			if settings.ListsServers(listKey.Str) && key.Str == name {
+				return withoutServer(withoutMember(text, key.Index, server.Index+len(server.Raw), list.Index+len(list.Raw)-1), name)
+			}
+		}
+	}
+	return text
+}
+
+// withoutMember cuts text[start:end] and one comma out of an object whose closing brace is at closing.
+func withoutMember(text []byte, start, end, closing int) []byte {
+	const blanks = " \t\r\n"
+	after := pretty.Spec(slices.Concat(text[end:closing], []byte("0"))) // with a value after it, a last comma is not blanked
+	before := bytes.TrimRight(pretty.Spec(text[:start]), blanks)
+	head, tail := text[:start], text[end:]
+	if comma := len(after) - len(bytes.TrimLeft(after, blanks)); after[comma] == ',' {
+		tail = slices.Concat(tail[:comma], tail[comma+1:])
+	} else if comma := len(before) - 1; before[comma] == ',' {
+		head = slices.Concat(head[:comma], head[comma+1:])
+	}
+	line, rest, _ := bytes.Cut(tail, []byte("\n"))
+	if unindented := bytes.TrimRight(head, " \t"); bytes.HasSuffix(unindented, []byte("\n")) && len(bytes.TrimSpace(line)) == 0 {
+		head, tail = unindented, rest
+	}
+	return slices.Concat(head, tail)
 }

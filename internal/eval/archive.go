@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/tools/txtar"
@@ -40,8 +41,10 @@ const (
 )
 
 func parseArchive(name, text string) (Task, error) {
-	archive := txtar.Parse([]byte(text))
-	head, prompt, _ := strings.Cut(strings.TrimSpace(string(archive.Comment)), "\n\n")
+	// A marker with a space after it would be no marker, and its hidden file would be shown as part of the one before.
+	archive := txtar.Parse(regexp.MustCompile(`(?m)^(-- .+ --)[ \t]+$`).ReplaceAll([]byte(text), []byte("$1")))
+	comment := regexp.MustCompile(`(?m)^[ \t]+$`).ReplaceAll(archive.Comment, nil)
+	head, prompt, _ := strings.Cut(strings.TrimSpace(string(comment)), "\n\n")
 	task, check := Task{Name: name, Prompt: strings.TrimSpace(prompt), agentTime: defaultAgentTime}, ""
 	for line := range strings.Lines(head) {
 		switch key, value, _ := strings.Cut(line, ":"); strings.ToLower(strings.TrimSpace(key)) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,6 +33,31 @@ func TestVerifyCatchesABadTask(t *testing.T) {
 		}
 		assert.Equal(t, reason, result.Reason)
 		assert.Equal(t, reason == "", result.Verdict == Passed)
+	}
+}
+
+func TestArchivesAsPeopleSaveThem(t *testing.T) {
+	const clean = "check: true\n\nDo it.\n-- start/a --\nshown\n-- hidden/b --\nsecret\n"
+	for _, ending := range []string{"\r\n", "\r", " \t\n"} {
+		path := filepath.Join(t.TempDir(), "t.txtar")
+		require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(clean, "\n", ending)), 0o600))
+		tasks, err := Load([]string{path}, nil, Options{})
+		require.NoError(t, err)
+		assert.Equal(t, "Do it.", tasks[0].Prompt)
+		require.NoError(t, tasks[0].inScratch(t.Context(), func(dir string, _ workplace) error {
+			shown, err := os.ReadFile(filepath.Join(dir, "a"))
+			assert.Equal(t, "shown", strings.TrimSpace(string(shown)))
+			return err
+		}))
+	}
+}
+
+func TestAWrongTypeIsNamed(t *testing.T) {
+	for name, text := range map[string]string{"task.toml": "[agent]\ntimeout_sec = '9'", "task.yaml": "instruction: a\nmax_agent_timeout_sec: '9'"} {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		_, err := Load([]string{dir}, nil, Options{})
+		assert.Regexp(t, "(?s)"+name+".*2: .*a number", err)
 	}
 }
 

@@ -25,12 +25,14 @@ const (
 
 // A Task is a prompt, and a way to set its work out and to judge it.
 type Task struct {
-	Name, Prompt string
-	agentTime    time.Duration
-	needs        []string // programs
-	unsupported  string   // why it can't be run at all
-	predicts     bool     // it is graded elsewhere, from a patch
-	setOut       func(ctx context.Context, dir string) (workplace, error)
+	Name   string `json:"name"`
+	Prompt string `json:"prompt"`
+
+	agentTime   time.Duration
+	needs       []string // programs
+	unsupported string   // why it can't be run at all
+	predicts    bool     // it is graded elsewhere, from a patch
+	setOut      func(ctx context.Context, dir string) (workplace, error)
 }
 
 // A workplace is one copy of a task, in the folder dir that it was set out in.
@@ -127,8 +129,7 @@ func exists(elements ...string) bool {
 }
 
 func readText(elements ...string) (string, error) {
-	text, _, err := textfile.Read(filepath.Join(elements...), largestTaskFile)
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
+	return textfile.ReadLF(filepath.Join(elements...), largestTaskFile)
 }
 
 // obstacle says why the task can't be run on this machine, or is empty.

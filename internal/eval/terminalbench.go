@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/harnessd/harness/internal/config"
+	"github.com/harnessd/harness/internal/tomlerr"
 )
 
 // A boxed task is a folder of Terminal-Bench: the first form, with task.yaml, or the second, with task.toml.
@@ -59,7 +60,7 @@ func (b *boxed) readFirstForm() (prompt string, err error) {
 		CheckTime    config.Seconds                 `yaml:"max_test_timeout_sec"`
 	}
 	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
-		return "", fmt.Errorf("task.yaml: %w", err)
+		return "", fmt.Errorf("task.yaml: %s", strings.ReplaceAll(err.Error(), "config.Seconds", "a number, which has no quotes"))
 	}
 	if b.agentTime, b.checkTime = file.AgentTime, file.CheckTime; len(file.Descriptions) > 0 {
 		return cmp.Or(file.Instruction, file.Descriptions[0].Description), nil
@@ -81,7 +82,11 @@ func (b *boxed) readSecondForm() (prompt string, err error) {
 		}
 	}
 	if err := toml.Unmarshal([]byte(text), &file); err != nil {
-		return "", fmt.Errorf("task.toml: %w", err)
+		line := 1
+		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ = placed.Position()
+		}
+		return "", fmt.Errorf("task.toml:%d: %s", line, tomlerr.Explain(err))
 	}
 	b.agentTime, b.checkTime, b.context = file.Agent.Time, file.Verifier.Time, filepath.Join(b.dir, "environment")
 	b.image = file.Environment.Image

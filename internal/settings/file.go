@@ -1,8 +1,6 @@
 package settings
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -68,26 +66,6 @@ func keyOf(err error) string {
 	return ""
 }
 
-func decodeMCP(text []byte) (map[string]any, error) {
-	var file struct {
-		MCPServers map[string]any `json:"mcpServers"`
-		Servers    map[string]any `json:"servers"` // as VS Code writes it
-	}
-	servers := map[string]any{}
-	if len(bytes.TrimSpace(text)) > 0 {
-		err := json.Unmarshal(text, &file)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-		}
-		if err != nil {
-			return nil, errors.New(`it must have the form {"mcpServers": {"NAME": {"command": "..."}}}`)
-		}
-	}
-	maps.Copy(servers, file.Servers)
-	maps.Copy(servers, file.MCPServers)
-	return map[string]any{"mcp_servers": servers}, nil
-}
-
 // respell returns value with the keys that t has, whether they were written api_key, apiKey or api-key.
 func respell(value any, t reflect.Type, path []string, unknown func([]string)) any {
 	if list, ok := value.([]any); ok && t.Kind() == reflect.Slice {
@@ -117,13 +95,17 @@ func member(t reflect.Type, written string) (string, reflect.Type) {
 	if t.Kind() == reflect.Map {
 		return written, t.Elem()
 	}
-	bare := func(key string) string { return strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", "") }
 	for field := range t.Fields() {
-		if key := field.Tag.Get("toml"); key != "-" && strings.EqualFold(bare(key), bare(written)) {
+		if key := field.Tag.Get("toml"); key != "-" && Bare(key) == Bare(written) {
 			return key, field.Type
 		}
 	}
 	return "", nil
+}
+
+// Bare returns what all the spellings of a key have in common.
+func Bare(key string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
 func flatten(path []string, value any) []leaf {

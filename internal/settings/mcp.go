@@ -1,12 +1,49 @@
 package settings
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/pretty"
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
+
+// ListsServers reports whether a key at the top of .mcp.json holds the servers. VS Code writes "servers".
+func ListsServers(key string) bool { return Bare(key) == "mcpservers" || Bare(key) == "servers" }
+
+// decodeMCP returns .mcp.json as the same servers would be in config.toml.
+func decodeMCP(text []byte) (map[string]any, error) {
+	errForm := errors.New(`it must have the form {"mcpServers": {"NAME": {"command": "..."}}}`)
+	var file map[string]any
+	// Spec blanks out comments and trailing commas, and moves nothing.
+	if text = pretty.Spec(text); len(bytes.TrimSpace(text)) > 0 {
+		err := json.Unmarshal(text, &file)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return nil, fmt.Errorf("line %d: %w; mend the JSON there", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+		}
+		if err != nil {
+			return nil, errForm
+		}
+	}
+	servers := map[string]any{}
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(file))) { // so that mcpServers wins
+		switch table, isTable := file[key].(map[string]any); {
+		case ListsServers(key) && (isTable || file[key] == nil):
+			maps.Copy(servers, table)
+		case ListsServers(key), table["command"] != nil, table["url"] != nil: // the last two are servers with no list around them
+			return nil, errForm
+		}
+	}
+	return map[string]any{"mcp_servers": servers}, nil
+}
 
 // Expand returns the server with each ${NAME} and ${NAME:-default} filled in from env.
 func (m MCPServer) Expand(name string, env []string) protocol.MCPServer {
@@ -37,7 +74,7 @@ func expand(text string, env []string) string {
 		if !opened || !closed {
 			return out.String() + text
 		}
-		name, fallback, _ := strings.Cut(inner, ":-")
+		name, fallback, _ := strings.Cut(strings.TrimPrefix(inner, "env:"), ":-") // VS Code writes ${env:NAME}
 		out.WriteString(before + cmp.Or(proc.Getenv(env, name), fallback))
 		text = after
 	}

@@ -97,6 +97,28 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestMCPFilesAsPeopleSaveThem(t *testing.T) {
+	want := []leaf{{[]string{"mcp_servers", "a", "url"}, "http://a/*b*/,}"}}
+	for _, text := range []string{
+		`{"mcpServers": {"a": {"url": "http://a/*b*/,}"}}}`,
+		"// Ours.\n{\"mcpServers\": { /* one */ \"a\": {\"url\": \"http://a/*b*/,}\",},},} // end",
+		`{"inputs": [], "servers": {"a": {"URL": "http://a/*b*/,}"}}}`,
+		`{"mcp_servers": {"a": {"url": "http://a/*b*/,}"}}}`,
+	} {
+		leaves, warnings, err := parse(mcpFile, []byte(text))
+		require.NoError(t, err, text)
+		assert.Empty(t, warnings)
+		assert.Equal(t, want, leaves)
+	}
+	for text, want := range map[string]string{
+		"/* a\nb */\n{'mcpServers': {}}": "line 3", `{"a": {"command": "serve"}}`: "must have the form", `{"mcpServers": []}`: "must have the form",
+	} {
+		_, _, err := parse(mcpFile, []byte(text))
+		assert.ErrorContains(t, err, want)
+	}
+	assert.Equal(t, "1 1 2", expand("${A} ${env:A} ${B:-2}", []string{"A=1"}))
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"\nmodel = ":                        "config.toml:2",

@@ -19,15 +19,12 @@ const (
 // A Document is Markdown with YAML front matter: a skill, or a sub-agent's definition.
 type Document struct {
 	Name, Description, Body string
-	// Fields are the front matter, by keys in lower case without _ and -. A list is joined by commas.
+	// Fields are the front matter, by keys in lower case without spaces, _ and -. A list is joined by commas.
 	Fields map[string]string
 }
 
 // ReadText returns a small text file with LF line endings.
-func ReadText(path string) (string, error) {
-	text, _, err := textfile.Read(path, largestFile)
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
-}
+func ReadText(path string) (string, error) { return textfile.ReadLF(path, largestFile) }
 
 // ParseDocument reads a document, whose name is defaultName unless it gives one.
 func ParseDocument(text, defaultName string) (Document, error) {
@@ -64,7 +61,7 @@ func ParseDocument(text, defaultName string) (Document, error) {
 func parseFields(front string) map[string]string {
 	fields := map[string]string{}
 	set := func(key, value string) {
-		fields[strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(key))] = strings.TrimSpace(value)
+		fields[strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.TrimSpace(key)))] = strings.TrimSpace(value)
 	}
 	var nodes map[string]yaml.Node
 	if yaml.Unmarshal([]byte(front), &nodes) != nil {

@@ -31,6 +31,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "---\nname: n\ndescription: \"Use when: it breaks\"\n---\nOne\n---\nTwo\n"
 	for _, text := range []string{
 		clean, "\ufeff\r\n" + strings.ReplaceAll(clean, "\n", "\r\n"), "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		strings.ReplaceAll(clean, "\n", "\r"), strings.Replace(clean, "name:", "name\u00a0:", 1),
 		strings.ReplaceAll(clean, `"`, ""), "--- \nName: n\nDescription: >\n  Use when:\n  it breaks\n---\nOne\n---\nTwo",
 	} {
 		dir := filepath.Join(folder(t, "f", text), "f")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -38,6 +39,16 @@ func Read(path string, limit int64) ([]byte, Encoding, error) {
 		return nil, Encoding{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return text, encoding, nil
+}
+
+// ReadLF is [Read] for a file that is never written back: its lines end in LF, however they were saved.
+func ReadLF(path string, limit int64) (string, error) {
+	text, _, err := Read(path, limit)
+	ending := "\r\n"
+	if !bytes.Contains(text, []byte("\n")) {
+		ending = "\r"
+	}
+	return strings.ReplaceAll(string(text), ending, "\n"), err
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {
