@@ -21,7 +21,7 @@ import (
 
 func agentsCommand(a *app) *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
-		Use: "agents", Short: "List the agents, and what each can do", Args: noArgs,
+		Use: "agents", Short: "List the agents, and what each can do", Args: listArgs,
 		RunE: func(*cobra.Command, []string) error {
 			result, err := a.service.Agents(a.ctx, protocol.SessionParams{})
 			if err != nil {
@@ -56,7 +56,7 @@ func abilities(can protocol.Capabilities) string {
 
 func loginCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "login AGENT", Short: "Run an agent's own login", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeAgents,
+		Use: "login AGENT", Short: "Run an agent's own login", Args: arguments(1, 1), ValidArgsFunction: a.completeAgents,
 		SuggestFor: []string{"logout", "auth"},
 		RunE:       func(_ *cobra.Command, args []string) error { return a.login(args[0]) },
 	}

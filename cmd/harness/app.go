@@ -116,6 +116,11 @@ func (a *app) printJSON(value any) error {
 	return err
 }
 
+// printList prints a listing as the daemon gives its own: an object, to which more can be added, with a list that is never null.
+func printList[T any](a *app, name string, items []T) error {
+	return a.printJSON(map[string][]T{name: append([]T{}, items...)})
+}
+
 func (a *app) table(header string, right ...int) *show.Table {
 	return &show.Table{Header: strings.Split(header, ","), Right: right, Width: screenWidth()}
 }

@@ -16,8 +16,30 @@ func noArgs(cmd *cobra.Command, args []string) error {
 	if meant := meantCommand(cmd, args[0]); meant != "" {
 		return fmt.Errorf("%q is not a command: did you mean %s %s?", args[0], cmd.CommandPath(), meant)
 	}
-	words := append(strings.Fields(cmd.CommandPath())[1:], args...)
-	return fmt.Errorf("%s does not take %q. To send the words to an agent, quote them: harness %q", cmd.CommandPath(), args[0], strings.Join(words, " "))
+	name := strings.TrimPrefix(cmd.CommandPath(), "harness ")
+	return fmt.Errorf("%s does not take %q. To send the words to an agent, quote them: harness %q", name, args[0], name+" "+strings.Join(args, " "))
+}
+
+// listArgs lets a command that only lists be asked as those that also do more are: harness tasks list.
+func listArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && (args[0] == "list" || args[0] == "ls") {
+		return nil
+	}
+	return noArgs(cmd, args)
+}
+
+// arguments takes from least to most of them, or any more if most is negative. Its error shows the command's form.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		form := cmd.Parent().CommandPath() + " " + cmd.Use
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing: write %s", form)
+		case most >= 0 && len(args) > most:
+			return fmt.Errorf("there are too many arguments: write %s", form)
+		}
+		return nil
+	}
 }
 
 // promptArgs keeps a mistyped command from reaching a paid model. After -- anything is a prompt.

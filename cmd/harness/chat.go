@@ -45,12 +45,9 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	flags.StringVarP(&o.open.Resume, "resume", "r", "", "go on with the session of this `id`")
 	flags.BoolVarP(&o.latest, "continue", "c", false, "go on with this folder's latest conversation")
 	flags.BoolVar(&o.open.Fork, "fork", false, "go on in a copy, and leave the session as it is")
-	flags.StringVar((*string)(&o.open.PermissionMode), "permission-mode", "", "the `mode`: plan, ask, accept_edits, unattended or bypass")
-	flags.StringVar(&o.open.Effort, "effort", "", "the `level` of reasoning, such as low or high")
-	flags.IntVar(&o.open.MaxTurns, "max-turns", 0, "the most model calls in one turn")
-	flags.DurationVar(&o.timeout, "timeout", 0, "stop the turn of a prompt after this long, such as 10m")
+	sessionFlags(cmd, &o.open, "plan", "ask", "accept_edits", "unattended", "bypass")
+	timeoutFlag(cmd, &o.timeout)
 	complete(cmd, "resume", a.completeSessions)
-	complete(cmd, "permission-mode", oneOf("plan", "ask", "accept_edits", "unattended", "bypass"))
 
 	cmd.RunE = func(_ *cobra.Command, words []string) error {
 		if len(words) == 0 && hasScreen() && !a.asJSON {
@@ -92,6 +89,9 @@ func (a *app) welcome(choseNothing bool, err error) error {
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	if !ok || !choseNothing || refusal.Code != protocol.ErrAgentUnavailable || !strings.HasPrefix(refusal.Message, "no agent is ready") {
 		return err
+	}
+	if faults := a.settingsFaults(); len(faults) > 0 {
+		return errors.Join(faults...)
 	}
 	a.note(firstRun)
 	return exitFailure

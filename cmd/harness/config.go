@@ -13,6 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/harnessd/harness/internal/configure"
+	"github.com/harnessd/harness/internal/doctor"
+	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/show"
 )
 
@@ -29,7 +31,7 @@ func configCommand(a *app) *cobra.Command {
 			RunE: func(*cobra.Command, []string) error { return a.printSettings(nil) },
 		}),
 		a.jsonFlag(&cobra.Command{
-			Use: "get KEY", Short: "Print a setting, or a table of them", Args: cobra.ExactArgs(1),
+			Use: "get KEY", Short: "Print a setting, or a table of them", Args: arguments(1, 1),
 			RunE: func(_ *cobra.Command, args []string) error {
 				path, err := configure.ParseKey(args[0])
 				if err != nil {
@@ -67,7 +69,7 @@ func (a *app) printSettings(path []string) error {
 	case len(values) == 0 && len(path) > 0:
 		return fmt.Errorf("%s is not set", strings.Join(path, "."))
 	case a.asJSON:
-		return a.printJSON(append([]configure.Value{}, values...))
+		return printList(a, "settings", values)
 	case len(values) == 0:
 		a.println("Nothing is set. harness config set KEY VALUE sets something.")
 		return nil
@@ -85,7 +87,7 @@ func (a *app) printSettings(path []string) error {
 
 func setCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "set KEY VALUE", Short: "Change a setting, keeping the file's comments", Args: cobra.ExactArgs(2),
+		Use: "set KEY VALUE", Short: "Change a setting, keeping the file's comments", Args: arguments(2, 2),
 		Long: "Change a setting in ~/.harness/config.toml, or one of the loop's in the project's ralph.toml.\nA VALUE of - is read from stdin, which keeps a key out of the shell's history.",
 		Example: `  harness config set agent claude
   harness config set gates.commands '["make lint", "make test"]'
@@ -105,9 +107,19 @@ func setCommand(a *app) *cobra.Command {
 			return err
 		}
 		a.printf("Set %s in %s.", args[0], show.Path(a.dir, place().File(path)))
+		a.warnOf(a.settingsFaults())
 		return a.warnIfOverridden(path, place().File(path))
 	}
 	return cmd
+}
+
+// settingsFaults returns what in the settings would keep a turn from starting.
+func (a *app) settingsFaults() []error {
+	s, err := settings.Load(a.home, a.dir)
+	if err != nil {
+		return []error{err}
+	}
+	return doctor.Faults(a.ctx, a.service.Service, a.home, s)
 }
 
 func (a *app) readSecret() (string, error) {
@@ -141,7 +153,7 @@ func (a *app) warnIfOverridden(path []string, file string) error {
 }
 
 func unsetCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "unset KEY", Short: "Remove a setting", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "unset KEY", Short: "Remove a setting", Args: arguments(1, 1)}
 	place := a.placeFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		path, err := configure.ParseKey(args[0])

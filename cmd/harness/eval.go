@@ -29,7 +29,8 @@ The agents work unattended, on your account.`,
 	list := flags.Bool("list", false, "list the tasks, and run nothing")
 	verify := flags.Bool("verify", false, "run no agent: show that each check fails before the reference fix, and passes after")
 	out := flags.String("out", "", "the `folder` for results; by default a new one in ~/.harness/evals")
-	timeout := flags.Duration("timeout", 0, "the agent's time for a task; by default the task's own")
+	var timeout time.Duration
+	timeoutFlag(cmd, &timeout)
 	flags.StringVar(&options.Engine, "engine", "docker", "the `program` that runs Terminal-Bench's containers, such as podman")
 	flags.StringVar(&options.Remote, "remote", "https://github.com", "the `address` or folder under which SWE-bench's OWNER/REPO lie")
 	complete(cmd, "agent", a.completeAgents)
@@ -40,12 +41,9 @@ The agents work unattended, on your account.`,
 		case err != nil:
 			return misuse("%v", err)
 		case *list:
-			table := a.table("TASK,PROMPT")
-			for _, task := range tasks {
-				table.Add(task.Name, show.Cut(show.Line(task.Prompt), 100))
-			}
-			a.print(table.String())
-			return nil
+			return a.listEvalTasks(tasks)
+		case *verify && len(*agents) > 0:
+			return misuse("--verify runs no agent: leave out either it or --agent")
 		case *verify:
 			return a.verifyTasks(tasks)
 		case len(*agents) == 0:
@@ -54,9 +52,21 @@ The agents work unattended, on your account.`,
 		if *out == "" {
 			*out = filepath.Join(a.home, "evals", time.Now().Format("20060102-150405.000000"))
 		}
-		return a.evaluate(eval.Run{Service: a.service, Agents: *agents, Tasks: tasks, Out: *out, Timeout: *timeout})
+		return a.evaluate(eval.Run{Service: a.service, Agents: *agents, Tasks: tasks, Out: *out, Timeout: timeout})
 	}
 	return cmd
+}
+
+func (a *app) listEvalTasks(tasks []eval.Task) error {
+	if a.asJSON {
+		return printList(a, "tasks", tasks)
+	}
+	table := a.table("TASK,PROMPT")
+	for _, task := range tasks {
+		table.Add(task.Name, show.Cut(show.Line(task.Prompt), 100))
+	}
+	a.print(table.String())
+	return nil
 }
 
 func (a *app) verifyTasks(tasks []eval.Task) (err error) {

@@ -65,7 +65,7 @@ func run() exitCode {
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
 	}
-	fmt.Fprintln(os.Stderr, "harness:", show.Text(err.Error()))
+	fmt.Fprintln(os.Stderr, "harness:", show.Text(explain(cmd, err)))
 	if !understood {
 		fmt.Fprintf(os.Stderr, "See %s --help.\n", cmd.CommandPath())
 		return exitMisuse

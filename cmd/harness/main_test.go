@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,7 +56,10 @@ func setUp(env *testscript.Env) error {
 	return nil
 }
 
-// exits CODE COMMAND... runs a command that must end with that code.
+// wireWord matches a field such as maxTurns or a method such as tasks/list, which mean nothing in a terminal.
+var wireWord = regexp.MustCompile(`(?m)^harness: [a-z]+[A-Z]\w*:| (session|tasks|agents|run)/[a-z]+ `)
+
+// exits CODE COMMAND... runs a command that must end with that code, and explain it in a terminal's words.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	err, code := ts.Exec(args[1], args[2:]...), 0
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -63,6 +67,9 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if ts.Check(err); strconv.Itoa(code) != args[0] {
 		ts.Fatalf("the exit code is %d", code)
+	}
+	if word := wireWord.FindString(ts.ReadFile("stderr")); word != "" {
+		ts.Fatalf("the error has the wire's word %q", word)
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/url"
@@ -16,38 +17,63 @@ import (
 
 func mcpCommand(a *app) *cobra.Command {
 	return family("mcp", "List, add and remove the built-in agent's MCP servers",
-		&cobra.Command{
+		a.jsonFlag(&cobra.Command{
 			Use: "list", Short: "List the servers; none is started", Args: noArgs, Aliases: []string{"ls"},
 			RunE: func(*cobra.Command, []string) error { return a.listServers() },
-		},
+		}),
 		addServerCommand(a), removeServerCommand(a))
 }
 
-func (a *app) listServers() error {
+// A listedServer is an MCP server with no secret in it.
+type listedServer struct {
+	Name    string `json:"name"`
+	File    string `json:"file"`
+	URL     string `json:"url,omitempty"`
+	Command string `json:"command,omitempty"`
+	Args    []any  `json:"args,omitempty"`
+}
+
+func (a *app) servers() (servers []listedServer, err error) {
 	s, err := a.settings()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(s.MCPServers) == 0 {
+	for _, name := range slices.Sorted(maps.Keys(s.MCPServers)) {
+		values, err := configure.List(s, a.dir, configure.ServerKey(name))
+		if err != nil {
+			return nil, err
+		}
+		server := listedServer{Name: name}
+		for _, value := range values {
+			path, _ := configure.ParseKey(value.Key) // List has read it
+			switch server.File = value.Files[0]; path[2] {
+			case "url":
+				server.URL = value.Text()
+			case "command":
+				server.Command = value.Text()
+			case "args":
+				server.Args, _ = value.Value.([]any)
+			}
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func (a *app) listServers() error {
+	servers, err := a.servers()
+	switch {
+	case err != nil:
+		return err
+	case a.asJSON:
+		return printList(a, "servers", servers)
+	case len(servers) == 0:
 		a.println("There is no MCP server. Add one with harness mcp add NAME -- COMMAND.")
 		return nil
 	}
 	table := a.table("NAME,FROM,SERVER")
-	for _, name := range slices.Sorted(maps.Keys(s.MCPServers)) {
-		values, err := configure.List(s, a.dir, configure.ServerKey(name))
-		if err != nil {
-			return err
-		}
-		var origin, target, arguments string
-		for _, value := range values {
-			switch origin = a.origin(value); {
-			case strings.HasSuffix(value.Key, ".command"), strings.HasSuffix(value.Key, ".url"):
-				target = value.Text()
-			case strings.HasSuffix(value.Key, ".args"):
-				arguments = strings.TrimSuffix(strings.TrimPrefix(fmt.Sprint(value.Value), "["), "]")
-			}
-		}
-		table.Add(name, origin, target+" "+arguments)
+	for _, server := range servers {
+		table.Add(server.Name, show.Path(a.dir, server.File), fmt.Sprintln(append([]any{cmp.Or(server.URL, server.Command)}, server.Args...)...))
 	}
 	a.print(table.String())
 	return nil
@@ -55,10 +81,13 @@ func (a *app) listServers() error {
 
 func addServerCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "add NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: cobra.MinimumNArgs(2),
+		Use: "add NAME (URL | -- COMMAND [ARG...])", Short: "Add a server", Args: arguments(2, -1),
 		Example: `  harness mcp add files -- npx -y @modelcontextprotocol/server-filesystem .
   harness mcp add docs https://example.com/mcp --header 'Authorization: Bearer ${DOCS_TOKEN}'`,
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; if it is the server's own, put -- before the command", err)
+	})
 	place := a.placeFlag(cmd)
 	env := cmd.Flags().StringArrayP("env", "e", nil, "a `NAME=value` for the command")
 	headers := cmd.Flags().StringArrayP("header", "H", nil, "a `Name: value` to send to the URL")
@@ -91,6 +120,9 @@ func addServerCommand(a *app) *cobra.Command {
 
 func describeServer(words, env, headers []string) (server settings.MCPServer, err error) {
 	if address, _ := url.Parse(words[0]); address == nil || address.Scheme != "http" && address.Scheme != "https" {
+		if host, _, hasColon := strings.Cut(words[0], ":"); hasColon && len(host) > 1 && !strings.ContainsAny(host, `/\$`) { // one letter is a drive's
+			return server, misuse("a server's address must begin with http:// or https://")
+		}
 		if len(headers) > 0 {
 			return server, misuse("--header is for a URL, and this is a command")
 		}
@@ -119,7 +151,7 @@ func pairs(flag string, entries []string, separator string) (map[string]string, 
 }
 
 func removeServerCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "remove NAME", Short: "Remove a server", Args: cobra.ExactArgs(1), Aliases: []string{"rm"}}
+	cmd := &cobra.Command{Use: "remove NAME", Short: "Remove a server", Args: arguments(1, 1), Aliases: []string{"rm"}, SuggestFor: []string{"delete"}}
 	place := a.placeFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		file, err := place().RemoveServer(args[0])

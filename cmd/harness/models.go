@@ -34,7 +34,7 @@ func modelsCommand(a *app) *cobra.Command {
 		}
 		return cmd
 	}
-	set := &cobra.Command{Use: "set MODEL", Short: "Make a model, and its agent, the default", Args: cobra.ExactArgs(1)}
+	set := &cobra.Command{Use: "set MODEL", Short: "Make a model, and its agent, the default", Args: arguments(1, 1)}
 	place := a.placeFlag(set)
 	return family("models", "List, choose and test models",
 		modelCommand(a.jsonFlag(&cobra.Command{Use: "list", Short: "List an agent's models", Args: noArgs, Aliases: []string{"ls"}}), a.listModels),
@@ -44,7 +44,7 @@ func modelsCommand(a *app) *cobra.Command {
 			}
 			return a.setModel(place(), s, agent, model)
 		}),
-		modelCommand(&cobra.Command{Use: "test [MODEL]", Short: "Ask a model for one word, to see that it answers", Args: cobra.MaximumNArgs(1)}, a.testModel))
+		modelCommand(&cobra.Command{Use: "test [MODEL]", Short: "Ask a model for one word, to see that it answers", Args: arguments(0, 1)}, a.testModel))
 }
 
 func (a *app) listModels(s *settings.Settings, agent, _ string) error {
@@ -87,6 +87,9 @@ func (a *app) setModel(place configure.Place, s *settings.Settings, agent, model
 		}
 		if err != nil {
 			a.warn(err.Error())
+		}
+		if _, known := s.Models.Lookup(cmp.Or(candidate.Service, candidate.Provider), candidate.Model); !known {
+			a.warn(model + " is not in the catalogue, so it has no price; harness models test says whether it answers")
 		}
 	}
 	key := []string{"model"}

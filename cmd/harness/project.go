@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -39,9 +42,11 @@ func initCommand(a *app) *cobra.Command {
 }
 
 func planCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: `plan ["GOAL"]`, Short: "Have an agent write the task list", ValidArgsFunction: cobra.NoFileCompletions,
-		Long: "Have an agent write the task list from a goal, from what is piped in, and from .ralph/specs.\nIf it leaves a list that can't be worked through, the old one is put back."}
+	cmd := a.jsonFlag(&cobra.Command{Use: `plan ["GOAL"]`, Short: "Have an agent write the task list", ValidArgsFunction: cobra.NoFileCompletions,
+		Long: "Have an agent write the task list from a goal, from what is piped in, and from .ralph/specs.\nIf it leaves a list that can't be worked through, the old one is put back."})
 	c := a.choiceFlags(cmd)
+	var timeout time.Duration
+	timeoutFlag(cmd, &timeout)
 	cmd.RunE = func(_ *cobra.Command, words []string) (err error) {
 		var request loop.PlanRequest
 		if request.Agent, request.Model, err = c.resolve(); err != nil {
@@ -52,14 +57,26 @@ func planCommand(a *app) *cobra.Command {
 		} else if err != nil && !errors.Is(err, errNoPrompt) {
 			return err
 		}
+		ctx, cancel := context.WithCancel(a.ctx)
+		defer cancel()
+		if timeout > 0 {
+			defer time.AfterFunc(timeout, cancel).Stop()
+		}
 		var plan loop.Plan
 		p := &printer{app: a, dir: a.dir}
-		a.service.During(func() { plan, err = a.service.Plan(a.ctx, request) }, p.see)
+		a.service.During(func() { plan, err = a.service.Plan(ctx, request) }, p.see)
+		if !plan.Changed && !a.asJSON { // it may have asked a question instead
+			a.note(show.Lines(show.Text(plan.Text))...)
+		}
 		switch {
 		case a.ctx.Err() != nil:
 			return a.ctx.Err()
+		case err != nil && ctx.Err() != nil:
+			return fmt.Errorf("the agent timed out after %v", timeout)
 		case err != nil:
 			return a.welcome(request.Agent == "", err)
+		case a.asJSON:
+			return nil
 		case !plan.Changed:
 			a.warn("the agent left the task list as it was")
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -16,52 +15,28 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// failsWithTwo marks a command whose exit code 1 means that work is left.
-const failsWithTwo = "fails with 2"
-
-// workFlags declares what run and step have in common, and returns the function that reads it.
-func (a *app) workFlags(cmd *cobra.Command) func() (protocol.WorkParams, error) {
-	cmd.Annotations = map[string]string{failsWithTwo: "yes"}
-	c := a.choiceFlags(a.jsonFlag(cmd))
-	timeout := cmd.Flags().Duration("timeout", 0, "stop a turn of the agent after this long, such as 10m")
-	race := cmd.Flags().StringSlice("race", nil, "give each task to all these `agents`; the first to pass lands")
-	complete(cmd, "race", a.completeAgents)
-	return func() (params protocol.WorkParams, err error) {
-		params.TimeoutSeconds, params.Race = timeout.Seconds(), *race
-		params.Agent, params.Model, err = c.resolve()
-		return params, err
-	}
-}
-
-// refused gives work that never began the exit code of work that failed.
-func (a *app) refused(params protocol.WorkParams, err error) error {
-	if err = a.welcome(params.Agent == "", err); errors.Is(err, exitFailure) {
-		return exitMisuse
-	}
-	return err
-}
-
 func runCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "run", Short: "Work through the tasks until they are done", Args: noArgs, SuggestFor: []string{"start", "loop"},
 		Long: "Work through the task list, with a fresh agent for each task and the gates after it.\nIt exits with 0 if the list is complete, 1 if it is not, and 2 if the run failed.",
 	}
-	work, flags := a.workFlags(cmd), cmd.Flags()
+	o, flags := a.workFlags(cmd), cmd.Flags()
 	var params protocol.RunParams
-	iterations := flags.IntP("max-iterations", "n", 0, "stop after this many iterations")
-	budget := flags.Float64("budget", 0, "stop once this many `dollars` are spent")
-	flags.IntVar(&params.Workers, "workers", 0, "work on this many tasks at once, in git worktrees")
-	flags.BoolVar(&params.Resume, "resume", false, "carry on the interrupted run, with its count and budget")
+	iterations := flags.IntP("max-iterations", "n", 0, "stop after this `number` of iterations")
+	budget := flags.Float64("budget-usd", 0, "stop once this many `dollars` are spent")
+	flags.IntVar(&params.Workers, "workers", 0, "work on this `number` of tasks at once, in git worktrees")
+	flags.BoolVar(&o.resume, "resume", false, "carry on the interrupted run, with its count and budget")
 	plain := flags.Bool("plain", false, "print lines even in a terminal")
 
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
-		if params.WorkParams, err = work(); err != nil {
-			return err
+		if params.WorkParams, err = a.workParams(o); err != nil {
+			return a.refused(params.WorkParams, err)
 		}
+		params.Resume = o.resume
 		if flags.Changed("max-iterations") {
 			params.MaxIterations = iterations
 		}
-		if flags.Changed("budget") {
+		if flags.Changed("budget-usd") {
 			params.BudgetUSD = budget
 		}
 		if _, err := a.service.Run(a.ctx, params, nil); err != nil {
@@ -69,9 +44,9 @@ func runCommand(a *app) *cobra.Command {
 		}
 		var stopped protocol.RunStopped
 		if hasScreen() && !*plain && !a.asJSON && os.Getenv("CI") == "" {
-			stopped, err = tui.Watch(a.ctx, a.service, a.dir)
+			stopped, err = tui.Watch(a.ctx, a.service, params.SessionParams, a.dir)
 		} else {
-			stopped, err = a.logRun()
+			stopped, err = a.logRun(params.SessionParams)
 		}
 		if err != nil {
 			return err
@@ -81,8 +56,8 @@ func runCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) logRun() (protocol.RunStopped, error) {
-	defer a.service.StopWhenDone(a.ctx, protocol.SessionParams{})()
+func (a *app) logRun(session protocol.SessionParams) (protocol.RunStopped, error) {
+	defer a.service.StopWhenDone(a.ctx, session)()
 	for {
 		envelope, err := a.service.Next(context.Background())
 		if err != nil {
@@ -153,14 +128,14 @@ func (a *app) summarise(stopped protocol.RunStopped) {
 
 func stepCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "step [TASK]", Short: "Make one attempt at the next task", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeTasks,
+		Use: "step [TASK]", Short: "Make one attempt at the next task", Args: arguments(0, 1), ValidArgsFunction: a.completeTasks,
 		Long: "Make one attempt at the next task, or at the one with this id.\nIt exits with 0 if the task is done, 1 if it is not, and 2 if the agent or the step failed.",
 	}
-	work := a.workFlags(cmd)
+	o := a.workFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) (err error) {
 		params := protocol.StepParams{TaskID: strings.Join(args, "")}
-		if params.WorkParams, err = work(); err != nil {
-			return err
+		if params.WorkParams, err = a.workParams(o); err != nil {
+			return a.refused(params.WorkParams, err)
 		}
 		result, err := a.service.Follow(a.ctx, params, a.logEvent)
 		switch {

@@ -19,12 +19,12 @@ func sessionsCommand(a *app) *cobra.Command {
 	list.Flags().BoolVar(&all, "all", false, "those of every folder")
 	cmd := family("sessions", "List, show and delete sessions", list,
 		a.jsonFlag(&cobra.Command{
-			Use: "show ID", Short: "Print what was said and done", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeSessions,
+			Use: "show ID", Short: "Print what was said and done", Args: arguments(1, 1), ValidArgsFunction: a.completeSessions,
 			RunE: func(_ *cobra.Command, args []string) error { return a.showSession(args[0]) },
 		}),
 		&cobra.Command{
-			Use: "delete ID...", Short: "Delete sessions; their usage stays in the ledger", Args: cobra.MinimumNArgs(1),
-			Aliases: []string{"rm"}, ValidArgsFunction: a.completeSessions,
+			Use: "delete ID...", Short: "Delete sessions; their usage stays in the ledger", Args: arguments(1, -1),
+			Aliases: []string{"rm"}, SuggestFor: []string{"remove"}, ValidArgsFunction: a.completeSessions,
 			RunE: func(_ *cobra.Command, ids []string) error { return a.deleteSessions(ids) },
 		})
 	cmd.SuggestFor = []string{"resume", "history"}

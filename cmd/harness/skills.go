@@ -20,16 +20,16 @@ import (
 )
 
 func skillsCommand(a *app) *cobra.Command {
-	return family("skills", "List, search for and install skills",
-		&cobra.Command{
+	return family("skills", "List, search for, install and remove skills",
+		a.jsonFlag(&cobra.Command{
 			Use: "list", Short: "List the installed skills", Args: noArgs, Aliases: []string{"ls"},
 			RunE: func(*cobra.Command, []string) error { return a.searchSkills(nil) },
-		},
-		&cobra.Command{
-			Use: "search WORD...", Short: "Search the installed skills, and those of skill_sources", Args: cobra.MinimumNArgs(1),
+		}),
+		a.jsonFlag(&cobra.Command{
+			Use: "search WORD...", Short: "Search the installed skills, and those of skill_sources", Args: arguments(1, -1),
 			RunE: func(_ *cobra.Command, words []string) error { return a.searchSkills(words) },
-		},
-		installSkillCommand(a))
+		}),
+		installSkillCommand(a), removeSkillCommand(a))
 }
 
 func (a *app) installedSkills(s *settings.Settings) ([]skills.Skill, []error) {
@@ -55,18 +55,23 @@ func (a *app) warnOf(problems []error) {
 	}
 }
 
+type listedSkill struct {
+	Name        string `json:"name"`
+	Where       string `json:"where"` // shipped, user, project, or the address of a source
+	Description string `json:"description"`
+}
+
 // searchSkills lists the skills that have all the words. With none, it looks in no source.
 func (a *app) searchSkills(words []string) error {
 	s, err := a.settings()
 	if err != nil {
 		return err
 	}
-	table, found := a.table("NAME,WHERE,DESCRIPTION"), 0
+	var found []listedSkill
 	add := func(skill skills.Skill, where string) {
 		text := strings.ToLower(skill.Name + " " + skill.Description)
 		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) }) {
-			table.Add(skill.Name, where, skill.Description)
-			found++
+			found = append(found, listedSkill{skill.Name, where, skill.Description})
 		}
 	}
 	installed, problems := a.installedSkills(s)
@@ -89,9 +94,16 @@ func (a *app) searchSkills(words []string) error {
 			return true
 		})
 	}
-	if found == 0 {
+	if a.asJSON {
+		return cmp.Or(printList(a, "skills", found), a.ctx.Err())
+	}
+	if len(found) == 0 {
 		return fmt.Errorf("no skill matches, among those installed and in %s; add one with harness config set skill_sources",
 			show.Plural(len(s.SkillSources), "source"))
+	}
+	table := a.table("NAME,WHERE,DESCRIPTION")
+	for _, skill := range found {
+		table.Add(skill.Name, skill.Where, skill.Description)
 	}
 	a.print(table.String())
 	return a.ctx.Err()
@@ -113,7 +125,7 @@ func (a *app) eachSource(s *settings.Settings, visit func(string, *skillsource.S
 
 func installSkillCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "install (FOLDER | GIT-URL) [NAME...]", Short: "Install a source's skills, or those named", Args: cobra.MinimumNArgs(1),
+		Use: "install (FOLDER | GIT-URL) [NAME...]", Short: "Install a source's skills, or those named", Args: arguments(1, -1),
 		Long: "Install the skills of a folder or a git repository, or only those named.\nA lone NAME is looked for in skill_sources.",
 	}
 	place := a.placeFlag(cmd)
@@ -123,10 +135,7 @@ func installSkillCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		folder := skills.UserDir(a.home)
-		if place().Project {
-			folder = skills.ProjectDir(s.Project)
-		}
+		folder := skillFolder(place(), s)
 		if _, err := os.Stat(args[0]); err != nil && len(args) == 1 && !strings.ContainsAny(args[0], `/\:`) {
 			return a.installByName(s, args[0], folder, *force)
 		}
@@ -136,6 +145,36 @@ func installSkillCommand(a *app) *cobra.Command {
 		}
 		defer source.Close()
 		return a.install(source, args[1:], folder, *force)
+	}
+	return cmd
+}
+
+func skillFolder(place configure.Place, s *settings.Settings) string {
+	if place.Project {
+		return skills.ProjectDir(s.Project)
+	}
+	return skills.UserDir(place.Home)
+}
+
+func removeSkillCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "remove NAME", Short: "Remove a skill and its files", Args: arguments(1, 1), Aliases: []string{"rm"}, SuggestFor: []string{"delete", "uninstall"}}
+	place := a.placeFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		s, err := a.settings()
+		if err != nil {
+			return err
+		}
+		folder := skillFolder(place(), s)
+		installed, _ := skills.Load(folder) // one that can't be read has no name to go by
+		i := slices.IndexFunc(installed, named(args[0]))
+		if i < 0 || installed[i].Dir == "" {
+			return misuse("there is no skill %q in %s: harness skills says where each is, and --project removes a project's", args[0], show.Path(a.dir, folder))
+		}
+		if err := os.RemoveAll(installed[i].Dir); err != nil {
+			return err
+		}
+		a.printf("Removed %s.", show.Path(a.dir, installed[i].Dir))
+		return nil
 	}
 	return cmd
 }

@@ -63,7 +63,7 @@ func (a *app) printStatus(status protocol.StatusResult) {
 
 func tasksCommand(a *app) *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
-		Use: "tasks", Short: "List the tasks and their states", Args: noArgs, SuggestFor: []string{"list", "ls", "todo"},
+		Use: "tasks", Short: "List the tasks and their states", Args: listArgs, SuggestFor: []string{"list", "ls", "todo"},
 		RunE: func(*cobra.Command, []string) error { return a.printTasks() },
 	})
 }
@@ -90,7 +90,7 @@ func (a *app) printTasks() error {
 
 func unblockCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use: "unblock TASK...", Short: "Give blocked tasks another chance", Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeTasks,
+		Use: "unblock TASK...", Short: "Give blocked tasks another chance", Args: arguments(1, -1), ValidArgsFunction: a.completeTasks,
 		RunE: func(_ *cobra.Command, ids []string) error {
 			for _, id := range ids {
 				if err := a.unblock(id); err != nil {
@@ -118,7 +118,7 @@ func (a *app) unblock(id string) error {
 
 func reportCommand(a *app) *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
-		Use: "report [RUN]", Short: "Print what the latest run did, in Markdown", Args: cobra.MaximumNArgs(1),
+		Use: "report [RUN]", Short: "Print what the latest run did, in Markdown", Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			result, err := a.service.Report(a.ctx, protocol.ReportParams{RunID: strings.Join(args, "")})
 			if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/csv"
 	"strconv"
 	"strings"
@@ -26,6 +27,9 @@ func usageCommand(a *app) *cobra.Command {
 	complete(cmd, "session", a.completeSessions)
 
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
+		if a.asJSON && *asCSV {
+			return misuse("give either --json or --csv")
+		}
 		if !flags.Changed("since") && params.SessionID+params.RunID != "" {
 			*since = "all"
 		}
@@ -78,6 +82,9 @@ func (a *app) printUsage(params protocol.UsageParams, result protocol.UsageResul
 		period = "since " + show.Clock(params.Since)
 	}
 	if result.AttemptCount == 0 {
+		if id := cmp.Or(params.RunID, params.SessionID); id != "" && params.Since.IsZero() {
+			period = "is recorded for " + show.Line(id)
+		}
 		a.println("No usage " + period + ".")
 		return nil
 	}

@@ -87,6 +87,9 @@ func Project(ctx context.Context, svc *service.Service, home, dir string, report
 		for _, warning := range s.Warnings {
 			report(Finding{Warning, "settings", warning})
 		}
+		for _, fault := range Faults(ctx, svc, home, s) {
+			report(Finding{Problem, "settings", fault.Error()})
+		}
 	}
 	report(checkGit(dir))
 

@@ -126,7 +126,7 @@ func (r *Run) takeOver() error {
 	asked := r.record.Params
 	var old runRecord
 	if err := state.ReadJSON(filepath.Join(r.private, runFile), &old); errors.Is(err, fs.ErrNotExist) {
-		return refuse(reasonNothingToResume, errors.New("no run of this project was interrupted; start one without resume"))
+		return refuse(reasonNothingToResume, errors.New("no run of this project was interrupted, so there is none to resume; start a new one"))
 	} else if err != nil {
 		return refuse(reasonRecords, err)
 	}

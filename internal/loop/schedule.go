@@ -141,7 +141,7 @@ func cancelled(ctx context.Context, dismissed bool) *ending {
 		return &ending{protocol.ReasonStopped, detailBudget, "the run has used up loop.max_runtime_seconds"}
 
 	}
-	return &ending{protocol.ReasonStopped, detailInterrupted, "the client went away; run with resume carries on"}
+	return &ending{protocol.ReasonStopped, detailInterrupted, "the client went away; the run can be resumed"}
 }
 
 func (r *Run) maxIterations(settings *config.Config) int {

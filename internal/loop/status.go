@@ -41,7 +41,7 @@ func (p *Project) Status(ctx context.Context, env []string, own *Run) protocol.S
 	switch note(err); {
 	case list != nil || len(status.Problems) > 0:
 	case usesTracker(settings):
-		note(errors.New("the tracker has not been read yet; ask for tasks/list, or run `harness trust` so that status reads it"))
+		note(errors.New("the tracker has not been read yet; list the tasks, or run `harness trust` so that status reads it"))
 	case settings.Files.PRD != "":
 		note(errors.New(err.Error()))
 	}

@@ -106,7 +106,7 @@ func request[P, R any](c *chat, method func(context.Context, P) (R, error), para
 		result, err := method(c.ctx, params)
 		return replyMsg(func() tea.Cmd {
 			if err != nil {
-				return c.complain(err.Error())
+				return c.complain(explain(err))
 			}
 			if done == nil {
 				return nil
@@ -114,6 +114,11 @@ func request[P, R any](c *chat, method func(context.Context, P) (R, error), para
 			return done(result)
 		})
 	}
+}
+
+// explain words an error with our commands in place of the wire's fields and methods.
+func explain(err error) string {
+	return show.Refusal(err, map[string]string{"permissionMode": "/mode", "model": "/model", "session/diff": "/diff"})
 }
 
 func (c *chat) complain(message string) tea.Cmd { return c.say(show.Bad("✗ " + show.Line(message))) }
@@ -228,7 +233,7 @@ func (c *chat) send(shown, prompt string) tea.Cmd {
 			_, err = service.Steer(ctx, protocol.SteerParams{SessionParams: params.SessionParams, Text: prompt})
 		}
 		if err != nil {
-			refusal = err.Error()
+			refusal = explain(err)
 		}
 		return refusal, nil
 	}

@@ -23,7 +23,7 @@ type command struct {
 	run                   func(argument string) tea.Cmd
 }
 
-func (c command) usage() string { return show.Pad("/"+c.name+" "+c.argument+" ", 16) }
+func (c command) usage() string { return show.Pad("/"+c.name+" "+c.argument+" ", 18) }
 
 func (c *chat) commands() []command {
 	commands := []command{
@@ -35,7 +35,7 @@ func (c *chat) commands() []command {
 		{"undo", "[TURN]", "take back what the last turn changed", true, c.undo},
 		{"redo", "[TURN]", "put back what was undone", true, c.redo},
 		{"cost", "", "show this session's tokens and cost", false, c.cost},
-		{"compact", "", "shorten the agent's context", true, c.compact},
+		{"compact", "[FOCUS]", "shorten the agent's context", true, c.compact},
 		{"clear", "", "start a new conversation", true, c.clear},
 		{"quit", "", "leave", false, func(string) tea.Cmd { return tea.Quit }},
 	}
@@ -93,13 +93,13 @@ func (c *chat) execute(name, argument string) tea.Cmd {
 func (c *chat) help(string) tea.Cmd {
 	var lines []string
 	for _, cmd := range c.commands() {
-		lines = append(lines, show.Accent(cmd.usage())+show.Cut(cmd.about, c.look.width-19))
+		lines = append(lines, show.Accent(cmd.usage())+show.Cut(cmd.about, c.look.width-21))
 	}
 	for _, key := range [][2]string{
 		{"enter", "send; during a turn, steer it"}, {"ctrl+j", `new line; so are alt+enter, and \ then enter`},
 		{"esc", "stop the turn"}, {"pgup pgdn ↑ ↓", "scroll; recall what you sent"}, {"ctrl+o", "show whole outputs and diffs"},
 	} {
-		lines = append(lines, show.Bold(show.Pad(key[0], 16))+key[1])
+		lines = append(lines, show.Bold(show.Pad(key[0], 18))+key[1])
 	}
 	return c.say(lines...)
 }
@@ -152,7 +152,7 @@ func (c *chat) listModels() tea.Cmd {
 		result, err := c.Service.Models(c.ctx, params)
 		return replyMsg(func() tea.Cmd {
 			if err != nil {
-				return c.complain(err.Error())
+				return c.complain(explain(err))
 			}
 			var lines []string
 			for _, model := range result.Models {

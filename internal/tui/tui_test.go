@@ -65,6 +65,15 @@ func TestOnlyWhatIsOnTheScreenIsDrawn(t *testing.T) {
 	assert.False(t, c.story.scrolled)
 }
 
+func TestARefusalNamesTheCommand(t *testing.T) {
+	c := sized(80, 24)
+	refuse := func(context.Context, struct{}) (struct{}, error) {
+		return struct{}{}, protocol.Errorf(protocol.ErrInvalidParams, "permissionMode: claude can't honour it")
+	}
+	c.Update(request(c, refuse, struct{}{}, nil)())
+	assert.Contains(t, c.screen(), "✗ /mode: claude can't honour it")
+}
+
 func BenchmarkFrame(b *testing.B) {
 	for _, events := range []int{100, 10_000, 100_000} {
 		b.Run(fmt.Sprint(events), func(b *testing.B) {

@@ -18,13 +18,13 @@ import (
 
 const logKept = 200
 
-// Watch shows the default session's run until it has stopped, and returns its last event.
+// Watch shows a session's run until it has stopped, and returns its last event.
 // When ctx ends the run is stopped. An error is the terminal's: the run then goes on unwatched.
-func Watch(ctx context.Context, service *local.Service, dir string) (protocol.RunStopped, error) {
-	defer service.StopWhenDone(ctx, protocol.SessionParams{})()
+func Watch(ctx context.Context, service *local.Service, session protocol.SessionParams, dir string) (protocol.RunStopped, error) {
+	defer service.StopWhenDone(ctx, session)()
 	watching, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	w := &watch{ctx: watching, service: service, dir: dir, since: time.Now(), workers: map[string]*worker{}}
+	w := &watch{ctx: watching, service: service, session: session, dir: dir, since: time.Now(), workers: map[string]*worker{}}
 	err := run(watching, w)
 	return w.stopped, err
 }
@@ -33,6 +33,7 @@ func Watch(ctx context.Context, service *local.Service, dir string) (protocol.Ru
 type watch struct {
 	ctx           context.Context
 	service       *local.Service
+	session       protocol.SessionParams
 	dir           string
 	width, height int
 
@@ -56,7 +57,7 @@ type worker struct {
 func (w *watch) Init() tea.Cmd { return tea.Batch(listen(w.ctx, w.service), w.readTasks, tick()) }
 
 func (w *watch) readTasks() tea.Msg {
-	result, err := w.service.Tasks(w.ctx, protocol.SessionParams{})
+	result, err := w.service.Tasks(w.ctx, w.session)
 	if err != nil {
 		return nil // an agent is halfway through writing the list; the run says so if that lasts
 	}
@@ -89,11 +90,11 @@ func (w *watch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return w, nil
 }
 
-// press makes the request for a key. None can fail in the default session.
+// press makes the request for a key. None can fail while the session is open.
 func (w *watch) press(name string) tea.Cmd {
 	stop := func(afterIteration bool) tea.Cmd {
 		return func() tea.Msg {
-			_, _ = w.service.Stop(w.ctx, protocol.StopParams{AfterIteration: afterIteration})
+			_, _ = w.service.Stop(w.ctx, protocol.StopParams{SessionParams: w.session, AfterIteration: afterIteration})
 			return nil
 		}
 	}
@@ -110,7 +111,7 @@ func (w *watch) press(name string) tea.Cmd {
 			toggle = w.service.Resume
 		}
 		return func() tea.Msg {
-			_, _ = toggle(w.ctx, protocol.SessionParams{})
+			_, _ = toggle(w.ctx, w.session)
 			return nil
 		}
 	}
