@@ -31,13 +31,13 @@ func TestMain(m *testing.M) {
 // adapters returns each adapter that runs a program, by the name of that program.
 func adapters() map[string]func(agents.Runner) agents.Agent {
 	return map[string]func(agents.Runner) agents.Agent{
-		"claude": claude.FromRunner, "codex": codex.FromRunner, "gemini": gemini.FromRunner, "copilot": copilot.FromRunner,
-		"opencode": opencode.FromRunner, "cursor-agent": cursor.FromRunner, "bob": bob.FromRunner,
+		"claude": claude.New, "codex": codex.New, "gemini": gemini.New, "copilot": copilot.New,
+		"opencode": opencode.New, "cursor-agent": cursor.New, "bob": bob.New,
 	}
 }
 
 func anyACP() agents.Agent {
-	return acp.FromRunner(agents.Runner{Name: "any", Argv: []string{"any", "--acp"}})
+	return acp.New(agents.Runner{Name: "any", Argv: []string{"any", "--acp"}})
 }
 
 // TestContract plays recordings of the real agents, and for Cursor and Bob samples in their documented formats.
@@ -56,14 +56,14 @@ func TestContract(t *testing.T) {
 	}
 	t.Run("acp", func(t *testing.T) {
 		t.Parallel()
-		agent := acp.FromRunner(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}})
+		agent := acp.New(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}})
 		contract.Run(t, agent, func(t *testing.T, scene string) agents.Config {
 			return replay.StandIn(t, "opencode", recording("acp", scene))
 		})
 	})
 	t.Run("openclaw", func(t *testing.T) {
 		t.Parallel()
-		contract.Run(t, openclaw.New(), func(t *testing.T, scene string) agents.Config { return replay.Gateway(t, recording("openclaw", scene)) })
+		contract.Run(t, openclaw.New(agents.Runner{}), func(t *testing.T, scene string) agents.Config { return replay.Gateway(t, recording("openclaw", scene)) })
 	})
 }
 
@@ -82,7 +82,7 @@ func printing(t *testing.T, program string, lines ...string) *contract.Talk {
 	return contract.Open(t, agent, replay.Script(t, "mine", append(script, "= 0")...))
 }
 
-func requireRefusal(t *testing.T, err error, code int, says string) {
+func requireRefusal(t *testing.T, err error, code protocol.ErrorCode, says string) {
 	t.Helper()
 	var refusal *protocol.Error
 	require.ErrorAs(t, err, &refusal)

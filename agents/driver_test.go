@@ -45,7 +45,7 @@ func TestEndings(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		lines []string
-		code  protocol.Code
+		code  protocol.FailureCode
 		says  string
 		exit  int
 	}{
@@ -85,7 +85,7 @@ func TestALongMessageComesWholeAndItsEndIsKept(t *testing.T) {
 func TestAWarmProcessThatDiedIsResumed(t *testing.T) {
 	t.Parallel()
 	const args = "$ -p --output-format stream-json --input-format stream-json --verbose --include-partial-messages --permission-prompt-tool stdio --permission-mode manual"
-	talk := contract.Open(t, claude.New(), replay.Script(t, "claude",
+	talk := contract.Open(t, claude.New(agents.Runner{}), replay.Script(t, "claude",
 		args, "> *", "< "+claudeInit, "= 137",
 		args+" --resume s1", "> *", "< "+claudeInit, "< "+claudeResult, ".", "= 0"))
 	assert.Contains(t, talk.Fail("x").Failure.Message, "code 137")
@@ -94,7 +94,7 @@ func TestAWarmProcessThatDiedIsResumed(t *testing.T) {
 
 func TestCloseUnblocksATurn(t *testing.T) {
 	t.Parallel()
-	talk := contract.Open(t, claude.New(), replay.Script(t, "claude", "$ *", "< "+claudeInit))
+	talk := contract.Open(t, claude.New(agents.Runner{}), replay.Script(t, "claude", "$ *", "< "+claudeInit))
 	talk.OnEvent = func(protocol.Event) { go talk.Conversation.Close() }
 	assert.Equal(t, protocol.CodeCancelled, talk.Fail("x").Failure.Code)
 	_, err := talk.Conversation.Turn(t.Context(), agents.Prompt{})
@@ -127,25 +127,25 @@ func TestAProbeReturnsWhatItKnowsWhenTimeIsUp(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	assert.Equal(t, agents.Readiness{Installed: true}, claude.New().Probe(ctx, replay.Script(t, "claude", "$ *", "$ *").Env))
+	assert.Equal(t, agents.Readiness{Installed: true}, claude.New(agents.Runner{}).Probe(ctx, replay.Script(t, "claude", "$ *", "$ *").Env))
 }
 
 func TestAProbeDoesNotRunARunnersProgram(t *testing.T) {
 	t.Parallel()
 	env := replay.Script(t, "claude", "$ *", "< 9.9.9", "= 0", "$ *", "< 9.9.9", "= 0").Env
-	assert.Equal(t, agents.Readiness{Installed: true}, claude.FromRunner(agents.Runner{Argv: []string{"claude"}}).Probe(t.Context(), env))
+	assert.Equal(t, agents.Readiness{Installed: true}, claude.New(agents.Runner{Argv: []string{"claude"}}).Probe(t.Context(), env))
 }
 
 func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	config := replay.Script(t, "cursor-agent", "$")
 	config.PermissionMode = protocol.ModeAsk
-	_, err := cursor.New().Open(t.Context(), config, report.Nobody{})
+	_, err := cursor.New(agents.Runner{}).Open(t.Context(), config, report.Nobody{})
 	requireRefusal(t, err, protocol.ErrInvalidParams, "permissionMode")
 
 	config = replay.Script(t, "claude", "$")
 	config.Effort = "heroic"
-	_, err = claude.New().Open(t.Context(), config, report.Nobody{})
+	_, err = claude.New(agents.Runner{}).Open(t.Context(), config, report.Nobody{})
 	requireRefusal(t, err, protocol.ErrInvalidParams, "effort")
 }
 
@@ -156,7 +156,7 @@ func TestWhereAVerbatimRunnerGetsItsPrompt(t *testing.T) {
 		"mine --ask={prompt} ": {"$ --ask=-n; $(x)"},
 		"mine -a":              {"$ -a  -n; $(x)"},
 	} {
-		agent := claude.FromRunner(agents.Runner{Argv: strings.Fields(argv), Verbatim: true})
+		agent := claude.New(agents.Runner{Argv: strings.Fields(argv), Verbatim: true})
 		talk := contract.Open(t, agent, replay.Script(t, "mine", append(start, "< "+claudeInit, "< "+claudeResult, "= 0")...))
 		talk.Say("-n; $(x)")
 		assert.Empty(t, talk.State(), "it can't be resumed")
@@ -166,7 +166,7 @@ func TestWhereAVerbatimRunnerGetsItsPrompt(t *testing.T) {
 func TestARunnersOwnModeCountsOnlyWhereNobodyChoseOne(t *testing.T) {
 	t.Parallel()
 	const base = "$ -p --output-format stream-json --stream-partial-output --trust --sandbox enabled "
-	agent := cursor.FromRunner(agents.Runner{Argv: strings.Fields("cursor-agent -p --output-format=text --yolo --sandbox enabled -")})
+	agent := cursor.New(agents.Runner{Argv: strings.Fields("cursor-agent -p --output-format=text --yolo --sandbox enabled -")})
 	for mode, flags := range map[protocol.PermissionMode]string{protocol.ModeUnattended: "--yolo", protocol.ModePlan: "--mode ask"} {
 		config := replay.Script(t, "cursor-agent", base+flags, "< "+claudeResult, "= 0")
 		config.PermissionMode = mode
@@ -180,7 +180,7 @@ func TestSecretsStayOffTheCommandLineAndLeaveNoFile(t *testing.T) {
 	config := replay.Script(t, "claude", "$ *", "> *", "< "+claudeResult, ".", "= 0")
 	config.MCPServers = []protocol.MCPServer{{Name: "db", Command: "db-server", Env: map[string]string{"KEY": "secret"}}}
 	t.Setenv("TMPDIR", scratch)
-	talk := contract.Open(t, claude.New(), config)
+	talk := contract.Open(t, claude.New(agents.Runner{}), config)
 	talk.Say("x")
 	files, _ := filepath.Glob(filepath.Join(scratch, "*", "mcp.json"))
 	require.Len(t, files, 1)

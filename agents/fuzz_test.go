@@ -81,7 +81,7 @@ func FuzzEveryGrammar(f *testing.F) {
 
 func TestTheQuickPathReadsAnyTextAsADecoderWould(t *testing.T) {
 	t.Parallel()
-	agent := claude.FromRunner(agents.Runner{Argv: os.Args[:1], Verbatim: true})
+	agent := claude.New(agents.Runner{Argv: os.Args[:1], Verbatim: true})
 	tricky := rapid.SampledFrom([]string{`"`, `\`, "\n", `"parent_tool_use_id":"`, "}}", "\u2028", "😀", "<"})
 	rapid.Check(t, func(t *rapid.T) {
 		pieces := rapid.SliceOf(rapid.OneOf(rapid.String(), tricky)).Draw(t, "pieces")
@@ -99,7 +99,7 @@ func BenchmarkClaudeTextDeltas(b *testing.B) {
 	data := append(bytes.Repeat([]byte(claudeDelta("a few more words ")+"\n"), 200_000), claudeResult...)
 	require.NoError(b, os.WriteFile(path, data, 0o600))
 	b.Run("adapter", func(b *testing.B) {
-		agent := claude.FromRunner(agents.Runner{Argv: []string{"cat", path, "-"}, Verbatim: true})
+		agent := claude.New(agents.Runner{Argv: []string{"cat", path, "-"}, Verbatim: true})
 		conversation, err := agent.Open(b.Context(), agents.Config{Dir: b.TempDir()}, report.Nobody{})
 		require.NoError(b, err)
 		defer conversation.Close()

@@ -99,7 +99,7 @@ func TestBobOneIsToldFromTwoByItsVersion(t *testing.T) {
 		args+"first", `< {"type":"init","session_id":"s1"}`, done, "= 0",
 		args+"--resume s1 --prompt second", done, "= 0")
 	config.PermissionMode = protocol.ModePlan
-	talk := contract.Open(t, bob.New(), config)
+	talk := contract.Open(t, bob.New(agents.Runner{}), config)
 	talk.Say("first")
 	talk.Say("second")
 }

@@ -9,6 +9,6 @@ type Prompt struct {
 
 // An Image is a picture attached to a prompt.
 type Image struct {
-	MimeType string
+	MIMEType string
 	Data     []byte
 }

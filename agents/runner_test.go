@@ -13,7 +13,7 @@ import (
 
 func TestARunnerWithNoProgramIsRefused(t *testing.T) {
 	runner := agents.Runner{Name: "mine", Verbatim: true}
-	for _, agent := range []agents.Agent{acp.FromRunner(runner), claude.FromRunner(runner), text.FromRunner(runner)} {
+	for _, agent := range []agents.Agent{acp.New(runner), claude.New(runner), text.New(runner)} {
 		require.Contains(t, agent.Probe(t.Context(), nil).Hint, "runner mine: it names no program")
 		_, err := agent.Open(t.Context(), agents.Config{Dir: t.TempDir()}, nil)
 		require.ErrorContains(t, err, "runner mine: it names no program")

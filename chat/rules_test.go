@@ -20,7 +20,7 @@ func TestOnlyTransientErrorsAreRetried(t *testing.T) {
 	eachWire(t, func(t *testing.T, wire protocol.WireProtocol) {
 		for _, tt := range []struct {
 			reply    modelserver.Reply
-			code     protocol.Code
+			code     protocol.FailureCode
 			requests int
 		}{
 			{modelserver.Fail(429), "rate_limited", 3},

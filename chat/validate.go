@@ -109,7 +109,7 @@ func validateContent(field string, message protocol.Message) error {
 			empty = empty && part.Text == ""
 		case part.Type != protocol.AttachImage:
 			return invalid(field+".content", "a part's type is text or image, not %q", part.Type)
-		case !strings.HasPrefix(part.MimeType, "image/") || len(part.Data) == 0:
+		case !strings.HasPrefix(part.MIMEType, "image/") || len(part.Data) == 0:
 			return invalid(field+".content", "an image needs a mimeType and base64 data")
 		case message.Role != protocol.RoleUser && message.Role != protocol.RoleTool:
 			return invalid(field+".content", "only the user and tools send images")

@@ -46,7 +46,7 @@ func TestAConversationMovesBetweenProviders(t *testing.T) {
 	eachWire(t, func(t *testing.T, from protocol.WireProtocol) {
 		server := serve(t, busyReply, modelserver.Say("ok"))
 		first, _ := generate(t, ask(from, server.URL))
-		image := protocol.Part{Type: "image", MimeType: "image/png", Data: []byte("png")}
+		image := protocol.Part{Type: "image", MIMEType: "image/png", Data: []byte("png")}
 		for i, to := range wires {
 			params := ask(to, server.URL)
 			params.Messages = append(params.Messages, first.Message(),
@@ -156,7 +156,7 @@ func TestA200ThatIsNoSuccess(t *testing.T) {
 		for _, tt := range []struct {
 			contentType, body string
 			status            protocol.Status
-			code              protocol.Code
+			code              protocol.FailureCode
 			attempts          int
 		}{
 			{"text/event-stream", stream(wire, firstText[wire]), "partial", "connection_failed", 1},

@@ -55,7 +55,7 @@ func TestContract(t *testing.T) {
 // TestContractOfAnyACPAgent drives a real one as an agent that we know nothing of.
 func TestContractOfAnyACPAgent(t *testing.T) {
 	t.Parallel()
-	runContract(t, acp.FromRunner(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}}), "opencode", `OPENCODE_PERMISSION={"bash":"ask"}`)
+	runContract(t, acp.New(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}}), "opencode", `OPENCODE_PERMISSION={"bash":"ask"}`)
 }
 
 func runContract(t *testing.T, agent agents.Agent, program string, env ...string) {

@@ -22,7 +22,7 @@ import (
 func onePixel() agents.Image {
 	var data bytes.Buffer
 	_ = png.Encode(&data, image.NewRGBA(image.Rect(0, 0, 1, 1)))
-	return agents.Image{MimeType: "image/png", Data: data.Bytes()}
+	return agents.Image{MIMEType: "image/png", Data: data.Bytes()}
 }
 
 // imagesSent counts the images in all the requests that the model has had.

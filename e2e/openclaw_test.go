@@ -68,7 +68,7 @@ func TestOpenClaw(t *testing.T) {
 		}
 		return reply
 	})
-	url, agent := startGateway(t, r), openclaw.New()
+	url, agent := startGateway(t, r), openclaw.New(agents.Runner{})
 
 	t.Run("probe", func(t *testing.T) {
 		config, _ := throughProxy(t, r, url, "")
@@ -127,7 +127,7 @@ func TestOpenClaw(t *testing.T) {
 // TestOpenClawContract has a gateway for each scene, since one sets a key aside for a while once it is refused.
 func TestOpenClawContract(t *testing.T) {
 	var oneAtATime sync.Mutex // each takes over 1 GB
-	contract.Run(t, openclaw.New(), func(t *testing.T, scene string) agents.Config {
+	contract.Run(t, openclaw.New(agents.Runner{}), func(t *testing.T, scene string) agents.Config {
 		oneAtATime.Lock()
 		t.Cleanup(oneAtATime.Unlock)
 		r := rig.New(t, nil)

@@ -140,7 +140,7 @@ func TestPTYOnInterfacesThatSignal(t *testing.T) {
 		"claude": "MOCK:run touch made.txt",
 		"codex":  `MOCK:call exec_command {"cmd":"touch made.txt","sandbox_permissions":"require_escalated","justification":"May I?"}`,
 	}
-	for name, agent := range map[string]agents.Agent{"claude": claude.New(), "codex": codex.New()} {
+	for name, agent := range map[string]agents.Agent{"claude": claude.New(agents.Runner{}), "codex": codex.New(agents.Runner{})} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			script, long := ptyScript(t)
@@ -185,7 +185,7 @@ func TestPTYOnInterfacesThatSignal(t *testing.T) {
 }
 
 func TestPTYOnInterfacesReadFromTheScreen(t *testing.T) {
-	for name, agent := range map[string]agents.Agent{"gemini": gemini.New(), "copilot": copilot.New(), "opencode": opencode.New()} {
+	for name, agent := range map[string]agents.Agent{"gemini": gemini.New(agents.Runner{}), "copilot": copilot.New(agents.Runner{}), "opencode": opencode.New(agents.Runner{})} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			script, _ := ptyScript(t)
@@ -230,9 +230,9 @@ func TestPTYLeavesTrustAndLoginToTheUser(t *testing.T) {
 		name, dialog, remove string
 		agent                agents.Agent
 	}{
-		{"claude", "I trust this folder", "", claude.New()},
-		{"codex", "Trust this folder?", "", codex.New()},
-		{"codex", "Sign in with ChatGPT", ".codex/config.toml", codex.New()},
+		{"claude", "I trust this folder", "", claude.New(agents.Runner{})},
+		{"codex", "Trust this folder?", "", codex.New(agents.Runner{})},
+		{"codex", "Sign in with ChatGPT", ".codex/config.toml", codex.New(agents.Runner{})},
 	} {
 		t.Run(c.dialog, func(t *testing.T) {
 			t.Parallel()
@@ -263,7 +263,7 @@ func openPlainPTY(t *testing.T, argv ...string) *ptySession {
 		rig.Missing(t, argv[0]+" is not installed")
 	}
 	argv[0] = program
-	return openPTY(t, text.FromRunner(agents.Runner{Name: "plain", Argv: argv}), agents.Config{Dir: r.Dir, Env: r.Env})
+	return openPTY(t, text.New(agents.Runner{Name: "plain", Argv: argv}), agents.Config{Dir: r.Dir, Env: r.Env})
 }
 
 func TestPTYOnBash(t *testing.T) {

@@ -73,7 +73,7 @@ type Message struct {
 type Part struct {
 	Type     AttachmentType `json:"type"` // text or image
 	Text     string         `json:"text,omitempty"`
-	MimeType string         `json:"mimeType,omitempty"`
+	MIMEType string         `json:"mimeType,omitempty"`
 	Data     []byte         `json:"data,omitempty"`
 }
 

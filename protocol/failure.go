@@ -20,32 +20,32 @@ const (
 	CategoryUnknown         Category = "unknown"
 )
 
-// A Code is the exact kind of a [Failure]. Each belongs to one [Category].
-type Code string
+// A FailureCode is the exact kind of a [Failure]. Each belongs to one [Category].
+type FailureCode string
 
 // The codes of failure.
 const (
-	CodeTimeout               Code = "timeout"
-	CodeConnectionFailed      Code = "connection_failed"
-	CodeRateLimited           Code = "rate_limited"
-	CodeServerError           Code = "server_error"
-	CodeServiceUnavailable    Code = "service_unavailable"
-	CodeOverloaded            Code = "overloaded"
-	CodeInvalidCredential     Code = "invalid_credential"
-	CodePermissionDenied      Code = "permission_denied"
-	CodeBillingUnavailable    Code = "billing_unavailable"
-	CodeContextLengthExceeded Code = "context_length_exceeded"
-	CodeInvalidRequest        Code = "invalid_request"
-	CodeUnsupportedCapability Code = "unsupported_capability"
-	CodeInvalidToolArguments  Code = "invalid_tool_arguments"
-	CodeInvalidResponse       Code = "invalid_response"
-	CodeInvalidConfiguration  Code = "invalid_configuration"
-	CodeCancelled             Code = "cancelled"
-	CodeUnclassified          Code = "unclassified_provider_error"
+	CodeTimeout               FailureCode = "timeout"
+	CodeConnectionFailed      FailureCode = "connection_failed"
+	CodeRateLimited           FailureCode = "rate_limited"
+	CodeServerError           FailureCode = "server_error"
+	CodeServiceUnavailable    FailureCode = "service_unavailable"
+	CodeOverloaded            FailureCode = "overloaded"
+	CodeInvalidCredential     FailureCode = "invalid_credential"
+	CodePermissionDenied      FailureCode = "permission_denied"
+	CodeBillingUnavailable    FailureCode = "billing_unavailable"
+	CodeContextLengthExceeded FailureCode = "context_length_exceeded"
+	CodeInvalidRequest        FailureCode = "invalid_request"
+	CodeUnsupportedCapability FailureCode = "unsupported_capability"
+	CodeInvalidToolArguments  FailureCode = "invalid_tool_arguments"
+	CodeInvalidResponse       FailureCode = "invalid_response"
+	CodeInvalidConfiguration  FailureCode = "invalid_configuration"
+	CodeCancelled             FailureCode = "cancelled"
+	CodeUnclassified          FailureCode = "unclassified_provider_error"
 )
 
 // Category returns the category that c belongs to.
-func (c Code) Category() Category {
+func (c FailureCode) Category() Category {
 	switch c {
 	case CodeTimeout, CodeConnectionFailed, CodeRateLimited, CodeServerError, CodeServiceUnavailable, CodeOverloaded:
 		return CategoryTransient
@@ -73,7 +73,7 @@ func (c Code) Category() Category {
 }
 
 // CodeForStatus returns what an HTTP status means when its body says nothing more.
-func CodeForStatus(status int) Code {
+func CodeForStatus(status int) FailureCode {
 	const statusOverloaded = 529 // Anthropic's own
 	switch status {
 	case http.StatusUnauthorized:
@@ -105,15 +105,15 @@ func CodeForStatus(status int) Code {
 
 // A Failure says why an agent's turn or a model's response failed.
 type Failure struct {
-	Category          Category `json:"category"`
-	Code              Code     `json:"code"`
-	Retryable         bool     `json:"retryable"`
-	Message           string   `json:"message"`
-	RetryAfterSeconds *float64 `json:"retryAfterSeconds"`
+	Category          Category    `json:"category"`
+	Code              FailureCode `json:"code"`
+	Retryable         bool        `json:"retryable"`
+	Message           string      `json:"message"`
+	RetryAfterSeconds *float64    `json:"retryAfterSeconds"`
 }
 
 // NewFailure returns a [Failure] whose category and retryability follow from code.
-func NewFailure(code Code, message string) *Failure {
+func NewFailure(code FailureCode, message string) *Failure {
 	category := code.Category()
 	return &Failure{Category: category, Code: code, Retryable: category == CategoryTransient, Message: message}
 }

@@ -37,7 +37,7 @@ type AttachmentType string
 // The types of attachment.
 const (
 	AttachText  AttachmentType = "text"  // Text, and maybe Path and Range: a selection
-	AttachImage AttachmentType = "image" // MimeType and Data
+	AttachImage AttachmentType = "image" // MIMEType and Data
 	AttachFile  AttachmentType = "file"  // Path
 )
 
@@ -47,7 +47,7 @@ type Attachment struct {
 	Text     string          `json:"text,omitempty"`
 	Path     string          `json:"path,omitempty"`
 	Range    json.RawMessage `json:"range,omitempty"` // in the editor's own form; the agent is shown it as it is
-	MimeType string          `json:"mimeType,omitempty"`
+	MIMEType string          `json:"mimeType,omitempty"`
 	Data     []byte          `json:"data,omitempty"`
 }
 

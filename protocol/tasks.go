@@ -48,49 +48,49 @@ type ReportResult struct {
 
 // A Report is what a run did.
 type Report struct {
-	Version    int          `json:"version"`
-	RunID      string       `json:"runId"`
-	Agent      string       `json:"agent"`
-	StartedAt  time.Time    `json:"startedAt"`
-	FinishedAt *time.Time   `json:"finishedAt"` // nil for a run that is under way, or crashed
-	Reason     StopReason   `json:"reason"`
-	Detail     string       `json:"detail"`
-	Message    string       `json:"message"`
-	Iterations int          `json:"iterations"`
-	Done       int          `json:"done"` // of the whole list
-	Total      int          `json:"total"`
-	Usage      *Usage       `json:"usage"`
-	CostUSD    *float64     `json:"costUsd"`
-	Unpriced   int          `json:"unpricedTurns"` // turns whose cost is unknown, and so is not in CostUSD
-	Tasks      []TaskReport `json:"tasks"`         // those that the run worked on, then the others that are blocked or held
-	Vanished   []string     `json:"vanished"`      // titles that left the list during an iteration
+	Version       int          `json:"version"`
+	RunID         string       `json:"runId"`
+	Agent         string       `json:"agent"`
+	StartedAt     time.Time    `json:"startedAt"`
+	FinishedAt    *time.Time   `json:"finishedAt"` // nil for a run that is under way, or crashed
+	Reason        StopReason   `json:"reason"`
+	Detail        string       `json:"detail"`
+	Message       string       `json:"message"`
+	Iterations    int          `json:"iterations"`
+	Done          int          `json:"done"` // of the whole list
+	Total         int          `json:"total"`
+	Usage         *Usage       `json:"usage"`
+	CostUSD       *float64     `json:"costUsd"`
+	UnpricedTurns int          `json:"unpricedTurns"` // turns whose cost is unknown, and so is not in CostUSD
+	Tasks         []TaskReport `json:"tasks"`         // those that the run worked on, then the others that are blocked or held
+	Vanished      []string     `json:"vanished"`      // titles that left the list during an iteration
 }
 
 // A TaskReport is what a run did for one task.
 type TaskReport struct {
-	ID          string       `json:"id"`
-	Title       string       `json:"title"`
-	State       TaskState    `json:"state"`
-	Reason      *string      `json:"reason"`
-	Agent       string       `json:"agent"`  // of the last attempt
-	Agents      []string     `json:"agents"` // all that took a turn, judges too
-	Attempts    int          `json:"attempts"`
-	Seconds     float64      `json:"durationSeconds"`
-	Usage       *Usage       `json:"usage"`
-	CostUSD     *float64     `json:"costUsd"`
-	Gates       []GateReport `json:"gates"` // of the last attempt
-	Commits     []string     `json:"commits"`
-	Branch      string       `json:"branch"`  // one that holds work which is not merged
-	LeftOut     []string     `json:"leftOut"` // changed, and not in the commit
-	ReceiptsDir string       `json:"receiptsDir"`
+	ID              string       `json:"id"`
+	Title           string       `json:"title"`
+	State           TaskState    `json:"state"`
+	Reason          *string      `json:"reason"`
+	Agent           string       `json:"agent"`  // of the last attempt
+	Agents          []string     `json:"agents"` // all that took a turn, judges too
+	Attempts        int          `json:"attempts"`
+	DurationSeconds float64      `json:"durationSeconds"`
+	Usage           *Usage       `json:"usage"`
+	CostUSD         *float64     `json:"costUsd"`
+	Gates           []GateReport `json:"gates"` // of the last attempt
+	Commits         []string     `json:"commits"`
+	Branch          string       `json:"branch"`  // one that holds work which is not merged
+	LeftOut         []string     `json:"leftOut"` // changed, and not in the commit
+	ReceiptsDir     string       `json:"receiptsDir"`
 }
 
 // A GateReport is the evidence of one gate.
 type GateReport struct {
-	Command  string  `json:"command"`
-	OK       bool    `json:"ok"`
-	ExitCode int     `json:"exitCode"`
-	Output   string  `json:"output"` // its tail
-	Tries    int     `json:"tries"`  // more than 1 if it was run again after a failure
-	Seconds  float64 `json:"durationSeconds"`
+	Command         string  `json:"command"`
+	OK              bool    `json:"ok"`
+	ExitCode        int     `json:"exitCode"`
+	Output          string  `json:"output"` // its tail
+	Tries           int     `json:"tries"`  // more than 1 if it was run again after a failure
+	DurationSeconds float64 `json:"durationSeconds"`
 }

@@ -34,17 +34,6 @@ func (u *Usage) Plus(v *Usage) *Usage {
 	}
 }
 
-// Sum adds up the figures that are known. It is nil if none is.
-func Sum[T int64 | float64](figures ...*T) *T {
-	var sum *T
-	for _, figure := range figures {
-		if figure != nil {
-			sum = new(OrZero(sum) + *figure)
-		}
-	}
-	return sum
-}
-
 // A Status is how a step, a chat call or an attempt ended.
 type Status string
 

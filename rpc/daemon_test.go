@@ -78,7 +78,7 @@ func (d daemon) ok(method string, with params) {
 	require.NoError(d.t, d.Call(method, with, nil))
 }
 
-func (d daemon) refused(code int, says, method string, with params) protocol.Error {
+func (d daemon) refused(code protocol.ErrorCode, says, method string, with params) protocol.Error {
 	d.t.Helper()
 	err := d.Call(method, with, nil)
 	refusal, ok := errors.AsType[*protocol.Error](err)

@@ -145,7 +145,7 @@ func (s *server) response(header *jsonrpc2.Request, result any, err error) *json
 	err = s.service.Masked(err, nil)
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	if ok {
-		s.logger.Debug("refused", zap.String("method", header.Method), zap.Int("code", refusal.Code))
+		s.logger.Debug("refused", zap.String("method", header.Method), zap.Int("code", int(refusal.Code)))
 	} else {
 		refusal = protocol.Errorf(protocol.ErrInternal, "%v", err)
 		s.logger.Error("request failed", zap.String("method", header.Method), zap.Error(err))

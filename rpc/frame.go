@@ -53,7 +53,7 @@ func parseLine(line []byte) (requests []request, batch bool) {
 	return requests, true
 }
 
-func badLine(code int, format string, args ...any) []request {
+func badLine(code protocol.ErrorCode, format string, args ...any) []request {
 	return []request{{id: json.RawMessage("null"), refusal: protocol.Errorf(code, format, args...)}}
 }
 

@@ -106,7 +106,7 @@ func (h host) Delegate(ctx context.Context, task agents.Delegation) (agents.Outc
 		mode = task.PermissionMode
 	}
 	job := Job{
-		Agent: agent, Dir: h.link.config.Dir, Model: task.Model, Mode: mode, RunID: parent.job.RunID, TaskID: parent.job.TaskID,
+		Agent: agent, Dir: h.link.config.Dir, Model: task.Model, PermissionMode: mode, RunID: parent.job.RunID, TaskID: parent.job.TaskID,
 		OnUsage: parent.meter.addDelegate(),
 	}
 	from := h.from

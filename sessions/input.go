@@ -74,10 +74,10 @@ func (s *Session) readAttachment(a protocol.Attachment, takesImages bool) (strin
 		}
 		return fenced(label, a.Text), nil, nil
 	case protocol.AttachImage:
-		if len(a.Data) == 0 || !strings.HasPrefix(a.MimeType, "image/") {
-			return "", nil, fmt.Errorf("an image needs data in base64 and a mimeType such as image/png, not %q", a.MimeType)
+		if len(a.Data) == 0 || !strings.HasPrefix(a.MIMEType, "image/") {
+			return "", nil, fmt.Errorf("an image needs data in base64 and a mimeType such as image/png, not %q", a.MIMEType)
 		}
-		return "", &agents.Image{MimeType: a.MimeType, Data: a.Data}, nil
+		return "", &agents.Image{MIMEType: a.MIMEType, Data: a.Data}, nil
 	case protocol.AttachFile:
 		path := a.Path
 		if !filepath.IsAbs(path) {
@@ -104,7 +104,7 @@ func readAttachedFile(path, name string, takesImages bool) (string, *agents.Imag
 	}
 	switch kind := http.DetectContentType(data); {
 	case takesImages && strings.Contains("image/png image/jpeg image/gif image/webp", kind):
-		return "", &agents.Image{MimeType: kind, Data: data}, nil
+		return "", &agents.Image{MIMEType: kind, Data: data}, nil
 	case len(data) > maxInlineFile || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
 		return mention, nil, nil
 	default:

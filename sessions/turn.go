@@ -124,7 +124,7 @@ func (t *turn) result(outcome agents.Outcome, interruption error) Result {
 	return result
 }
 
-func (r *Result) fail(code protocol.Code, cause error) {
+func (r *Result) fail(code protocol.FailureCode, cause error) {
 	r.Status, r.ReturnCode, r.Error = protocol.StatusFailed, 1, protocol.NewFailure(code, cause.Error())
 }
 

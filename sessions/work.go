@@ -12,13 +12,13 @@ import (
 
 // A Job is one turn of an agent that knows nothing of the session's conversation.
 type Job struct {
-	Agent       agents.Agent
-	Dir         string                  // empty for the session's
-	Model       string                  // empty for the session's if it is the same agent, else the agent's own
-	Mode        protocol.PermissionMode // empty for the session's
-	Prompt      string
-	Attachments []protocol.Attachment
-	Timeout     time.Duration // 0 for none
+	Agent          agents.Agent
+	Dir            string                  // empty for the session's
+	Model          string                  // empty for the session's if it is the same agent, else the agent's own
+	PermissionMode protocol.PermissionMode // empty for the session's
+	Prompt         string
+	Attachments    []protocol.Attachment
+	Timeout        time.Duration // 0 for none
 
 	RunID, TaskID string // for the ledger
 	Worker        string // marks its events, where several jobs run at once
@@ -84,9 +84,9 @@ func (s *Session) settingsOf(job Job, lenient bool) (st settings, lacking protoc
 	}
 	st.Transport, st.State, st.Fork = agent.Transports[0], "", nil
 	st.Cwd, st.Model = cmp.Or(job.Dir, st.Cwd), cmp.Or(job.Model, st.Model)
-	st.PermissionMode = cmp.Or(job.Mode, st.PermissionMode)
-	if lenient && job.Mode != "" && !hasMode(agent, job.Mode) {
-		st.PermissionMode, lacking = protocol.ModeDefault, job.Mode
+	st.PermissionMode = cmp.Or(job.PermissionMode, st.PermissionMode)
+	if lenient && job.PermissionMode != "" && !hasMode(agent, job.PermissionMode) {
+		st.PermissionMode, lacking = protocol.ModeDefault, job.PermissionMode
 	}
 	return st, lacking
 }

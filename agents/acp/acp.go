@@ -11,8 +11,8 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// FromRunner returns the agent that runner starts. Its Argv is used as it is.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns the agent that runner starts. Its Argv is used as it is.
+func New(runner agents.Runner) agents.Agent {
 	program := min(1, len(runner.Argv))
 	args := runner.Argv[program:]
 	runner.Argv, runner.Verbatim = runner.Argv[:program], false

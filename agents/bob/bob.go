@@ -14,11 +14,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Bob Shell, found as `bob`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns Bob Shell as a runner starts it. A verbatim one prints the stream-json of either version.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Bob Shell as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints the stream-json of either version.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "bob",
 		Programs:    []string{"bob"},

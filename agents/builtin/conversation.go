@@ -141,8 +141,8 @@ func (c *conversation) userMessage(ctx context.Context, prompt agents.Prompt) (p
 		}
 	}
 	for _, image := range prompt.Images {
-		if len(image.Data) > 0 && strings.HasPrefix(image.MimeType, "image/") {
-			message.Content = append(message.Content, protocol.Part{Type: protocol.AttachImage, MimeType: image.MimeType, Data: image.Data})
+		if len(image.Data) > 0 && strings.HasPrefix(image.MIMEType, "image/") {
+			message.Content = append(message.Content, protocol.Part{Type: protocol.AttachImage, MIMEType: image.MIMEType, Data: image.Data})
 		}
 	}
 	if len(message.Content) == 0 {

@@ -15,11 +15,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Claude Code, found as `claude`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns Claude Code as a runner starts it. A verbatim one prints `--output-format stream-json`.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Claude Code as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints `--output-format stream-json`.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "claude",
 		Programs:    []string{"claude"},

@@ -53,7 +53,7 @@ func (k *talker) say(prompt agents.Prompt) {
 	if len(prompt.Images) > 0 {
 		var blocks []cli.Object
 		for _, image := range prompt.Images {
-			blocks = append(blocks, cli.Object{"type": "image", "source": cli.Object{"type": "base64", "media_type": image.MimeType, "data": image.Data}})
+			blocks = append(blocks, cli.Object{"type": "image", "source": cli.Object{"type": "base64", "media_type": image.MIMEType, "data": image.Data}})
 		}
 		if prompt.Text != "" {
 			blocks = append(blocks, cli.Object{"type": "text", "text": prompt.Text})

@@ -81,7 +81,7 @@ func (tr *trouble) failure(c *cli.Conversation, result gjson.Result) *protocol.F
 
 func (tr *trouble) classify(message, cause string, status int) *protocol.Failure {
 	failure := report.Classify(message, status)
-	code := map[string]protocol.Code{
+	code := map[string]protocol.FailureCode{
 		"authentication_failed": protocol.CodeInvalidCredential, "cloud_credential_error": protocol.CodeInvalidCredential,
 		"oauth_org_not_allowed": protocol.CodePermissionDenied, "verification_required": protocol.CodePermissionDenied,
 		"account_on_hold": protocol.CodeBillingUnavailable, "billing_error": protocol.CodeBillingUnavailable,

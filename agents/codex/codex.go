@@ -18,11 +18,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Codex, found as `codex`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns Codex as a runner starts it. A verbatim one prints what `codex exec --json` does.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Codex as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints what `codex exec --json` does.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "codex",
 		Programs:    []string{"codex"},

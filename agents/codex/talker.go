@@ -130,7 +130,7 @@ func (k *talker) startTurn(t *report.Turn, prompt agents.Prompt) {
 func input(prompt agents.Prompt) []cli.Object {
 	parts := []cli.Object{{"type": "text", "text": prompt.Text}}
 	for _, image := range prompt.Images {
-		parts = append(parts, cli.Object{"type": "image", "url": "data:" + image.MimeType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)})
+		parts = append(parts, cli.Object{"type": "image", "url": "data:" + image.MIMEType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)})
 	}
 	return parts
 }

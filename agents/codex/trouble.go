@@ -52,7 +52,7 @@ func (k *talker) classify(problem gjson.Result) *protocol.Failure {
 	message := cmp.Or(strings.TrimSpace(problem.Get("message").Str+" "+problem.Get("additionalDetails").Str), "Codex gave no reason.")
 	info := problem.Get("codexErrorInfo") // a word, or an object of one member
 	failure := report.Classify(message, int(info.Get("*.httpStatusCode").Int()))
-	code := map[string]protocol.Code{
+	code := map[string]protocol.FailureCode{
 		"unauthorized": protocol.CodeInvalidCredential, "contextWindowExceeded": protocol.CodeContextLengthExceeded,
 		"usageLimitExceeded": protocol.CodeRateLimited, "rateLimitExceeded": protocol.CodeRateLimited,
 		"serverOverloaded": protocol.CodeOverloaded, "internalServerError": protocol.CodeServerError,

@@ -17,11 +17,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Copilot CLI, found as `copilot`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns Copilot CLI as a runner starts it. A verbatim one prints `--output-format json`.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Copilot CLI as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints `--output-format json`.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "copilot",
 		Programs:    []string{"copilot"},

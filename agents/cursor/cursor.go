@@ -15,10 +15,11 @@ import (
 
 // New returns Cursor Agent, found as `cursor-agent`. Its other name, `agent`, may be
 // another product's, and is used only if a runner gives it.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
+func New() agents.Agent { return New(agents.Runner{}) }
 
-// FromRunner returns Cursor Agent as a runner starts it. A verbatim one prints `--output-format stream-json`.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Cursor Agent as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints `--output-format stream-json`.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "cursor",
 		Programs:    []string{"cursor-agent"},

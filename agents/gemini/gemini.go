@@ -16,11 +16,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Gemini CLI, found as `gemini`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns Gemini CLI as a runner starts it. A verbatim one prints `--output-format stream-json`.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns Gemini CLI as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints `--output-format stream-json`.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "gemini",
 		Programs:    []string{"gemini"},

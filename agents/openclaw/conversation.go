@@ -160,7 +160,7 @@ func (c *conversation) follow(ctx context.Context, r *run, prompt agents.Prompt)
 	params := cli.Object{"sessionKey": c.key, "message": prompt.Text, "idempotencyKey": r.id, "suppressCommandInterpretation": true}
 	var images []cli.Object
 	for _, image := range prompt.Images {
-		images = append(images, cli.Object{"type": "image", "mimeType": image.MimeType, "content": image.Data})
+		images = append(images, cli.Object{"type": "image", "mimeType": image.MIMEType, "content": image.Data})
 		params["attachments"] = images
 	}
 	for sent := false; ; {

@@ -28,11 +28,8 @@ const (
 
 type agent struct{ env map[string]string }
 
-// New returns OpenClaw.
-func New() agents.Agent { return agent{} }
-
-// FromRunner returns OpenClaw with a runner's environment. No program is started, so the rest is not used.
-func FromRunner(runner agents.Runner) agents.Agent { return agent{env: runner.Env} }
+// New returns OpenClaw with a runner's environment. No program is started, so the rest is not used.
+func New(runner agents.Runner) agents.Agent { return agent{env: runner.Env} }
 
 func (agent) Describe() agents.Description {
 	return agents.Description{

@@ -29,17 +29,17 @@ func playing(t *testing.T, scene string) agents.Config {
 }
 
 func TestARunThatEndedWhileTheConnectionWasDown(t *testing.T) {
-	turn := contract.Open(t, New(), playing(t, "reconnect")).Say("MOCK:hold")
+	turn := contract.Open(t, New(agents.Runner{}), playing(t, "reconnect")).Say("MOCK:hold")
 	assert.Equal(t, modelserver.Hello, turn.Events.Text())
 	assert.Equal(t, new(modelserver.PerReply().Total()), turn.Usage.TotalTokens)
 	assert.Contains(t, turn.Events.Notices(), "Connecting again")
 }
 
 func TestAWrongTokenNamesTheVariable(t *testing.T) {
-	failure := contract.Open(t, New(), playing(t, "wrong-token")).Fail("hi").Failure
+	failure := contract.Open(t, New(agents.Runner{}), playing(t, "wrong-token")).Fail("hi").Failure
 	assert.Equal(t, protocol.CodeInvalidCredential, failure.Code)
 	assert.Contains(t, failure.Message, "OPENCLAW_GATEWAY_TOKEN")
-	assert.Equal(t, new(false), New().Probe(t.Context(), playing(t, "wrong-token").Env).LoggedIn)
+	assert.Equal(t, new(false), New(agents.Runner{}).Probe(t.Context(), playing(t, "wrong-token").Env).LoggedIn)
 }
 
 func TestNoGatewaySaysHowToGetOne(t *testing.T) {
@@ -47,11 +47,11 @@ func TestNoGatewaySaysHowToGetOne(t *testing.T) {
 		"not installed":           {"PATH=", "HARNESS_SEARCH_PATH="},
 		"not a WebSocket address": {"OPENCLAW_GATEWAY_URL=gateway"},
 	} {
-		_, err := New().Open(t.Context(), agents.Config{Env: env}, report.Nobody{})
+		_, err := New(agents.Runner{}).Open(t.Context(), agents.Config{Env: env}, report.Nobody{})
 		assert.ErrorContains(t, err, says)
 	}
 	config := replay.GatewayScript(t, "$", "= 0")
-	_, err := contract.Open(t, New(), config).Conversation.Turn(t.Context(), agents.Prompt{})
+	_, err := contract.Open(t, New(agents.Runner{}), config).Conversation.Turn(t.Context(), agents.Prompt{})
 	assert.ErrorContains(t, err, "can't be reached")
 }
 

@@ -13,11 +13,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns OpenCode, found as `opencode`.
-func New() agents.Agent { return FromRunner(agents.Runner{}) }
-
-// FromRunner returns OpenCode as a runner starts it. A verbatim one prints what `opencode run --format json` does.
-func FromRunner(runner agents.Runner) agents.Agent {
+// New returns OpenCode as runner starts it. The zero runner finds it on the PATH.
+// A verbatim one prints what `opencode run --format json` does.
+func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{
 		Name:        "opencode",
 		Programs:    []string{"opencode"},

@@ -18,9 +18,9 @@ import (
 
 const placeholder = "{prompt}"
 
-// FromRunner returns the agent that runner starts. Its Argv is always taken as [agents.Runner.Verbatim]
+// New returns the agent that runner starts. Its Argv is always taken as [agents.Runner.Verbatim]
 // says, except that in a terminal a program without "{prompt}" stays open, and each prompt is typed.
-func FromRunner(runner agents.Runner) agents.Agent { return agent{runner} }
+func New(runner agents.Runner) agents.Agent { return agent{runner} }
 
 type agent struct{ agents.Runner }
 

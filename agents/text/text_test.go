@@ -49,7 +49,7 @@ func open(t *testing.T, transport protocol.Transport, argv ...string) (agents.Co
 	t.Helper()
 	h := &host{}
 	runner := agents.Runner{Name: "mine", Argv: argv, Env: map[string]string{"MINE": "set"}}
-	c, err := FromRunner(runner).Open(t.Context(), agents.Config{Dir: t.TempDir(), Transport: transport}, h)
+	c, err := New(runner).Open(t.Context(), agents.Config{Dir: t.TempDir(), Transport: transport}, h)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Close()) })
 	return c, h
@@ -83,7 +83,7 @@ func TestFailureCarriesStderr(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	missing := FromRunner(agents.Runner{Name: "mine", Argv: []string{"no-such-program"}})
+	missing := New(agents.Runner{Name: "mine", Argv: []string{"no-such-program"}})
 	require.Contains(t, missing.Probe(t.Context(), nil).Hint, "[runners.mine]")
 	_, err := missing.Open(t.Context(), agents.Config{}, nil)
 	var refusal *protocol.Error

@@ -114,7 +114,7 @@ func (a *app) summarise(stopped protocol.RunStopped) {
 	}
 	report := result.Report
 	a.println(show.Join(fmt.Sprintf("%d of %d done", report.Done, report.Total), show.Plural(report.Iterations, "iteration"),
-		show.Spent(report.Usage, report.CostUSD, report.Unpriced > 0)))
+		show.Spent(report.Usage, report.CostUSD, report.UnpricedTurns > 0)))
 	for _, task := range report.Tasks {
 		if task.State == protocol.TaskBlocked {
 			reason, _, _ := strings.Cut(protocol.OrZero(task.Reason), "\n")

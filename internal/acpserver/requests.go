@@ -32,7 +32,7 @@ func promptOf(blocks []acp.ContentBlock) (string, []protocol.Attachment, error) 
 			if err != nil {
 				return "", nil, protocol.Errorf(protocol.ErrInvalidParams, "prompt: an image's data must be base64 (%v)", err)
 			}
-			attachments = append(attachments, protocol.Attachment{Type: protocol.AttachImage, MimeType: block.Image.MimeType, Data: data})
+			attachments = append(attachments, protocol.Attachment{Type: protocol.AttachImage, MIMEType: block.Image.MimeType, Data: data})
 		default:
 			return "", nil, protocol.Errorf(protocol.ErrInvalidParams, "prompt: it can hold text, images and resources, and nothing else")
 		}

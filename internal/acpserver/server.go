@@ -171,7 +171,7 @@ func (s *server) DeleteSession(ctx context.Context, request acp.DeleteSessionReq
 }
 
 func (s *server) Authenticate(context.Context, acp.AuthenticateRequest) (acp.AuthenticateResponse, error) {
-	return acp.AuthenticateResponse{}, acp.NewRequestError(protocol.ErrInvalidParams, "each agent has its own login: run harness login AGENT", nil)
+	return acp.AuthenticateResponse{}, acp.NewRequestError(int(protocol.ErrInvalidParams), "each agent has its own login: run harness login AGENT", nil)
 }
 
 func (s *server) Logout(context.Context, acp.LogoutRequest) (acp.LogoutResponse, error) {
@@ -225,5 +225,5 @@ func translate(err error) error {
 	if failure, ok := errors.AsType[*protocol.Failure](err); ok && failure.Category == protocol.CategoryAuthentication {
 		code = authenticationRequired
 	}
-	return acp.NewRequestError(code, err.Error(), nil)
+	return acp.NewRequestError(int(code), err.Error(), nil)
 }

@@ -180,8 +180,7 @@ func (r *Run) checkAgents(ctx context.Context, settings *config.Config) error {
 	}
 	var err error
 	params.Agent, err = check(params.Agent, params.Model)
-	refusal, _ := errors.AsType[*protocol.Error](err)
-	missing := refusal != nil && refusal.Code == protocol.ErrAgentUnavailable
+	missing := errors.Is(err, protocol.ErrAgentUnavailable)
 	for _, name := range settings.Loop.FallbackAgents {
 		if _, unknown := r.host.Agent(name); unknown != nil {
 			return refuse(reasonBadConfig, errors.New("loop.fallback_agents in ralph.toml: "+unknown.Error()))

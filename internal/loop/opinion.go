@@ -42,7 +42,7 @@ func (a *attempt) seekOpinions(ctx context.Context) {
 			gate.Output = fmt.Sprintf("%s is switched on and can't be run: %v", o.table, err)
 			a.abort(ctx, "gate", errors.New(gate.Output))
 		}
-		if gate.OK, gate.Seconds = a.stands(), time.Since(started).Seconds(); gate.OK {
+		if gate.OK, gate.DurationSeconds = a.stands(), time.Since(started).Seconds(); gate.OK {
 			gate.ExitCode = 0
 		}
 		if a.result.Status != protocol.StatusCancelled {
@@ -65,7 +65,7 @@ func (a *attempt) ask(ctx context.Context, o opinion) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	job := sessions.Job{Model: o.settings.Model, Mode: protocol.ModePlan, Prompt: o.prompt(prompt.Case{Task: *a.it.listed(), Gates: a.gates, Diff: diff})}
+	job := sessions.Job{Model: o.settings.Model, PermissionMode: protocol.ModePlan, Prompt: o.prompt(prompt.Case{Task: *a.it.listed(), Gates: a.gates, Diff: diff})}
 	result := a.turnWhenFree(ctx, o, job)
 	if err := a.keepReadOnly(ctx, o.role, before); err != nil {
 		return result.Text, err

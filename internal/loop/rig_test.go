@@ -313,7 +313,7 @@ func (p *play) finish() {
 
 func (p *play) retried() bool { return strings.Contains(p.prompt, "Why the last attempt failed") }
 
-func (p *play) failWith(code protocol.Code, retryAfter ...float64) {
+func (p *play) failWith(code protocol.FailureCode, retryAfter ...float64) {
 	p.outcome.Failure, p.outcome.ExitCode = protocol.NewFailure(code, "it says "+string(code)), 1
 	for _, seconds := range retryAfter {
 		p.outcome.Failure.RetryAfterSeconds = &seconds

@@ -45,16 +45,6 @@ func TestRunStopsWithItsContext(t *testing.T) {
 	require.Equal(t, 143, code)
 }
 
-func TestInterrupt(t *testing.T) {
-	p, pipes, err := StartPiped(Shell("trap 'exit 6' INT; echo; while :; do sleep 0.05; done", "", nil), true)
-	require.NoError(t, err)
-	defer pipes.Close()
-	_, err = io.ReadFull(pipes.Out, make([]byte, 1))
-	require.NoError(t, err)
-	p.Interrupt()
-	require.Equal(t, 6, p.Wait())
-}
-
 func TestErrorsNameTheCause(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "plain"), nil, 0o600))

@@ -109,13 +109,8 @@ func (p *Process) watch(keeperProcess *os.Process) {
 	}
 }
 
-func (p *Process) stop() { p.tell(keeper.Stop) }
-
-// Interrupt does what Ctrl-C does in a terminal. On Windows it ends the tree.
-func (p *Process) Interrupt() { p.tell(keeper.Interrupt) }
-
-func (p *Process) tell(kind byte) {
-	_, _ = p.control.Write(keeper.Message{Kind: kind}.Encode()) // fails only once the tree is gone
+func (p *Process) stop() {
+	_, _ = p.control.Write(keeper.Message{Kind: keeper.Stop}.Encode()) // fails only once the tree is gone
 }
 
 // readNow reads what file holds without waiting for more.

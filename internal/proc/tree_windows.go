@@ -96,8 +96,5 @@ func (p *Process) stop() {
 	}
 }
 
-// Interrupt does what Ctrl-C does in a terminal. On Windows it ends the tree.
-func (p *Process) Interrupt() { p.stop() }
-
 // readNow is never reached with data left: pipes have no deadlines here, and nothing escapes a job.
 func readNow(*os.File, []byte) int { return 0 }

@@ -30,13 +30,13 @@ type cli struct {
 
 func clis() []cli {
 	return []cli{
-		{"claude", []string{"claude"}, claude.FromRunner},
-		{"codex", []string{"codex"}, codex.FromRunner},
-		{"gemini", []string{"gemini"}, gemini.FromRunner},
-		{"copilot", []string{"copilot"}, copilot.FromRunner},
-		{"opencode", []string{"opencode"}, opencode.FromRunner},
-		{"cursor", []string{"cursor-agent", "agent"}, cursor.FromRunner},
-		{"bob", []string{"bob"}, bob.FromRunner},
+		{"claude", []string{"claude"}, claude.New},
+		{"codex", []string{"codex"}, codex.New},
+		{"gemini", []string{"gemini"}, gemini.New},
+		{"copilot", []string{"copilot"}, copilot.New},
+		{"opencode", []string{"opencode"}, opencode.New},
+		{"cursor", []string{"cursor-agent", "agent"}, cursor.New},
+		{"bob", []string{"bob"}, bob.New},
 	}
 }
 
@@ -58,9 +58,9 @@ func Builtin() []agents.Agent {
 	for _, c := range clis() {
 		all = append(all, c.fromRunner(agents.Runner{}))
 	}
-	all = append(all, openclaw.New())
+	all = append(all, openclaw.New(agents.Runner{}))
 	for _, preset := range presets() {
-		all = append(all, acp.FromRunner(preset))
+		all = append(all, acp.New(preset))
 	}
 	return all
 }
@@ -75,7 +75,7 @@ func FromRunner(name string, argv []string, format, transport string, env map[st
 		return refuse(`transport is %q; write "pipe" or "pty"`, transport)
 	}
 	if name == "openclaw" && format == "" && (len(argv) == 0 || cli{programs: []string{name}}.isProgram(argv[0])) {
-		return openclaw.FromRunner(runner), nil
+		return openclaw.New(runner), nil
 	}
 	if own, found := find(name); found && format == "" {
 		if isStock(name, argv) {
@@ -92,7 +92,7 @@ func FromRunner(name string, argv []string, format, transport string, env map[st
 		format = "acp"
 	}
 	if format == "" || format == "text" {
-		return text.FromRunner(runner), nil
+		return text.New(runner), nil
 	}
 	reader, found := find(format)
 	switch {
@@ -101,7 +101,7 @@ func FromRunner(name string, argv []string, format, transport string, env map[st
 	case runner.Transport == protocol.TransportPTY:
 		return refuse(`format %q is read from a pipe; leave out either it or transport = "pty"`, format)
 	case !found:
-		return acp.FromRunner(runner), nil
+		return acp.New(runner), nil
 	}
 	runner.Verbatim = true
 	return reader.fromRunner(runner), nil

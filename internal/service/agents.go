@@ -166,7 +166,7 @@ func (s *Service) Login(ctx context.Context, params protocol.AgentParams) (proto
 	if err != nil {
 		return protocol.OpenResult{}, err
 	}
-	login := text.FromRunner(agents.Runner{Name: params.Agent + "-login", Argv: argv, Transport: protocol.TransportPTY})
+	login := text.New(agents.Runner{Name: params.Agent + "-login", Argv: argv, Transport: protocol.TransportPTY})
 	session, err := s.sessions.OpenPrivate(ctx, login, protocol.OpenParams{
 		Env: params.Env, Events: []protocol.Tier{protocol.TierNeutral, protocol.TierLines},
 	})

@@ -42,7 +42,7 @@ func (d daemon) ok(method string, with params) {
 	require.NoError(d.t, d.Call(method, with, nil))
 }
 
-func (d daemon) refused(code int, says, method string, with params) {
+func (d daemon) refused(code protocol.ErrorCode, says, method string, with params) {
 	d.t.Helper()
 	err := d.Call(method, with, nil)
 	refusal, ok := errors.AsType[*protocol.Error](err)

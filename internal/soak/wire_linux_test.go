@@ -120,7 +120,7 @@ func (c *wire) reply(message gjson.Result) {
 		delete(c.awaited, id)
 		awaited <- message
 	}
-	if message.Get("error.code").Int() == protocol.ErrInternal {
+	if protocol.ErrorCode(message.Get("error.code").Int()) == protocol.ErrInternal {
 		c.t.Errorf("an internal error: %.2000s", message.Raw)
 	}
 }

@@ -111,9 +111,6 @@ func (p *Process) Write(data []byte) (int, error) { return p.stdin.Write(data) }
 // CloseStdin closes stdin after all that is queued.
 func (p *Process) CloseStdin() { p.stdin.Close() }
 
-// Interrupt sends SIGINT to the program's group. On Windows it ends the program.
-func (p *Process) Interrupt() { p.tree.Interrupt() }
-
 // Done is closed when the program and its descendants are gone. Lines may remain to be read.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

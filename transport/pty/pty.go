@@ -18,9 +18,9 @@ import (
 
 // The size of a terminal unless another is asked for, and the most of either dimension.
 const (
-	DefaultCols = 120
-	DefaultRows = 40
-	MaxSize     = 1000
+	defaultCols = 120
+	defaultRows = 40
+	maxSize     = 1000
 )
 
 // ErrSize is wrapped by the error for a size that is out of range.
@@ -30,8 +30,8 @@ var ErrSize = errors.New("bad terminal size")
 type Command struct {
 	Argv       []string // Argv[0] is looked for on Env's PATH and in the usual install folders
 	Dir        string
-	Env        []string // the whole environment, nil for this process's own; TERM is set
-	Cols, Rows int
+	Env        []string            // the whole environment, nil for this process's own; TERM is set
+	Cols, Rows int                 // from 1 to 1000; 0 for 120 and 40
 	Tap        func(output []byte) // shown every byte, in order, and does not keep it; may be nil
 }
 
@@ -52,7 +52,7 @@ type Terminal struct {
 
 // Start starts a program. The caller must call [Terminal.Close].
 func Start(cmd Command) (*Terminal, error) {
-	cols, rows := cmp.Or(cmd.Cols, DefaultCols), cmp.Or(cmd.Rows, DefaultRows)
+	cols, rows := cmp.Or(cmd.Cols, defaultCols), cmp.Or(cmd.Rows, defaultRows)
 	if err := checkSize(cols, rows); err != nil {
 		return nil, err
 	}
@@ -80,8 +80,8 @@ func Start(cmd Command) (*Terminal, error) {
 }
 
 func checkSize(cols, rows int) error {
-	if min(cols, rows) < 1 || max(cols, rows) > MaxSize {
-		return fmt.Errorf("%w: cols and rows must be from 1 to %d, not %d and %d", ErrSize, MaxSize, cols, rows)
+	if min(cols, rows) < 1 || max(cols, rows) > maxSize {
+		return fmt.Errorf("%w: cols and rows must be from 1 to %d, not %d and %d", ErrSize, maxSize, cols, rows)
 	}
 	return nil
 }

@@ -194,7 +194,7 @@ func (k *Client) prompt(t *report.Turn, prompt agents.Prompt) {
 	}
 	blocks := []cli.Object{{"type": "text", "text": prompt.Text}}
 	for _, image := range prompt.Images {
-		blocks = append(blocks, cli.Object{"type": "image", "mimeType": image.MimeType, "data": image.Data})
+		blocks = append(blocks, cli.Object{"type": "image", "mimeType": image.MIMEType, "data": image.Data})
 	}
 	send := func(t *report.Turn) {
 		if t.Ended() || t.Interrupted {

@@ -42,7 +42,7 @@ var (
 )
 
 // narrowCause finds the causes that a status hides: a 429 may mean no credit, and a 400 a bad key.
-func narrowCause(message string) protocol.Code {
+func narrowCause(message string) protocol.FailureCode {
 	switch {
 	case Mentions(message, "credit balance", "insufficient_quota", "insufficient credit", "insufficient balance", "payment required", "quota exceeded. check your plan"):
 		return protocol.CodeBillingUnavailable
@@ -55,7 +55,7 @@ func narrowCause(message string) protocol.Code {
 	}
 }
 
-func broadCause(message string) protocol.Code {
+func broadCause(message string) protocol.FailureCode {
 	switch {
 	case Mentions(message, "not logged in", "please log in", "authentication required", "authentication failed", "no authentication",
 		"invalid authentication", "set an auth method", "invalid auth method", "auth/billing failure",

@@ -13,7 +13,7 @@ import (
 )
 
 func TestClassify(t *testing.T) {
-	for message, want := range map[string]protocol.Code{
+	for message, want := range map[string]protocol.FailureCode{
 		"unexpected status 401 Unauthorized":                   protocol.CodeInvalidCredential,
 		`{"error":{"code":400,"message":"API key not valid"}}`: protocol.CodeInvalidCredential,
 		"HTTP 429: insufficient_quota":                         protocol.CodeBillingUnavailable,

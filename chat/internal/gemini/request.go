@@ -129,7 +129,7 @@ func parts(content protocol.Content) []*genai.Part {
 	var list []*genai.Part
 	for _, part := range content {
 		if part.Type == protocol.AttachImage {
-			list = append(list, genai.NewPartFromBytes(part.Data, part.MimeType))
+			list = append(list, genai.NewPartFromBytes(part.Data, part.MIMEType))
 		} else {
 			list = append(list, genai.NewPartFromText(part.Text))
 		}

@@ -154,7 +154,7 @@ func blocks(message wire.Message) []anthropic.ContentBlockParamUnion {
 	}
 	for _, part := range message.Content {
 		if part.Type == protocol.AttachImage {
-			list = append(list, anthropic.NewImageBlockBase64(part.MimeType, base64.StdEncoding.EncodeToString(part.Data)))
+			list = append(list, anthropic.NewImageBlockBase64(part.MIMEType, base64.StdEncoding.EncodeToString(part.Data)))
 		} else {
 			list = append(list, anthropic.NewTextBlock(part.Text))
 		}

@@ -93,7 +93,7 @@ func count(reply *wire.Reply, usage gjson.Result, input, output string) {
 }
 
 func dataURL(image protocol.Part) string {
-	return "data:" + image.MimeType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+	return "data:" + image.MIMEType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
 }
 
 func hasImage(content protocol.Content) bool {

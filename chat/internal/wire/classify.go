@@ -41,7 +41,7 @@ func Classify(status int, body []byte) *protocol.Failure {
 	return failure
 }
 
-func code(status int, labels, said string) protocol.Code {
+func code(status int, labels, said string) protocol.FailureCode {
 	has := func(text string, signs ...string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) })
 	}

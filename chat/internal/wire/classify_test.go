@@ -12,7 +12,7 @@ func TestClassify(t *testing.T) {
 	for _, tt := range []struct {
 		status int
 		body   string
-		want   protocol.Code
+		want   protocol.FailureCode
 	}{
 		{400, `{"error":{"type":"invalid_request_error","message":"Your credit balance is too low"}}`, "billing_unavailable"},
 		{429, `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`, "billing_unavailable"},

@@ -182,7 +182,7 @@ func Execute(ctx context.Context, name string, command proc.Command, timeout tim
 	secrets := redact.FromEnv(command.Env)
 	return protocol.GateReport{
 		Command: secrets.String(name), OK: code == 0, ExitCode: code, Output: secrets.String(output.String()),
-		Tries: 1, Seconds: time.Since(started).Seconds(),
+		Tries: 1, DurationSeconds: time.Since(started).Seconds(),
 	}, err
 }
 

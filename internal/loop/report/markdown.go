@@ -25,8 +25,8 @@ func Markdown(r protocol.Report) string {
 	fmt.Fprintf(&b, "%d of %d tasks are done.\n\n", r.Done, r.Total)
 	fmt.Fprintf(&b, "- Started: %s\n- Ended: %s\n- Iterations: %d\n- Tokens: %s\n- Cost: %s",
 		r.StartedAt.Format(time.RFC3339), ending, r.Iterations, tokens(r.Usage), cost(r.CostUSD))
-	if r.Unpriced > 0 && r.CostUSD != nil {
-		fmt.Fprintf(&b, ", plus %d turns of unknown cost", r.Unpriced)
+	if r.UnpricedTurns > 0 && r.CostUSD != nil {
+		fmt.Fprintf(&b, ", plus %d turns of unknown cost", r.UnpricedTurns)
 	}
 	b.WriteString("\n")
 	writeAttention(&b, r)
@@ -74,7 +74,7 @@ func writeTable(b *strings.Builder, rows []protocol.TaskReport) {
 		}
 		used := "| | |"
 		if task.Agent != "" {
-			used = fmt.Sprintf("%s | %s | %s |", duration(task.Seconds), tokens(task.Usage), cost(task.CostUSD))
+			used = fmt.Sprintf("%s | %s | %s |", duration(task.DurationSeconds), tokens(task.Usage), cost(task.CostUSD))
 		}
 		fmt.Fprintf(b, "| %s | %s | %s | %d | %s %s |\n", plain(task.ID+": "+task.Title), task.State,
 			plain(strings.Join(task.Agents, ", ")), task.Attempts, used, strings.Join(commits, " "))
@@ -97,7 +97,7 @@ func writeGates(b *strings.Builder, task protocol.TaskReport) {
 		if gate.Tries > 1 {
 			verdict += fmt.Sprintf(" on try %d", gate.Tries)
 		}
-		fmt.Fprintf(b, "\nGate %s: %s, in %s.\n", plain(gate.Command), verdict, duration(gate.Seconds))
+		fmt.Fprintf(b, "\nGate %s: %s, in %s.\n", plain(gate.Command), verdict, duration(gate.DurationSeconds))
 		const shownOutput = 1000
 		if output := strings.TrimSpace(prompt.Tail(gate.Output, shownOutput)); output != "" {
 			fmt.Fprintf(b, "\n%s\n", prompt.Fence(strings.Map(printable, output)))

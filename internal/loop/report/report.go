@@ -79,7 +79,7 @@ func Fill(r *protocol.Report, entries []state.Entry, list *tasks.List, infos []p
 		addAttempt(&r.Tasks[row[key]], entry)
 		total, r.Vanished = total.Plus(entry.Spend), append(r.Vanished, entry.Vanished...)
 	}
-	r.Usage, r.CostUSD, r.Unpriced = total.Usage, total.CostUSD, total.Unpriced
+	r.Usage, r.CostUSD, r.UnpricedTurns = total.Usage, total.CostUSD, total.Unpriced
 
 	listed := map[int]bool{}
 	for i, position := range list.Match(worked) {
@@ -123,7 +123,7 @@ func addAttempt(task *protocol.TaskReport, entry state.Entry) {
 		task.Gates = entry.Gates
 	}
 	task.Agent, task.Branch, task.ReceiptsDir = entry.Agent, entry.Branch, entry.ReceiptsDir
-	task.Seconds += entry.Seconds
+	task.DurationSeconds += entry.Seconds
 	task.Usage, task.CostUSD = task.Usage.Plus(entry.Usage), protocol.Sum(task.CostUSD, entry.CostUSD)
 	task.Commits, task.LeftOut = append(task.Commits, entry.Commits...), append(task.LeftOut, entry.LeftOut...)
 }

@@ -43,7 +43,7 @@ func keep() {
 	t.family = watchFamily(pid)
 	stop := make(chan struct{})
 	go t.reap()
-	go t.obey(stop)
+	go awaitStop(stop)
 	select {
 	case <-stop:
 	case <-t.exited:
@@ -101,14 +101,10 @@ func (t *tree) reap() {
 	}
 }
 
-func (t *tree) obey(stop chan<- struct{}) {
-	defer close(stop)
-	for {
-		if message, ok := receive(); !ok || message.Kind != Interrupt {
-			return
-		}
-		_ = syscall.Kill(-t.pid, syscall.SIGINT)
-	}
+// awaitStop closes stop at the owner's word, or at its death.
+func awaitStop(stop chan<- struct{}) {
+	receive()
+	close(stop)
 }
 
 func (t *tree) end() {

@@ -34,12 +34,11 @@ type Message struct {
 
 // The kinds of message.
 const (
-	Start     = 's' // to the keeper; Value bytes of [Spec] follow
-	Stop      = 'k' // to the keeper
-	Interrupt = 'i' // to the keeper: SIGINT for the program's group
-	Started   = 'p' // from the keeper, with the pid
-	Failed    = 'e' // from the keeper, with the errno
-	Exited    = 'x' // from the keeper, with the exit code
+	Start   = 's' // to the keeper; Value bytes of [Spec] follow
+	Stop    = 'k' // to the keeper
+	Started = 'p' // from the keeper, with the pid
+	Failed  = 'e' // from the keeper, with the errno
+	Exited  = 'x' // from the keeper, with the exit code
 )
 
 // MessageSize is the length of every encoded [Message].

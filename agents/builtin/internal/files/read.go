@@ -96,7 +96,7 @@ func render(data []byte, first, limit int) tool.Result {
 		if len(data) > tool.MaxImage {
 			return tool.Failf("The image has %d bytes, and the limit is %d: scale it down first.", len(data), tool.MaxImage)
 		}
-		image := protocol.Part{Type: protocol.AttachImage, MimeType: mimeType, Data: data}
+		image := protocol.Part{Type: protocol.AttachImage, MIMEType: mimeType, Data: data}
 		return tool.Result{Text: fmt.Sprintf("An image (%s, %d bytes).", mimeType, len(data)), Images: protocol.Content{image}}
 	}
 	text, _, isText := decode(data)

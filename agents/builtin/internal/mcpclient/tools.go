@@ -109,7 +109,7 @@ func convert(answer *mcp.CallToolResult) tool.Result {
 			text = content.Text
 		case *mcp.ImageContent:
 			if size := len(content.Data); size > 0 && size <= tool.MaxImage && tool.IsImage(content.MIMEType) {
-				result.Images = append(result.Images, protocol.Part{Type: protocol.AttachImage, MimeType: content.MIMEType, Data: content.Data})
+				result.Images = append(result.Images, protocol.Part{Type: protocol.AttachImage, MIMEType: content.MIMEType, Data: content.Data})
 				text = "[image]"
 			}
 		case *mcp.ResourceLink:
