@@ -18,7 +18,7 @@ linters:
           files: ["${base-path}/protocol/*.go", "!$test"]
           allow: [$gostd]
         foundations:
-          files: ["${base-path}/ratelimit/**", "${base-path}/transport/**", "${base-path}/internal/{proc,lines,textfile,tomlerr,gitignore,redact,home,journal,snapshot,ledger,catalog,workspace,tasks,config,settings}/**", "!$test"]
+          files: ["${base-path}/ratelimit/**", "${base-path}/transport/**", "${base-path}/internal/{proc,lines,textfile,tomlerr,gitignore,redact,quote,ownerlock,home,journal,snapshot,ledger,catalog,workspace,tasks,config,settings}/**", "!$test"]
           deny:
             - pkg: github.com/harnessd/harness/chat
             - pkg: github.com/harnessd/harness/agents
@@ -45,7 +45,7 @@ linters:
             - pkg: github.com/harnessd/harness/agents/
             - pkg: github.com/harnessd/harness/internal/loop
         below-the-service:
-          files: ["${base-path}/{protocol,ratelimit,transport,chat,agents,sessions}/**", "${base-path}/internal/{proc,lines,textfile,tomlerr,gitignore,redact,home,journal,snapshot,ledger,catalog,workspace,tasks,config,settings,roster,loop}/**", "!$test"]
+          files: ["${base-path}/{protocol,ratelimit,transport,chat,agents,sessions}/**", "${base-path}/internal/{proc,lines,textfile,tomlerr,gitignore,redact,quote,ownerlock,home,journal,snapshot,ledger,catalog,workspace,tasks,config,settings,roster,loop}/**", "!$test"]
           deny:
             - pkg: github.com/harnessd/harness/internal/service
             - pkg: github.com/harnessd/harness/rpc

@@ -36,7 +36,7 @@ type ErrorData struct {
 }
 
 // Errorf returns an [Error] with the given code.
-func Errorf(code protocol.ErrorCode, format string, args ...any) *Error {
+func Errorf(code ErrorCode, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 

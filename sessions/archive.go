@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/journal"
+	"github.com/harnessd/harness/internal/ownerlock"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -50,7 +51,7 @@ func (m *Manager) stateOf(st *store) protocol.SessionState {
 	if s, err := m.Get(st.id); err == nil {
 		return s.state()
 	}
-	if st.ownedElsewhere() {
+	if ownerlock.Owned(st.lockPath()) {
 		return protocol.SessionElsewhere
 	}
 	return protocol.SessionClosed

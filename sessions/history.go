@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/journal"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -76,10 +77,7 @@ func (s *Session) withHistory(prompt string, iteration int) (string, error) {
 		if text == "" || record.Iteration == iteration {
 			return
 		}
-		if len(text) > maxMessage {
-			text = strings.ToValidUTF8(text[:maxMessage/2], "") + "\n[…]\n" + lastBytes(text, maxMessage/2)
-		}
-		messages = append(messages, fenced(speaker, text))
+		messages = append(messages, fenced(speaker, quote.CutMiddle(text, maxMessage)))
 		for size += len(messages[len(messages)-1]); size > handoffBudget && len(messages) > 2; dropped++ {
 			size -= len(messages[1])
 			messages = slices.Delete(messages, 1, 2)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -112,15 +113,4 @@ func readAttachedFile(path, name string, takesImages bool) (string, *agents.Imag
 	}
 }
 
-// fenced quotes text in a fence that no run of backticks inside it can close.
-func fenced(label, text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return label + ":\n" + fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
-}
+func fenced(label, text string) string { return label + ":\n" + quote.Fence(text) }

@@ -3,6 +3,9 @@
 // A [Session] does one thing at a time: its [Activity]. That is a turn of its own
 // conversation ([Session.Prompt]) or any number of turns in fresh contexts
 // ([Session.Work]), as the task loop makes them. Refusals are *protocol.Error.
+//
+// Most programs want package harness, which adds the user's settings, every agent and the
+// ledger. This one is for a program that brings its own, and so links no model SDK or database.
 package sessions
 
 import (
@@ -23,7 +26,7 @@ import (
 // maxOpen is how many sessions one manager keeps open.
 const maxOpen = 256
 
-// Options tie a [Manager] to the program around it. All but Secrets are required.
+// Options tie a [Manager] to the program around it. Of the functions, only Agent is required.
 type Options struct {
 	Home string   // sessions are stored under it
 	Dir  string   // the default session's folder
@@ -35,12 +38,34 @@ type Options struct {
 	SubAgent func(name, dir string) (agents.Agent, error)
 	// Listen is given each session's events in order. It must not block.
 	Listen func(Batch)
-	// Price estimates a cost, or returns nil if the model's price is unknown.
-	Price func(provider, model string, usage *protocol.Usage) *protocol.Cost
+	// Prices returns the prices that hold in dir. It is called at most once a turn.
+	Prices func(dir string) Pricer
 	// Secrets returns the values to mask besides those of env that are secret by their names.
 	Secrets func(env []string) []string
 	// Record enters an attempt in the ledger.
 	Record func(protocol.Attempt) error
+}
+
+// A Pricer estimates a cost, or returns nil if the model's price is unknown.
+type Pricer func(provider, model string, usage *protocol.Usage) *protocol.Cost
+
+func (o Options) withDefaults() Options {
+	if o.SubAgent == nil {
+		o.SubAgent = func(string, string) (agents.Agent, error) { return nil, invalid("this program has no sub-agents") }
+	}
+	if o.Listen == nil {
+		o.Listen = func(Batch) {}
+	}
+	if o.Prices == nil {
+		o.Prices = func(string) Pricer { return func(string, string, *protocol.Usage) *protocol.Cost { return nil } }
+	}
+	if o.Secrets == nil {
+		o.Secrets = func([]string) []string { return nil }
+	}
+	if o.Record == nil {
+		o.Record = func(protocol.Attempt) error { return nil }
+	}
+	return o
 }
 
 // A Manager owns the open sessions, and reads the stored ones.
@@ -59,10 +84,7 @@ type Manager struct {
 
 // NewManager returns a manager that has only its default session. It touches no file.
 func NewManager(options Options) *Manager {
-	if options.Secrets == nil {
-		options.Secrets = func([]string) []string { return nil }
-	}
-	m := &Manager{options: options, open: map[string]*Session{}, quotas: map[[2]string]protocol.Quota{}}
+	m := &Manager{options: options.withDefaults(), open: map[string]*Session{}, quotas: map[[2]string]protocol.Quota{}}
 	m.defaultSession = m.newSession(m.newStore(settings{
 		Cwd: options.Dir, PermissionMode: protocol.ModeUnattended, Events: []protocol.Tier{protocol.TierNeutral},
 	}), protocol.OpenParams{})

@@ -16,6 +16,7 @@ type meter struct {
 
 	mu        sync.Mutex // held while reporting, so that totals go out in order
 	model     string
+	price     Pricer // nil until it is needed
 	own       protocol.UsageUpdated
 	itemised  bool // the agent reports and prices each request itself
 	subAgents []protocol.UsageUpdated
@@ -42,7 +43,10 @@ func (m *meter) estimate(provider string, usage *protocol.Usage) *protocol.Cost 
 	if usage == nil || m.model == "" {
 		return nil
 	}
-	return m.turn.session.manager.options.Price(provider, m.model, usage)
+	if s := m.turn.session; m.price == nil {
+		m.price = s.manager.options.Prices(s.Dir())
+	}
+	return m.price(provider, m.model, usage)
 }
 
 func totalOf(cost *protocol.Cost) *float64 {

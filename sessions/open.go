@@ -110,7 +110,7 @@ func (s *Session) begin(ctx context.Context, params protocol.OpenParams) error {
 	if err := s.recoverFromCrash(); err != nil {
 		return err
 	}
-	if err := s.returnUndelivered(params.Fork); err != nil {
+	if err := s.catchUpOnTurns(params.Fork); err != nil {
 		return err
 	}
 	_, err = s.conversation(ctx)

@@ -53,7 +53,30 @@ func (s *Session) recoverFromCrash() error {
 		s.stream.emit(ending.from, ending.event)
 	}
 	s.stream.setTiers(s.store.get().Events)
-	return s.store.eachTurn(func(record turnRecord) { s.iteration = max(s.iteration, record.Iteration) })
+	return nil
+}
+
+// catchUpOnTurns finds the last iteration, and gives the user back what a crashed daemon still had
+// queued. Sending it now, perhaps days later, would surprise. A fork leaves the queue to its parent.
+func (s *Session) catchUpOnTurns(forked bool) error {
+	var waiting []string
+	err := s.store.eachTurn(func(record turnRecord) {
+		s.iteration = max(s.iteration, record.Iteration)
+		if record.Queued != nil {
+			waiting = append(waiting, *record.Queued)
+		}
+		waiting = waiting[min(max(record.Dequeued, 0), len(waiting)):]
+	})
+	if err != nil || len(waiting) == 0 {
+		return err
+	}
+	if !forked {
+		for _, text := range waiting {
+			s.notice(protocol.LevelWarning, "The daemon ended before this queued message was sent: %s", text)
+		}
+	}
+	s.remember(turnRecord{Dequeued: len(waiting)})
+	return nil
 }
 
 // mayPair spares decoding the bulk of a journal, by looking at the type near the start of a line.

@@ -56,28 +56,6 @@ func (s *Session) enqueue(input userInput) error {
 	return nil
 }
 
-// returnUndelivered gives the user back what a crashed daemon still had queued. Sending
-// it now, perhaps days later, would surprise. A fork leaves the queue to its parent.
-func (s *Session) returnUndelivered(forked bool) error {
-	var waiting []string
-	err := s.store.eachTurn(func(record turnRecord) {
-		if record.Queued != nil {
-			waiting = append(waiting, *record.Queued)
-		}
-		waiting = waiting[min(max(record.Dequeued, 0), len(waiting)):]
-	})
-	if err != nil || len(waiting) == 0 {
-		return err
-	}
-	if !forked {
-		for _, text := range waiting {
-			s.notice(protocol.LevelWarning, "The daemon ended before this queued message was sent: %s", text)
-		}
-	}
-	s.remember(turnRecord{Dequeued: len(waiting)})
-	return nil
-}
-
 // steer reports whether the agent took input. The turn's ending waits, so that the message comes before it.
 func (l *link) steer(ctx context.Context, t *turn, input userInput) (taken bool) {
 	steerer, ok := l.conversation.(agents.Steerer)

@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/harnessd/harness/internal/journal"
+	"github.com/harnessd/harness/internal/ownerlock"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -96,36 +98,17 @@ func noSession(id string) error {
 
 func (st *store) eventsPath() string { return filepath.Join(st.dir, eventsFile) }
 func (st *store) turnsPath() string  { return filepath.Join(st.dir, turnsFile) }
+func (st *store) lockPath() string   { return filepath.Join(st.dir, lockFile) }
 
 // takeLock makes this daemon the session's one owner.
-func (st *store) takeLock() error {
-	if st.lock != nil {
-		return nil
+func (st *store) takeLock() (err error) {
+	if st.lock == nil {
+		st.lock, err = ownerlock.Take(context.Background(), st.lockPath())
 	}
-	// session/list holds the lock, shared, to see whether it is free. On a busy machine that
-	// can take long, and must not look like ownership. An owner that is exiting gets a moment too.
-	const ownerWait, readerWait, pause = 20, 2000, 5 * time.Millisecond
-	lock := flock.New(filepath.Join(st.dir, lockFile))
-	for tries := 0; ; tries++ {
-		locked, err := lock.TryLock()
-		switch {
-		case err != nil:
-			return err
-		case locked:
-			st.lock = lock
-			return nil
-		case tries >= readerWait || tries >= ownerWait && st.ownedElsewhere():
-			return protocol.Errorf(protocol.ErrBusy, "session %s is open in another daemon: close it there, or fork it", st.id)
-		}
-		time.Sleep(pause)
+	if errors.Is(err, ownerlock.ErrOwned) {
+		return protocol.Errorf(protocol.ErrBusy, "session %s is open in another daemon: close it there, or fork it", st.id)
 	}
-}
-
-func (st *store) ownedElsewhere() bool {
-	lock := flock.New(filepath.Join(st.dir, lockFile))
-	defer lock.Close()
-	locked, err := lock.TryRLock()
-	return err == nil && !locked
+	return err
 }
 
 // ready makes the folder and opens the journal, if that is still to do. It needs st.mu.

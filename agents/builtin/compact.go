@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/agents/builtin/internal/history"
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -87,7 +87,7 @@ func (w *worker) compact(ctx context.Context, keep int, trigger, focus string) e
 	// A long turn outlives its own prompt, whose exact terms no summary can be trusted with.
 	isRequest := func(m protocol.Message) bool { return m.Role == protocol.RoleUser && m.Content.String() == w.request }
 	if trigger == "auto" && !slices.ContainsFunc(w.history.Messages[len(old):], isRequest) {
-		summary += "\n\nThe request that you are working on, word for word:\n\n" + tool.Clip(w.request, int(w.model().contextTokens/10)*history.BytesPerToken)
+		summary += "\n\nThe request that you are working on, word for word:\n\n" + quote.CutMiddle(w.request, int(w.model().contextTokens/10)*history.BytesPerToken)
 	}
 	if err := w.history.Summarise(summary, keep); err != nil {
 		return err
@@ -101,7 +101,7 @@ func (w *worker) summarise(ctx context.Context, text, instructions string) (stri
 	const mostCuts = 5
 	size := min(len(text), int(w.model().contextTokens)*history.BytesPerToken/2)
 	for cuts := 0; ; cuts, size = cuts+1, size/2 {
-		prompt := "<conversation>\n" + tool.Clip(text, size) + "</conversation>\n\n" + instructions
+		prompt := "<conversation>\n" + quote.CutMiddle(text, size) + "</conversation>\n\n" + instructions
 		result := w.generate(ctx, *w.model(), protocol.ChatParams{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: protocol.Text(prompt)}}}, nil)
 		switch summary := strings.TrimSpace(result.Content); {
 		case result.Error == nil && summary != "":
@@ -121,11 +121,11 @@ func transcript(messages []protocol.Message) string {
 	for _, message := range messages {
 		text := message.Content.String()
 		if message.Role == protocol.RoleTool {
-			text = tool.Clip(text, largestToolText)
+			text = quote.CutMiddle(text, largestToolText)
 		}
 		fmt.Fprintf(&out, "[%s]\n%s\n", message.Role, text)
 		for _, call := range message.ToolCalls {
-			fmt.Fprintf(&out, "[calls %s] %s\n", call.Name, tool.Clip(call.ArgumentsJSON, largestToolText))
+			fmt.Fprintf(&out, "[calls %s] %s\n", call.Name, quote.CutMiddle(call.ArgumentsJSON, largestToolText))
 		}
 	}
 	return out.String()

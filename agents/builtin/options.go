@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -91,7 +92,7 @@ func (t Tool) adapt() tool.Tool {
 				if err != nil {
 					return tool.Failf("%s", strings.TrimSpace(text+"\n"+err.Error()))
 				}
-				return tool.Result{Text: tool.Clip(text, tool.MaxOutput)}
+				return tool.Result{Text: quote.CutMiddle(text, tool.MaxOutput)}
 			}}, nil
 		},
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/skills"
 	"github.com/harnessd/harness/protocol"
@@ -101,5 +102,5 @@ func (c *conversation) readPromptFile(path string, limit int) string {
 	if len(text) > limit {
 		c.warn("Only the first %d bytes of %s are in the prompt: shorten it.", limit, path)
 	}
-	return c.keys.String(tool.Line(strings.TrimSpace(text), limit))
+	return c.keys.String(quote.CutEnd(strings.TrimSpace(text), limit))
 }

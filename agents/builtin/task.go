@@ -12,6 +12,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/skills"
 	"github.com/harnessd/harness/protocol"
 )
@@ -119,10 +120,10 @@ func (w *worker) prepareTask(in taskInput) (*tool.Call, error) {
 	if sub.Agent != "" && sub.Agent != Name {
 		call.Effect, call.Subject, run = tool.Delegates, sub.Agent, w.delegate
 	}
-	call.Title = call.Subject + ": " + cmp.Or(in.Description, tool.Line(strings.Join(strings.Fields(in.Prompt), " "), 80))
+	call.Title = call.Subject + ": " + cmp.Or(in.Description, quote.CutEnd(strings.Join(strings.Fields(in.Prompt), " "), 80))
 	call.Run = func(ctx context.Context, id string) tool.Result {
 		text, err := run(ctx, w.host.Under(id), sub, in.Prompt)
-		if text = tool.Clip(text, tool.MaxOutput); err != nil {
+		if text = quote.CutMiddle(text, tool.MaxOutput); err != nil {
 			return tool.Failf("%s", strings.TrimSpace(fmt.Sprintf("The sub-agent failed: %v\n\n%s", err, text)))
 		}
 		return tool.Result{Text: text}

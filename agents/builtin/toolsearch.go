@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -16,7 +17,7 @@ func (w *worker) toolSearch(deferred []tool.Tool) tool.Tool {
 	for i, t := range deferred {
 		names[i] = t.Name
 	}
-	description := "Load tools, by name or by keywords, so that you can call them. There are: " + tool.Line(strings.Join(names, " "), 4000)
+	description := "Load tools, by name or by keywords, so that you can call them. There are: " + quote.CutEnd(strings.Join(names, " "), 4000)
 	return tool.New("ToolSearch", protocol.ToolOther, description, querySchema, func(in query) (*tool.Call, error) {
 		return &tool.Call{Effect: tool.Harmless, Title: "Find tools: " + in.Query, Run: func(context.Context, string) tool.Result {
 			var out strings.Builder
@@ -24,7 +25,7 @@ func (w *worker) toolSearch(deferred []tool.Tool) tool.Tool {
 				if !slices.Contains(w.loaded, t.Name) {
 					w.loaded = append(w.loaded, t.Name)
 				}
-				fmt.Fprintf(&out, "Loaded %s: %s\n", t.Name, tool.Line(t.Description, 200))
+				fmt.Fprintf(&out, "Loaded %s: %s\n", t.Name, quote.CutEnd(t.Description, 200))
 			}
 			return tool.Result{Text: cmp.Or(out.String(), "No tool matches.")}
 		}}, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/agents/builtin/internal/web"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -49,5 +50,5 @@ func (w *worker) searchWeb(ctx context.Context, query string) (string, error) {
 	for _, source := range result.Sources {
 		fmt.Fprintf(&out, "\n- [%s](%s)", source.Title, source.URL)
 	}
-	return tool.Clip(out.String(), tool.MaxOutput), nil
+	return quote.CutMiddle(out.String(), tool.MaxOutput), nil
 }

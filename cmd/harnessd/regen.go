@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/harnessd/harness/internal/local"
 	"github.com/harnessd/harness/internal/loop"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -34,7 +33,7 @@ func regenCommand() *cobra.Command {
 		var plan loop.Plan
 		s.During(func() { plan, err = s.Plan(cmd.Context(), request) }, func(e protocol.Envelope) { narrate(out, e.Event) })
 		if err = errors.Join(err, s.Close()); err != nil {
-			return errors.New(printable(err.Error()))
+			return errors.New(quote.Printable(err.Error()))
 		}
 		verb := "was rewritten"
 		if !plan.Changed {
@@ -50,20 +49,10 @@ func regenCommand() *cobra.Command {
 func narrate(out io.Writer, event protocol.Event) {
 	switch e := event.(type) {
 	case protocol.TextDelta:
-		fmt.Fprint(out, printable(e.Text))
+		fmt.Fprint(out, quote.Printable(e.Text))
 	case protocol.ToolStarted:
-		fmt.Fprintf(out, "\n> %s\n", printable(e.Title))
+		fmt.Fprintf(out, "\n> %s\n", quote.Printable(e.Title))
 	case protocol.Notice:
-		fmt.Fprintf(out, "\n%s: %s\n", e.Level, printable(e.Message))
+		fmt.Fprintf(out, "\n%s: %s\n", e.Level, quote.Printable(e.Message))
 	}
-}
-
-// printable drops the characters with which an agent's text or a file's name could drive the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
 }

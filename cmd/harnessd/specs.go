@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/specs"
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // exitFindings is what ralph-gold's extension expects of a check that fails.
@@ -31,10 +32,10 @@ func specsCommand() *cobra.Command {
 		shown, out := cmp.Or(*folder, settings.Files.SpecsDir), cmd.OutOrStdout()
 		found := specs.Check(config.Resolve(dir, shown), shown)
 		for _, message := range found.Errors {
-			fmt.Fprintln(out, "error:", printable(message))
+			fmt.Fprintln(out, "error:", quote.Printable(message))
 		}
 		for _, message := range found.Warnings {
-			fmt.Fprintln(out, "warning:", printable(message))
+			fmt.Fprintln(out, "warning:", quote.Printable(message))
 		}
 		fmt.Fprintf(out, "specs: %d, errors: %d, warnings: %d\n", len(found.Files), len(found.Errors), len(found.Warnings))
 		if len(found.Errors) > 0 || *strict && len(found.Warnings) > 0 {

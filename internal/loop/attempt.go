@@ -11,8 +11,8 @@ import (
 
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/gates"
-	"github.com/harnessd/harness/internal/loop/prompt"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/workspace"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/sessions"
@@ -67,18 +67,18 @@ func (a *attempt) stands() bool { return a.reason == "" }
 // fail records a fault of the work. The first gives the reason, and all give evidence.
 func (a *attempt) fail(reason, evidence string) {
 	reason = a.it.secrets.String(reason)
-	a.reason = cmp.Or(a.reason, oneLine(reason, 500))
+	a.reason = cmp.Or(a.reason, quote.Line(reason, 500))
 	a.evidence += reason + "\n\n"
 	if evidence = strings.TrimSpace(a.it.secrets.String(evidence)); evidence != "" {
 		const kept = 8000
-		a.evidence += prompt.Fence(prompt.Tail(evidence, kept)) + "\n\n"
+		a.evidence += quote.Fence(quote.Tail(evidence, kept)) + "\n\n"
 	}
 }
 
 // excuse ends the attempt for a cause that is not the task's, unless the work has already failed.
 func (a *attempt) excuse(reason string) {
 	if a.stands() {
-		a.reason, a.excused = oneLine(a.it.secrets.String(reason), 500), true
+		a.reason, a.excused = quote.Line(a.it.secrets.String(reason), 500), true
 	}
 }
 
@@ -219,7 +219,7 @@ func (a *attempt) recordGate(gate protocol.GateReport) {
 		protocol.GateReport
 	}{state.Version, gate})
 	const shown = 8000
-	gate.Output = prompt.Tail(gate.Output, shown)
+	gate.Output = quote.Tail(gate.Output, shown)
 	a.gates = append(a.gates, gate)
 	a.emit(protocol.GateFinished{Command: gate.Command, OK: gate.OK, Output: gate.Output})
 }

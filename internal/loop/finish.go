@@ -7,6 +7,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/gates"
 	"github.com/harnessd/harness/internal/loop/report"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -26,10 +27,10 @@ func (r *Run) callOnFinish(ctx context.Context, stopped protocol.RunStopped) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(afterStop, cancel) })()
 	env := proc.MergeEnv(r.host.Session.Env(), map[string]string{
 		"HARNESS_RUN_ID": stopped.RunID, "HARNESS_REASON": string(stopped.Reason), "HARNESS_DETAIL": stopped.Detail,
-		"HARNESS_MESSAGE": oneLine(stopped.Message, 2000), "HARNESS_REPORT": stopped.ReportPath,
+		"HARNESS_MESSAGE": quote.Line(stopped.Message, 2000), "HARNESS_REPORT": stopped.ReportPath,
 		"HARNESS_REPORT_JSON": report.FilesOf(r.dir, r.ID()).JSON,
 	})
 	if result, _ := gates.Execute(grace, line, proc.Shell(line, r.dir, env), limit); !result.OK {
-		r.notify(protocol.LevelWarning, "loop.on_finish failed with exit code %d: %s", result.ExitCode, oneLine(result.Output, 500))
+		r.notify(protocol.LevelWarning, "loop.on_finish failed with exit code %d: %s", result.ExitCode, quote.Line(result.Output, 500))
 	}
 }

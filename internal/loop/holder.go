@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/state"
 	"github.com/harnessd/harness/internal/loop/tracker"
+	"github.com/harnessd/harness/internal/ownerlock"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/redact"
 	"github.com/harnessd/harness/internal/tasks"
@@ -76,15 +76,11 @@ func (h *holder) takeLock(ctx context.Context) error {
 	if err := os.MkdirAll(own, 0o700); err != nil {
 		return refuse(reasonRecords, fmt.Errorf("the loop can't keep its records: %w; make that folder writable", err))
 	}
-	h.private, h.lock = own, flock.New(filepath.Join(shared, lockFile))
-	// A status in another daemon may be trying the lock at this moment.
-	patience, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
-	defer cancel()
-	locked, err := h.lock.TryLockContext(patience, 10*time.Millisecond)
-	if locked {
+	lock, err := ownerlock.Take(ctx, filepath.Join(shared, lockFile))
+	if h.private, h.lock = own, lock; err == nil {
 		return nil
 	}
-	if patience.Err() == nil {
+	if !errors.Is(err, ownerlock.ErrOwned) {
 		return refuse(reasonRecords, fmt.Errorf("the project can't be locked: %w", err))
 	}
 	who := "another run"

@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/gates"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/protocol"
 )
@@ -49,12 +50,12 @@ func (r *Run) newIteration(b board, position int, worker string) *iteration {
 	it := &iteration{holder: r.holder, run: r, settings: b.settings, number: r.nextIteration, worker: worker}
 	r.nextIteration++
 	it.adopt(b.list, position)
-	if it.agents = r.roster.free(r.candidates(b.settings)); len(it.agents) == 0 { // another worker has just met a limit
+	if it.agents = r.absences.free(r.candidates(b.settings)); len(it.agents) == 0 { // another worker has just met a limit
 		it.agents = r.candidates(b.settings)
 	}
 	if len(r.record.Params.Race) == 0 {
 		it.agents = it.agents[:1]
-		if previous := r.roster.assign(it.agents[0]); previous != "" && previous != it.agents[0] {
+		if previous := r.absences.assign(it.agents[0]); previous != "" && previous != it.agents[0] {
 			r.notify(protocol.LevelInfo, "%s can work again, and takes over from %s", it.agents[0], previous)
 		}
 	}
@@ -216,8 +217,8 @@ func (it *iteration) recordChanges(before, after string) {
 
 func (it *iteration) commitMessage() string {
 	template := cmp.Or(strings.TrimSpace(it.settings.Git.CommitTemplate), config.Default().Git.CommitTemplate)
-	id := oneLine(it.task.ID, 100)
-	return strings.NewReplacer("{story_id}", id, "{task_id}", id, "{title}", oneLine(it.task.Title, 200)).Replace(template)
+	id := quote.Line(it.task.ID, 100)
+	return strings.NewReplacer("{story_id}", id, "{task_id}", id, "{title}", quote.Line(it.task.Title, 200)).Replace(template)
 }
 
 func (it *iteration) branchName() string {

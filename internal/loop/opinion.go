@@ -9,6 +9,7 @@ import (
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/gates"
 	"github.com/harnessd/harness/internal/loop/prompt"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/sessions"
 )
@@ -103,9 +104,9 @@ func (a *attempt) turnWhenFree(ctx context.Context, o opinion, job sessions.Job)
 		if !isLimit(result.Outcome) || r.step != nil {
 			return result
 		}
-		r.roster.bench(name, result.Error, r.host.Quotas(), 0)
+		r.absences.add(name, result.Error, r.host.Quotas(), 0)
 		for ctx.Err() == nil && r.spending.Err() == nil {
-			until, failure := r.roster.soonest([]string{name})
+			until, failure := r.absences.soonest([]string{name})
 			if failure == nil {
 				break
 			}
@@ -113,7 +114,7 @@ func (a *attempt) turnWhenFree(ctx context.Context, o opinion, job sessions.Job)
 				return result
 			}
 			r.tellOnce(protocol.LevelWarning, fmt.Sprintf("the %s can't work now (%s); waiting until %s",
-				o.role, oneLine(failure.Message, 300), until.UTC().Format(time.RFC3339)))
+				o.role, quote.Line(failure.Message, 300), until.UTC().Format(time.RFC3339)))
 			select {
 			case <-alarmFor(until):
 			case <-ctx.Done():

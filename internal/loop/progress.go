@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 )
 
@@ -25,8 +26,8 @@ func (it *iteration) writeProgress() error {
 		outcome = "not done: " + e.Reason
 	}
 	label := fmt.Sprintf("- [%s] iteration %d, ", e.StartedAt.Format(time.RFC3339), e.Iteration)
-	line := fmt.Sprintf("%s%s, task %s (%s): %s", label, e.Agent, e.TaskID, oneLine(e.Title, 200), outcome)
-	return addLine(it.path(it.Progress), label, oneLine(line, 1000))
+	line := fmt.Sprintf("%s%s, task %s (%s): %s", label, e.Agent, e.TaskID, quote.Line(e.Title, 200), outcome)
+	return addLine(it.path(it.Progress), label, quote.Line(line, 1000))
 }
 
 // addLine appends line to a file in the file's own encoding. If the last line starts with label, it takes its place.

@@ -2,16 +2,14 @@ package loop
 
 import (
 	"crypto/rand"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/report"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/ownerlock"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/internal/workspace"
 	"github.com/harnessd/harness/protocol"
@@ -75,19 +73,12 @@ func (p *Project) otherRuns(repo *workspace.Repo) (other, interrupted *protocol.
 	}
 	run, step := read(runFile), read(stepFile)
 	switch {
-	case run == nil && step == nil || !isLocked(filepath.Join(shared, lockFile)):
+	case run == nil && step == nil || !ownerlock.Owned(filepath.Join(shared, lockFile)):
 		return nil, run
 	case step != nil:
 		return step, run
 	}
 	return run, nil
-}
-
-func isLocked(path string) bool {
-	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
 }
 
 // A flight is all that is needed to conclude an iteration, in this process or the next.

@@ -28,7 +28,7 @@ type Run struct {
 	began    time.Time
 	changed  chan struct{} // wakes the scheduler
 	landing  sync.Mutex    // merges go one at a time
-	roster   roster
+	absences absences
 
 	spending    context.Context // ends every agent's turn when the budget is used up
 	endSpending context.CancelFunc

@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/protocol"
 )
@@ -200,13 +201,13 @@ func (s *scheduler) qualify(end *ending, b board) *ending {
 
 // earliestStart returns when the next iteration may start, or why none ever can. It needs s.books.
 func (s *scheduler) earliestStart(ctx context.Context, settings *config.Config) (time.Time, *ending) {
-	until, failure := s.roster.soonest(s.candidates(settings))
+	until, failure := s.absences.soonest(s.candidates(settings))
 	if failure != nil && until.IsZero() {
 		return until, outOfAgents(failure)
 	}
 	why := ""
 	if failure != nil {
-		why = "no agent can work now (" + oneLine(failure.Message, 300) + ")"
+		why = "no agent can work now (" + quote.Line(failure.Message, 300) + ")"
 	}
 	if most, past := settings.Loop.RateLimitPerHour, s.memory.Invocations; most > 0 && len(past) >= most {
 		if free := past[len(past)-most].Add(time.Hour); free.After(until) && free.After(time.Now()) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // slug makes a part of a file's or a branch's name from any text.
@@ -17,20 +19,11 @@ func slug(text string) string {
 	return joined
 }
 
-// oneLine returns text on one line of bounded length, with nothing in it that a terminal acts on.
-func oneLine(text string, limit int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return string(runes)
-}
-
 // names lists paths or titles in a notice.
 func names(items []string) string {
 	const most = 20
 	if len(items) > most {
-		return oneLine(strings.Join(items[:most], ", "), 2000) + fmt.Sprintf(" and %d more", len(items)-most)
+		return quote.Line(strings.Join(items[:most], ", "), 2000) + fmt.Sprintf(" and %d more", len(items)-most)
 	}
-	return oneLine(strings.Join(items, ", "), 2000)
+	return quote.Line(strings.Join(items, ", "), 2000)
 }

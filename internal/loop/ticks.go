@@ -8,6 +8,7 @@ import (
 
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/protocol"
 )
@@ -40,7 +41,7 @@ func (a *attempt) settleList(ctx context.Context) error {
 		a.claimed = a.claimed || after.Tasks[own].State == tasks.Done
 		if after.Tasks[own].State == tasks.Blocked && a.stands() {
 			a.gaveUp = true
-			a.fail("the agent marked the task blocked: "+oneLine(a.result.Text, 400), "")
+			a.fail("the agent marked the task blocked: "+quote.Line(a.result.Text, 400), "")
 		}
 	}
 	return errors.Join(a.reopenOthers(after, positions), a.settleTracker(ctx))
@@ -60,9 +61,9 @@ func (it *iteration) faultOf(after *tasks.List, readErr error) string {
 		case was.State == tasks.Done && repeated[was.Title] &&
 			(position < 0 && was.Title == it.task.Title || position >= 0 && after.Tasks[position].State != tasks.Done):
 			// Only their order tells such tasks apart, so an old tick would pass for a new one.
-			return fmt.Sprintf("the tasks that share the title %q were rearranged during the iteration", oneLine(was.Title, 200))
+			return fmt.Sprintf("the tasks that share the title %q were rearranged during the iteration", quote.Line(was.Title, 200))
 		case position < 0 && (i == it.position || len(was.Verify) > 0 && was.State != tasks.Done):
-			return fmt.Sprintf("task %s (%s) vanished from the list during the iteration", was.ID, oneLine(was.Title, 200))
+			return fmt.Sprintf("task %s (%s) vanished from the list during the iteration", was.ID, quote.Line(was.Title, 200))
 		case position >= 0 && !slices.Equal(was.Verify, after.Tasks[position].Verify):
 			return fmt.Sprintf("the Verify line of task %s was changed during the iteration", was.ID)
 		}
@@ -172,7 +173,7 @@ func (it *iteration) mark(mark tasks.Mark) error {
 	}
 	position := list.Match(it.identities)[it.position]
 	if position < 0 {
-		it.notify(protocol.LevelWarning, "task %s (%s) has vanished from the list, so it could not be marked %s", it.task.ID, oneLine(it.task.Title, 200), mark.State)
+		it.notify(protocol.LevelWarning, "task %s (%s) has vanished from the list, so it could not be marked %s", it.task.ID, quote.Line(it.task.Title, 200), mark.State)
 		return nil
 	}
 	return setMark(list, position, mark)

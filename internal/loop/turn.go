@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/prompt"
 	"github.com/harnessd/harness/internal/loop/state"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/sessions"
 )
@@ -48,11 +49,11 @@ func (a *attempt) takeTurns(ctx context.Context) {
 			break
 		}
 		untried = slices.DeleteFunc(untried, func(name string) bool { return name == a.agent })
-		standIns, atLeast := r.roster.free(untried), time.Duration(0)
+		standIns, atLeast := r.absences.free(untried), time.Duration(0)
 		if len(standIns) > 0 {
 			atLeast = withStandIn
 		}
-		if r.roster.bench(a.agent, a.result.Error, r.host.Quotas(), atLeast); len(standIns) == 0 {
+		if r.absences.add(a.agent, a.result.Error, r.host.Quotas(), atLeast); len(standIns) == 0 {
 			break
 		}
 		if a.guardSettings(); !a.stands() { // they say what program the next agent is
@@ -64,7 +65,7 @@ func (a *attempt) takeTurns(ctx context.Context) {
 			job.Handover = a.handover(union(a.site.Carried, so.paths))
 		}
 		a.agent = standIns[0]
-		r.roster.assign(a.agent)
+		r.absences.assign(a.agent)
 	}
 	a.weighTurn(ctx)
 }
@@ -79,7 +80,7 @@ func (a *attempt) weighTurn(ctx context.Context) {
 	case a.result.Status == protocol.StatusTimedOut:
 		a.fail(fmt.Sprintf("%s ran out of time, after %s", a.agent, a.it.timeout()), a.result.Text)
 	case a.result.Status != protocol.StatusSucceeded:
-		a.fail(fmt.Sprintf("%s failed: %s", a.agent, oneLine(why, 2000)), a.result.Text)
+		a.fail(fmt.Sprintf("%s failed: %s", a.agent, quote.Line(why, 2000)), a.result.Text)
 	}
 }
 
@@ -92,7 +93,7 @@ func (a *attempt) handover(changed []string) string {
 		note += "Its changes are in the tree; check them, and go on from there: " + names(a.inProject(changed))
 	}
 	if text := strings.TrimSpace(a.result.Text); text != "" {
-		note += "\n\nIts last message:\n\n" + prompt.Fence(prompt.Tail(text, 2000))
+		note += "\n\nIts last message:\n\n" + quote.Fence(quote.Tail(text, 2000))
 	}
 	return a.it.secrets.String(note)
 }
@@ -151,7 +152,7 @@ func (a *attempt) turn(ctx context.Context, role, name string, job sessions.Job)
 		_ = r.saveRecord() // a crash before the next pulse would lose this bill; a full disk also fails the receipt, which says so
 	}
 	if result.Status == protocol.StatusSucceeded {
-		r.roster.worked(name)
+		r.absences.worked(name)
 		r.warnIfUnmetered(name, result.Usage != nil, result.CostUSD != nil)
 	}
 	a.agents = append(a.agents, name)

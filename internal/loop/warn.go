@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/internal/loop/gates"
-	"github.com/harnessd/harness/internal/loop/prompt"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/protocol"
 )
@@ -40,7 +40,7 @@ func (r *Run) warnAtStart(ctx context.Context) {
 		Finished: func(gate protocol.GateReport) {
 			if !gate.OK && ctx.Err() == nil {
 				r.notify(protocol.LevelWarning, "the gates already fail before any work, and no task is done until they pass: `%s`: %s",
-					gate.Command, oneLine(prompt.Tail(gate.Output, 500), 500))
+					gate.Command, quote.Line(quote.Tail(gate.Output, 500), 500))
 			}
 		},
 	}

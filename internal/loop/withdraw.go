@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/internal/workspace"
 	"github.com/harnessd/harness/protocol"
@@ -122,7 +123,7 @@ func (it *iteration) correctHistory(ctx context.Context, a *attempt) {
 	if list := relativeTo(a.root, a.listPath); list != "" && a.repo.Touched(a.site.Head.Commit, list) {
 		paths = append(paths, list)
 	}
-	message := fmt.Sprintf("ralph: take back what is not verified of task %s", oneLine(it.task.ID, 100))
+	message := fmt.Sprintf("ralph: take back what is not verified of task %s", quote.Line(it.task.ID, 100))
 	id, err := ownCommit(ctx, a.repo, workspace.Commit{Message: message, Paths: paths})
 	if it.note(err); id != "" {
 		it.Entry.Commits = append(slices.Clone(it.Entry.Commits), id)

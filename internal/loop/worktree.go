@@ -16,9 +16,9 @@ import (
 
 	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/loop/gates"
-	"github.com/harnessd/harness/internal/loop/prompt"
 	"github.com/harnessd/harness/internal/loop/state"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 	"github.com/harnessd/harness/internal/workspace"
 	"github.com/harnessd/harness/protocol"
@@ -170,7 +170,7 @@ func (a *attempt) runSetup(ctx context.Context) error {
 	env := proc.Setenv(a.it.host.Session.Env(), "HARNESS_PROJECT="+a.it.dir)
 	result, err := gates.Execute(ctx, settings.Parallel.Setup, proc.Shell(settings.Parallel.Setup, a.dir, env), settings.Gates.Timeout.Duration())
 	if err == nil && !result.OK {
-		err = fmt.Errorf("parallel.setup failed with exit code %d: %s", result.ExitCode, prompt.Tail(result.Output, 2000))
+		err = fmt.Errorf("parallel.setup failed with exit code %d: %s", result.ExitCode, quote.Tail(result.Output, 2000))
 	}
 	return err
 }
@@ -201,7 +201,7 @@ func (a *attempt) shelve(ctx context.Context) (bool, error) {
 	}
 	paths, err := a.branchPaths()
 	if err == nil && !a.sentBack {
-		message := fmt.Sprintf("ralph: unverified work on task %s (%s)", oneLine(a.it.task.ID, 100), oneLine(a.it.task.Title, 200))
+		message := fmt.Sprintf("ralph: unverified work on task %s (%s)", quote.Line(a.it.task.ID, 100), quote.Line(a.it.task.Title, 200))
 		_, err = ownCommit(ctx, a.repo, workspace.Commit{Message: message, Paths: paths})
 	}
 	return a.repo.Head().Commit != a.site.Head.Commit, err

@@ -11,7 +11,6 @@ import (
 	"github.com/harnessd/harness/agents/text"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/roster"
-	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -28,14 +27,6 @@ func (s *Service) builtIn() []agents.Agent {
 		s.roster = slices.Concat(roster.Builtin(), []agents.Agent{builtin.New(builtin.Options{Home: s.home})}, s.extra)
 	})
 	return s.roster
-}
-
-func (s *Service) price(provider, model string, usage *protocol.Usage) *protocol.Cost {
-	user, err := settings.Load(s.home, s.dir)
-	if err != nil {
-		return nil
-	}
-	return user.Models.Price(provider, model, usage)
 }
 
 // Agents says which agents there are, and whether each is ready.

@@ -72,7 +72,7 @@ func (s *Service) loopHost(session *sessions.Session) loop.Host {
 			return s.agent(cmp.Or(name, session.Info().Agent), session.Dir(), consentToAll)
 		},
 		Priced: func(model string) bool {
-			return s.price("", model, protocol.Usage{InputTokens: new(int64(1))}.Totalled()) != nil
+			return s.prices(session.Dir())("", model, protocol.Usage{InputTokens: new(int64(1))}.Totalled()) != nil
 		},
 	}
 }

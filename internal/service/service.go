@@ -51,12 +51,9 @@ func New(options Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Listen == nil {
-		options.Listen = func(sessions.Batch) {}
-	}
 	s := &Service{dir: options.Dir, home: homeDir, env: proc.Environ(), extra: options.Agents, ledger: ledger.New(homeDir)}
 	s.sessions = sessions.NewManager(sessions.Options{
-		Home: homeDir, Dir: options.Dir, Env: s.env, Listen: options.Listen, Price: s.price, Record: s.ledger.Add, Secrets: s.keys.secrets,
+		Home: homeDir, Dir: options.Dir, Env: s.env, Listen: options.Listen, Prices: s.prices, Record: s.ledger.Add, Secrets: s.keys.secrets,
 		Agent:    func(name, dir string) (agents.Agent, error) { return s.agent(name, dir, consentToNamed) },
 		SubAgent: func(name, dir string) (agents.Agent, error) { return s.agent(name, dir, noConsent) },
 	})

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // A node is a value of a JSON or YAML list. It lets one set of rules read both.
@@ -108,7 +109,7 @@ func readRecord(record node) Task {
 		}
 		switch key {
 		case "id":
-			task.ID = oneLine(f.value.text())
+			task.ID = quote.Flat(f.value.text())
 			task.ownID = task.ID != ""
 			continue
 		case "title":
@@ -123,7 +124,7 @@ func readRecord(record node) Task {
 		}
 		body = append(body, describe(f)...)
 	}
-	task.Title = oneLine(cmp.Or(task.Title, description, name))
+	task.Title = quote.Flat(cmp.Or(task.Title, description, name))
 	task.Body = strings.Join(body, "\n")
 	task.State = stateOf(states)
 	slices.SortStableFunc(task.markers, func(a, b marker) int { return int(a.kind - b.kind) })
@@ -237,8 +238,4 @@ func priorityOf(text string) float64 {
 		return 4
 	}
 	return math.MaxFloat64
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

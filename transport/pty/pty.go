@@ -11,9 +11,9 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // The size of a terminal unless another is asked for, and the most of either dimension.
@@ -150,12 +150,7 @@ func (t *Terminal) Write(keystrokes []byte) (int, error) {
 // for bracketed paste, and otherwise a line at a time. Control characters other
 // than tab and newline are dropped, so that text can't act as keys.
 func (t *Terminal) Paste(text string) error {
-	text = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
+	text = quote.Printable(text)
 	screen := t.Screen()
 	for line := range strings.SplitSeq(text, "\n") {
 		if !screen.Raw && len(line) >= maxCookedLine {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -108,11 +109,8 @@ func (t *Turn) messageID(id string) string {
 func Clip(s string) string {
 	const longest = 200
 	line, _, more := strings.Cut(strings.TrimSpace(s), "\n")
-	if len(line) > longest {
-		line, more = strings.ToValidUTF8(line[:longest], ""), true
-	}
-	if more {
+	if more && len(line) <= longest {
 		return line + "…"
 	}
-	return line
+	return quote.CutEnd(line, longest)
 }

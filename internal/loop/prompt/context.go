@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/harnessd/harness/internal/config"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 )
 
@@ -52,7 +53,7 @@ func (w Writer) addContext(d *document) {
 	add("Feedback from the user", files.Feedback, w.read(files.Feedback), budget)
 	add("About this project", files.Agents, w.read(files.Agents), budget)
 	progress := lastLines(w.read(files.Progress), orUnlimited(limits.ProgressMaxLines))
-	add("Progress so far", files.Progress, Tail(progress, min(orUnlimited(limits.ProgressMaxChars), budget)), budget)
+	add("Progress so far", files.Progress, quote.Tail(progress, min(orUnlimited(limits.ProgressMaxChars), budget)), budget)
 
 	specs, _ := Specs(config.Resolve(w.Dir, files.SpecsDir)) // a project need not have any
 	if most := orUnlimited(limits.MaxSpecsFiles); len(specs) > most {
@@ -102,27 +103,4 @@ func Head(text string, limit int) string {
 		}
 	}
 	return text
-}
-
-// Tail returns the last limit characters of text.
-func Tail(text string, limit int) string {
-	start := len(text)
-	for ; limit > 0 && start > 0; limit-- {
-		_, size := utf8.DecodeLastRuneInString(text[:start])
-		start -= size
-	}
-	return text[start:]
-}
-
-// Fence returns text as a Markdown code block that nothing in it can close.
-func Fence(text string) string {
-	longest, run := 2, 0
-	for _, b := range []byte(text) {
-		if run++; b != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + strings.Trim(text, "\r\n") + "\n" + fence
 }

@@ -3,7 +3,6 @@ package prompt
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,8 +33,4 @@ func TestThePromptHoldsTheMemoryWithinItsLimits(t *testing.T) {
 	text = w.Build(job)
 	assert.NotRegexp(t, "AGENTS|NEWEST|é", text)
 	assert.Regexp(t, "(?s)FEEDBACK.*CRITERION.*FAILURE", text, "the task itself is never cut")
-}
-
-func TestNothingClosesAFence(t *testing.T) {
-	assert.True(t, strings.HasPrefix(Fence("a\n````\nb"), "`````\na"))
 }

@@ -5,9 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
-	"github.com/harnessd/harness/internal/loop/prompt"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -99,17 +98,10 @@ func writeGates(b *strings.Builder, task protocol.TaskReport) {
 		}
 		fmt.Fprintf(b, "\nGate %s: %s, in %s.\n", plain(gate.Command), verdict, duration(gate.DurationSeconds))
 		const shownOutput = 1000
-		if output := strings.TrimSpace(prompt.Tail(gate.Output, shownOutput)); output != "" {
-			fmt.Fprintf(b, "\n%s\n", prompt.Fence(strings.Map(printable, output)))
+		if output := strings.TrimSpace(quote.Tail(gate.Output, shownOutput)); output != "" {
+			fmt.Fprintf(b, "\n%s\n", quote.Fence(quote.Printable(output)))
 		}
 	}
-}
-
-func printable(r rune) rune {
-	if unicode.IsControl(r) && r != '\n' && r != '\t' {
-		return -1
-	}
-	return r
 }
 
 // plain makes one line of text in which Markdown and HTML find nothing to act on.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 	"github.com/harnessd/harness/protocol"
 )
@@ -108,7 +109,7 @@ func render(data []byte, first, limit int) tool.Result {
 	for line := range strings.Lines(text) {
 		if total++; total >= first && total-first < limit && out.Len() < largestRead {
 			last = total
-			fmt.Fprintf(&out, "%d\t%s\n", total, tool.Line(strings.TrimRight(line, "\r\n"), longestLine))
+			fmt.Fprintf(&out, "%d\t%s\n", total, quote.CutEnd(strings.TrimRight(line, "\r\n"), longestLine))
 		}
 	}
 	switch {

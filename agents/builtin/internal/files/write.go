@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 	"github.com/harnessd/harness/protocol"
 )
@@ -165,7 +166,7 @@ func (f *files) change(verb string, old *version, text string) *tool.Call {
 			if verb == "Write" || change.Omitted != "" {
 				return tool.Result{Text: fmt.Sprintf("Wrote %s (%d bytes).", shown, len(data))}
 			}
-			return tool.Result{Text: tool.Clip(udiff.Unified(shown, shown, toLF(old.text), toLF(text)), largestDiff)}
+			return tool.Result{Text: quote.CutMiddle(udiff.Unified(shown, shown, toLF(old.text), toLF(text)), largestDiff)}
 		}}
 }
 

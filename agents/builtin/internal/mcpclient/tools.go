@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -54,7 +55,7 @@ func (s *server) adapt(listed *mcp.Tool) tool.Tool {
 		effect = tool.Fetches
 	}
 	return tool.Tool{
-		Tool: protocol.Tool{Name: toolName(s.config.Name, listed.Name), Description: tool.Line(listed.Description, longestDescription), InputSchema: schema},
+		Tool: protocol.Tool{Name: toolName(s.config.Name, listed.Name), Description: quote.CutEnd(listed.Description, longestDescription), InputSchema: schema},
 		Kind: protocol.ToolOther, Parallel: readOnly,
 		Prepare: func(arguments json.RawMessage) (*tool.Call, error) {
 			return &tool.Call{Effect: effect, Title: s.config.Name + ": " + listed.Name, Run: func(ctx context.Context, _ string) tool.Result {
@@ -125,6 +126,6 @@ func convert(answer *mcp.CallToolResult) tool.Result {
 		structured, _ := json.Marshal(answer.StructuredContent) // it came from JSON
 		texts = append(texts, string(structured))
 	}
-	result.Text = tool.Clip(strings.Join(texts, "\n"), tool.MaxOutput)
+	result.Text = quote.CutMiddle(strings.Join(texts, "\n"), tool.MaxOutput)
 	return result
 }

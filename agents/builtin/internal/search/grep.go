@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/textfile"
 )
 
@@ -108,7 +109,7 @@ func (s Searcher) grepFile(path string, expression *regexp.Regexp, in grepInput,
 				if _, isMatch := slices.BinarySearch(matches, next); isMatch {
 					mark = ':'
 				}
-				found.add(fmt.Sprintf("%s%c%d%c%s", name, mark, next+1, mark, tool.Line(lines[next], longestLine)))
+				found.add(fmt.Sprintf("%s%c%d%c%s", name, mark, next+1, mark, quote.CutEnd(lines[next], longestLine)))
 			}
 		}
 	}

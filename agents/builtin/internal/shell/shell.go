@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -67,7 +68,7 @@ func (s *Shell) prepareBash(in bashInput) (*tool.Call, error) {
 		return nil, errors.New("the command is empty, or holds a NUL byte")
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(in.Command), "\n")
-	return &tool.Call{Effect: tool.Executes, Subject: in.Command, Dir: cmp.Or(s.last.dir, s.Dir), Title: tool.Line(firstLine, 200),
+	return &tool.Call{Effect: tool.Executes, Subject: in.Command, Dir: cmp.Or(s.last.dir, s.Dir), Title: quote.CutEnd(firstLine, 200),
 		Run: func(ctx context.Context, _ string) tool.Result {
 			if in.Background {
 				return s.startJob(in.Command)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -96,20 +95,4 @@ func New[In any](name string, kind protocol.ToolKind, description, schema string
 			return prepare(in)
 		},
 	}
-}
-
-// Clip cuts the middle out of a text of more than limit bytes.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes left out]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:]), "")
-}
-
-// Line cuts the end off a line of more than limit bytes.
-func Line(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

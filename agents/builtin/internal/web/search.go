@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // A Service is a search API that answers a GET with JSON, as SearXNG's and Brave's do.
@@ -57,7 +58,7 @@ func describe(results []gjson.Result) string {
 	var out strings.Builder
 	for _, r := range results[:min(len(results), most)] {
 		summary := cmp.Or(r.Get("content").Str, r.Get("description").Str, r.Get("snippet").Str)
-		fmt.Fprintf(&out, "- [%s](%s): %s\n", r.Get("title").Str, cmp.Or(r.Get("url").Str, r.Get("link").Str), tool.Line(summary, 500))
+		fmt.Fprintf(&out, "- [%s](%s): %s\n", r.Get("title").Str, cmp.Or(r.Get("url").Str, r.Get("link").Str), quote.CutEnd(summary, 500))
 	}
-	return cmp.Or(tool.Clip(out.String(), tool.MaxOutput), "No results.")
+	return cmp.Or(quote.CutMiddle(out.String(), tool.MaxOutput), "No results.")
 }

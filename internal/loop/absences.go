@@ -18,8 +18,8 @@ const (
 	mostBackOffs = 24
 )
 
-// A roster knows which agents can't work at present, and until when. Its zero value is ready.
-type roster struct {
+// absences know which agents can't work at present, and until when. The zero value is ready.
+type absences struct {
 	mu      sync.Mutex
 	benched map[string]absence
 	current string // the agent that last took a task
@@ -39,11 +39,11 @@ func isLimit(outcome protocol.Outcome) bool {
 	}, outcome.Error.Category)
 }
 
-// bench takes an agent out after a failure, until its limit resets if it said when, else for longer each time.
-func (r *roster) bench(agent string, failure *protocol.Failure, quotas []protocol.Quota, atLeast time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	now, old := time.Now().Round(0), r.benched[agent]
+// add takes an agent out after a failure, until its limit resets if it said when, else for longer each time.
+func (s *absences) add(agent string, failure *protocol.Failure, quotas []protocol.Quota, atLeast time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, old := time.Now().Round(0), s.benched[agent]
 	next := absence{failure: failure, times: old.times}
 	if !old.until.After(now) { // several workers that meet one limit count once
 		next.times++
@@ -59,10 +59,10 @@ func (r *roster) bench(agent string, failure *protocol.Failure, quotas []protoco
 	default:
 		next.until = now.Add(max(backOff, atLeast))
 	}
-	if r.benched == nil {
-		r.benched = map[string]absence{}
+	if s.benched == nil {
+		s.benched = map[string]absence{}
 	}
-	r.benched[agent] = next
+	s.benched[agent] = next
 }
 
 // resetOf returns when the last of an agent's full quotas resets.
@@ -76,45 +76,45 @@ func resetOf(agent string, quotas []protocol.Quota) (reset time.Time) {
 }
 
 // worked forgets an agent's past failures, unless another worker has just benched it.
-func (r *roster) worked(agent string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.isFree(agent) {
-		delete(r.benched, agent)
+func (s *absences) worked(agent string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isFree(agent) {
+		delete(s.benched, agent)
 	}
 }
 
-func (r *roster) isFree(agent string) bool {
-	away, benched := r.benched[agent]
+func (s *absences) isFree(agent string) bool {
+	away, benched := s.benched[agent]
 	return !benched || !away.until.IsZero() && !away.until.After(time.Now())
 }
 
 // free returns those of agents that can work now.
-func (r *roster) free(agents []string) []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(agents), func(agent string) bool { return !r.isFree(agent) })
+func (s *absences) free(agents []string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(agents), func(agent string) bool { return !s.isFree(agent) })
 }
 
 // assign notes who takes the next task, and returns who took the last.
-func (r *roster) assign(agent string) (previous string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	previous, r.current = r.current, agent
+func (s *absences) assign(agent string) (previous string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	previous, s.current = s.current, agent
 	return previous
 }
 
 // soonest returns nothing if one of agents is free. Otherwise it returns when the first
 // will be, or the zero time if none will, and the failure that stands in the way.
-func (r *roster) soonest(agents []string) (time.Time, *protocol.Failure) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (s *absences) soonest(agents []string) (time.Time, *protocol.Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var first absence
 	for _, agent := range agents {
-		if r.isFree(agent) {
+		if s.isFree(agent) {
 			return time.Time{}, nil
 		}
-		if away := r.benched[agent]; first.failure == nil || !away.until.IsZero() && (first.until.IsZero() || away.until.Before(first.until)) {
+		if away := s.benched[agent]; first.failure == nil || !away.until.IsZero() && (first.until.IsZero() || away.until.Before(first.until)) {
 			first = away
 			first.failure = new(*away.failure)
 			first.failure.Message = agent + ": " + away.failure.Message

@@ -12,12 +12,12 @@ import (
 
 func TestAnOutageIsWaitedOutForLongerEachTimeButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var r roster
+		var r absences
 		var waits []time.Duration
 		began, outage := time.Now(), protocol.NewFailure(protocol.CodeServerError, "down")
 		for {
-			r.bench("a", outage, nil, 0)
-			r.bench("a", outage, nil, 0) // another worker meets it too
+			r.add("a", outage, nil, 0)
+			r.add("a", outage, nil, 0) // another worker meets it too
 			until, failure := r.soonest([]string{"a"})
 			if assert.Equal(t, "a: down", failure.Message); until.IsZero() {
 				break

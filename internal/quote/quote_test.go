@@ -1,0 +1,38 @@
+package quote
+
+import (
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"pgregory.net/rapid"
+)
+
+func TestValues(t *testing.T) {
+	for got, want := range map[string]string{
+		Printable("a\x1b[2J\tb\r\n"): "a[2J\tb\n",
+		Flat(" a\r\n\x00 b "):        "a b",
+		Line("één\ntwee", 5):         "één t…",
+		Tail("añb€", 3):              "ñb€",
+		CutEnd("añb", 2):             "a…",
+		CutMiddle("0123456789", 4):   "01\n[6 bytes left out]\n89",
+		Fence("a\n````\nb\n"):        "`````\na\n````\nb\n`````",
+	} {
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestNoCutSplitsACharacterAndNothingClosesAFence(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.SampledFrom([]rune("a `\n\x1bñ€😀"))).Draw(t, "text")
+		limit := rapid.IntRange(0, 20).Draw(t, "limit")
+		for _, cut := range []string{Line(text, limit), Tail(text, limit), CutEnd(text, limit), CutMiddle(text, limit)} {
+			assert.True(t, utf8.ValidString(cut), "%q", cut)
+		}
+		assert.False(t, strings.ContainsFunc(Line(text, limit), unicode.IsControl))
+		fence, _, _ := strings.Cut(Fence(text), "\n")
+		assert.NotContains(t, text, fence)
+	})
+}
