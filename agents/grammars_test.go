@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/bob"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/internal/testbed/contract"

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/modelserver"
 	"github.com/harnessd/harness/internal/roster"
 	"github.com/harnessd/harness/internal/testbed/contract"
@@ -191,7 +192,7 @@ func TestRunnersOfRealPrograms(t *testing.T) {
 			t.Parallel()
 			argv := strings.Fields(runner.argv)
 			r := rig.New(t, nil, argv[0])
-			agent, err := roster.FromRunner(runner.name, argv, runner.format, "", nil)
+			agent, err := roster.FromRunner(runner.name, config.Runner{Argv: argv, Format: runner.format})
 			require.NoError(t, err)
 			turn := contract.Open(t, agent, agents.Config{Dir: r.Dir, Env: r.Env, PermissionMode: protocol.ModeUnattended}).Say("MOCK:tool")
 			assert.Equal(t, "Done.", turn.Events.Text())

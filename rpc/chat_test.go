@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/conformance"
+	"github.com/harnessd/harness/internal/home"
 	"github.com/harnessd/harness/internal/modelserver"
 	"github.com/harnessd/harness/protocol"
 )
@@ -25,6 +26,18 @@ func chatRequest(t *testing.T, id, prompt string) params {
 	return params{
 		"requestId": id, "stream": true, "messages": []params{{"role": "user", "content": prompt}},
 		"candidates": []params{{"provider": "anthropic", "protocol": "messages", "model": "own", "apiKey": chatKey, "endpoint": server.URL}},
+	}
+}
+
+func TestASessionIsPricedByItsOwnFolder(t *testing.T) {
+	d, other := start(t), t.TempDir()
+	for dir, price := range map[string]string{d.dir: "1e6", other: "2e6"} {
+		daemon{t: t, dir: dir}.write(".harness/config.toml", "[models.'anthropic/own']\noutput_price = 0\ninput_price = "+price)
+		require.NoError(t, home.SetTrusted(d.home, dir, true))
+	}
+	for dir, want := range map[string]float64{d.dir: 100, other: 200} {
+		session := d.open(params{"agent": "plain", "cwd": dir})
+		assert.Equal(t, &want, d.say(session, "unpriced anthropic/own").CostUSD)
 	}
 }
 

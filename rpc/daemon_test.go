@@ -83,7 +83,7 @@ func (d daemon) refused(code protocol.ErrorCode, says, method string, with param
 	err := d.Call(method, with, nil)
 	refusal, ok := errors.AsType[*protocol.Error](err)
 	require.True(d.t, ok, "want a refusal, got %v", err)
-	require.Equal(d.t, code, refusal.Code, refusal.Message)
+	require.ErrorIs(d.t, err, code)
 	require.Contains(d.t, refusal.Message, says)
 	return *refusal
 }

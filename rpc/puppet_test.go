@@ -80,6 +80,8 @@ func (p *performance) Turn(ctx context.Context, prompt agents.Prompt) (agents.Ou
 		case <-ctx.Done():
 			return agents.Outcome{}, nil
 		}
+	case "unpriced":
+		return agents.Outcome{Model: argument, Usage: usage}, nil
 	case "panic":
 		panic("a bug")
 	case "write":

@@ -273,7 +273,7 @@ func TestWhatThePromptTakesIn(t *testing.T) {
 
 func TestWhatOpenRefuses(t *testing.T) {
 	for want, tt := range map[string]struct {
-		code  int
+		code  protocol.ErrorCode
 		spoil func(*bench)
 	}{
 		"set ANTHROPIC_API_KEY,": {protocol.ErrAgentUnavailable, func(b *bench) { b.config.Model, b.config.Env = "", []string{} }},

@@ -13,11 +13,8 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// New returns Cursor Agent, found as `cursor-agent`. Its other name, `agent`, may be
-// another product's, and is used only if a runner gives it.
-func New() agents.Agent { return New(agents.Runner{}) }
-
-// New returns Cursor Agent as runner starts it. The zero runner finds it on the PATH.
+// New returns Cursor Agent as runner starts it. The zero runner finds `cursor-agent` on the PATH:
+// its other name, `agent`, may be another product's.
 // A verbatim one prints `--output-format stream-json`.
 func New(runner agents.Runner) agents.Agent {
 	return cli.New(cli.Spec{

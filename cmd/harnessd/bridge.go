@@ -25,7 +25,8 @@ func bridgeCommand() *cobra.Command {
 	cmd.Flags().TextVar(&level, "log-level", level, "the lowest `level` to log: debug, info, warn or error")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		logger := newLogger(level)
+		logger := newLogger(os.Stderr, level)
+		defer func() { _ = logger.Sync() }() // it has no error
 		if term.IsTerminal(int(os.Stdin.Fd())) {
 			fmt.Fprintln(os.Stderr, waitingHint)
 		} else {
@@ -41,10 +42,4 @@ func untilStdoutCloses(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancel(parent)
 	go onHangUp(os.Stdout, cancel)
 	return ctx
-}
-
-func newLogger(level zapcore.Level) *zap.Logger {
-	config := zap.NewProductionEncoderConfig()
-	config.EncodeTime = zapcore.RFC3339TimeEncoder
-	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.Lock(os.Stderr), level))
 }

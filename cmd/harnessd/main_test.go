@@ -192,3 +192,16 @@ func TestSignalEndsADaemonWhoseStdoutIsBlocked(t *testing.T) {
 	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, cmd.Wait())
 }
+
+func TestAClientThatNeverReadsStderrIsServed(t *testing.T) {
+	const requests = 5000 // their log fills a pipe several times
+	unread, stderr, err := os.Pipe()
+	require.NoError(t, err)
+	defer unread.Close()
+	defer stderr.Close()
+	cmd := daemonIn(t, nil, "--log-level", "debug", "--rate-limit", "0")
+	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Repeat(`{"id":1,"method":"ping"}`+"\n", requests)), stderr
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	require.Equal(t, requests, strings.Count(string(out), `"result"`))
+}

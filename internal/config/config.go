@@ -1,10 +1,15 @@
 // Package config reads a project's ralph.toml: the settings of the task loop and the user's own runners.
 package config
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Config is a project's settings, with the defaults filled in and loop.mode applied.
 type Config struct {
+	FormatVersion int `toml:"format_version"`
+
 	Loop     Loop              `toml:"loop"`
 	Files    Files             `toml:"files"`
 	Prompt   Prompt            `toml:"prompt"`
@@ -184,6 +189,17 @@ type Runner struct {
 	Format    string            `toml:"format"`
 	Transport string            `toml:"transport"`
 	Env       map[string]string `toml:"env"`
+}
+
+// IsStock reports whether argv is what ralph-gold's scaffold writes for name. Those
+// no longer work or give no events, and stand for the built-in adapter.
+func (r Runner) IsStock(name string) bool {
+	stock, ok := map[string]string{
+		"codex":   "codex exec --full-auto -",
+		"claude":  "claude -p",
+		"copilot": "gh copilot suggest --type shell --prompt",
+	}[name]
+	return ok && strings.Join(r.Argv, " ") == stock
 }
 
 // Default returns the settings of a project that has no ralph.toml.

@@ -92,6 +92,9 @@ func parse(sources []source) (*Config, error) {
 }
 
 func (s source) decode(c *Config) error {
+	if err := CheckVersion(s.path, s.text); err != nil {
+		return err
+	}
 	err := toml.NewDecoder(bytes.NewReader(s.text)).DisallowUnknownFields().Decode(c)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		for _, e := range unknown.Errors {
@@ -144,7 +147,9 @@ func (c *Config) normalize() {
 	if c.Parallel.WorktreeRoot == ".ralph/worktrees" {
 		c.Parallel.WorktreeRoot = ""
 	}
-	maps.DeleteFunc(c.Runners, isStock)
+	maps.DeleteFunc(c.Runners, func(name string, r Runner) bool {
+		return r.IsStock(name) && r.Format == "" && r.Transport == "" && len(r.Env) == 0
+	})
 }
 
 func synonym(word string) (string, bool) {
@@ -152,16 +157,6 @@ func synonym(word string) (string, bool) {
 		"md": "markdown", "yml": "yaml", "bd": TrackerBeads, "github": TrackerGitHub, "per_task": BranchPerTask,
 	}[word]
 	return usual, ok
-}
-
-// isStock reports whether a runner is as ralph-gold's scaffold wrote it.
-func isStock(name string, r Runner) bool {
-	stock, ok := map[string]string{
-		"codex":   "codex exec --full-auto -",
-		"claude":  "claude -p",
-		"copilot": "gh copilot suggest --type shell --prompt",
-	}[name]
-	return ok && r.Format == "" && r.Transport == "" && len(r.Env) == 0 && strings.Join(r.Argv, " ") == stock
 }
 
 // locate finds where the first of names that is set was last written, or else the table that should hold it.

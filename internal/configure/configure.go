@@ -123,6 +123,9 @@ func (p Place) rewrite(file string, change func([]byte) ([]byte, error)) (change
 	if err != nil || bytes.Equal(text, old) {
 		return false, err
 	}
+	if len(old) == 0 && filepath.Ext(file) == ".toml" && !bytes.Contains(text, []byte("format_version")) {
+		text = append([]byte(config.VersionLine()), text...)
+	}
 	mode := fs.FileMode(0o644)
 	if file == settings.UserFile(p.Home) {
 		mode = 0o600

@@ -107,8 +107,6 @@ func setStage(name string) (s *stage, err error) {
 	find := func(string, string) (agents.Agent, error) { return agent, nil }
 	s.manager = sessions.NewManager(sessions.Options{
 		Home: home, Dir: bed.Dir, Env: env, Agent: find, SubAgent: find, Listen: s.events.Feed.Listen,
-		Price:  func(string, string, *protocol.Usage) *protocol.Cost { return nil },
-		Record: func(protocol.Attempt) error { return nil },
 	})
 	return s, nil
 }

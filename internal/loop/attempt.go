@@ -126,7 +126,8 @@ func (a *attempt) bookkeeping() []string {
 
 // work returns what all the task's attempts have changed: the files that are its alone, and those with others' edits too.
 func (a *attempt) work() (own, shared []string) {
-	shared, own = split(union(a.site.Carried, a.changed), setOf(a.site.Foreign).has)
+	_, theirs := split(a.site.Foreign, setOf(a.site.Residue).has)
+	shared, own = split(union(a.site.Carried, a.changed), setOf(theirs).has)
 	return own, shared
 }
 
@@ -156,6 +157,7 @@ func (a *attempt) takeStock(ctx context.Context, isOwn func(start moment) func(s
 	}
 	_, foreign := split(slices.Sorted(maps.Keys(dirty)), isOwn(start))
 	return a.it.saveFlight(func() {
+		a.site.Residue = a.untouched(a.it.memory.Residue, start)
 		if a.site.Ready, a.site.Start, a.site.Guarded, a.site.Foreign = true, start, guarded, foreign; a.repo != nil {
 			a.site.Head = a.repo.Head()
 		}

@@ -115,6 +115,7 @@ func (it *iteration) concludeInPlace(ctx context.Context, a *attempt) {
 	}
 	if end.Snapshot != "" {
 		it.recordChanges(a.site.Start.Snapshot, end.Snapshot)
+		a.noteResidue(end)
 	}
 }
 

@@ -116,6 +116,7 @@ type site struct {
 	Guarded map[string]*[]byte `json:"guarded,omitempty"` // the files that judge the agent; nil for one that doesn't exist
 	Carried []string           `json:"carried,omitempty"` // changed by the task's earlier attempts
 	Foreign []string           `json:"foreign,omitempty"` // changed by anybody else
+	Residue []string           `json:"residue,omitempty"` // changed by earlier gates alone, and so in Foreign too
 }
 
 // A delivery is verified work on its way into the project's history.

@@ -34,6 +34,27 @@ func TestAStoredReportIsReadBackWhole(t *testing.T) {
 	assert.ErrorContains(t, err, "newer harness")
 }
 
+// Harness never reads a receipt back, but users' programs do.
+func TestReceiptsKeepTheFieldsOfVersion1(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "[gates]\ncommands = ['echo checked']")
+	r.plays["a"] = func(p *play) { p.finish(); p.spend(10, 1.5) }
+	receipts := *r.step().ReceiptsDir
+	for _, name := range []string{"runner.json", "gate-1.json"} {
+		sample, err := os.ReadFile(filepath.Join("testdata", "receipts-v1", name))
+		require.NoError(t, err)
+		written := r.read(filepath.Join(receipts, name))
+		for key, want := range gjson.ParseBytes(sample).ForEach {
+			got := gjson.Get(written, key.Str)
+			if key.Str == "durationSeconds" {
+				assert.Equal(t, want.Type, got.Type, name)
+			} else {
+				assert.JSONEq(t, want.Raw, got.Raw, "%s: %s", name, key)
+			}
+		}
+	}
+}
+
 func TestATurnsBillIsOnDiskBeforeItsGatesRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), "[gates]\ncheck_at_start = false\ncommands = ['cat .git/harness/*/run.json']")

@@ -79,9 +79,7 @@ func openRig(t testing.TB, dir, home string) *rig {
 		return player{r, name}, nil
 	}
 	manager := sessions.NewManager(sessions.Options{
-		Home: home, Dir: dir, Env: os.Environ(), Agent: find, SubAgent: find, Listen: r.listen,
-		Secrets: func([]string) []string { return nil },
-		Price:   func(string, string, *protocol.Usage) *protocol.Cost { return nil },
+		Home: home, Dir: dir, Env: os.Environ(), Agent: find, Listen: r.listen,
 		Record: func(attempt protocol.Attempt) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()

@@ -31,7 +31,7 @@ func (r *Run) warnAtStart(ctx context.Context) {
 			return // unfinished work is in the tree, and is expected to fail the gates
 		}
 	}
-	if !b.settings.Gates.CheckAtStart {
+	if !b.settings.Gates.CheckAtStart || !gates.Any(b.settings.Gates) {
 		return
 	}
 	suite := gates.Suite{
@@ -44,5 +44,5 @@ func (r *Run) warnAtStart(ctx context.Context) {
 			}
 		},
 	}
-	_, _ = suite.Run(ctx) // Finished has said all there is to say
+	r.notingResidue(ctx, func() { _, _ = suite.Run(ctx) }) // Finished has said all there is to say
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/harnessd/harness/agents/openclaw"
 	"github.com/harnessd/harness/agents/opencode"
 	"github.com/harnessd/harness/agents/text"
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -66,8 +67,9 @@ func Builtin() []agents.Agent {
 }
 
 // FromRunner returns the agent that a [runners.NAME] table describes. An error names the key and the cure.
-func FromRunner(name string, argv []string, format, transport string, env map[string]string) (agents.Agent, error) {
-	runner := agents.Runner{Name: name, Argv: argv, Env: env, Transport: protocol.Transport(transport)}
+func FromRunner(name string, table config.Runner) (agents.Agent, error) {
+	argv, format, transport := table.Argv, table.Format, table.Transport
+	runner := agents.Runner{Name: name, Argv: argv, Env: table.Env, Transport: protocol.Transport(transport)}
 	refuse := func(problem string, args ...any) (agents.Agent, error) {
 		return nil, fmt.Errorf("[runners.%s]: %s", name, fmt.Sprintf(problem, args...))
 	}
@@ -78,7 +80,7 @@ func FromRunner(name string, argv []string, format, transport string, env map[st
 		return openclaw.New(runner), nil
 	}
 	if own, found := find(name); found && format == "" {
-		if isStock(name, argv) {
+		if table.IsStock(name) {
 			runner.Argv = nil
 		}
 		if len(runner.Argv) == 0 || own.isProgram(argv[0]) {
@@ -134,14 +136,4 @@ func (c cli) isProgram(path string) bool {
 
 func startsPreset(argv []string, preset agents.Runner) bool {
 	return cli{programs: preset.Argv[:1]}.isProgram(argv[0]) && (len(preset.Argv) == 1 || slices.Contains(argv, preset.Argv[1]))
-}
-
-// isStock reports whether argv is what ralph-gold's scaffold writes. Those no longer
-// work or give no events, and stand for the built-in adapter.
-func isStock(name string, argv []string) bool {
-	return slices.Equal(argv, map[string][]string{
-		"claude":  {"claude", "-p"},
-		"codex":   {"codex", "exec", "--full-auto", "-"},
-		"copilot": {"gh", "copilot", "suggest", "--type", "shell", "--prompt"},
-	}[name])
 }

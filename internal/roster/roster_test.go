@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/roster"
 )
 
@@ -51,7 +52,7 @@ func TestWhatARunnerBecomes(t *testing.T) {
 		{"qwen", "/opt/qwen --acp --debug", "", "acp"},
 		{"qwen", "qwen -p", "", "text"},
 	} {
-		agent, err := roster.FromRunner(test.name, strings.Fields(test.argv), test.format, "", nil)
+		agent, err := roster.FromRunner(test.name, config.Runner{Argv: strings.Fields(test.argv), Format: test.format})
 		require.NoError(t, err, test)
 		assert.Equal(t, test.want, kindOf(agent), test)
 		assert.Equal(t, test.name, agent.Describe().Name)
@@ -66,7 +67,7 @@ func TestABadRunnerNamesTheKeyAndTheCure(t *testing.T) {
 		`"acp" is read from a pipe`:   {"x", "acp", "pty"},
 		`"codex" is read from a pipe`: {"x", "codex", "pty"},
 	} {
-		_, err := roster.FromRunner("mine", strings.Fields(test.argv), test.format, test.transport, nil)
+		_, err := roster.FromRunner("mine", config.Runner{Argv: strings.Fields(test.argv), Format: test.format, Transport: test.transport})
 		assert.ErrorContains(t, err, "[runners.mine]: ")
 		assert.ErrorContains(t, err, says)
 	}

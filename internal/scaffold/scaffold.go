@@ -28,6 +28,7 @@ type File struct {
 
 type project struct {
 	Name, Instructions string
+	VersionLine        string
 	Gates              []string
 	InRepository       bool
 }
@@ -39,7 +40,7 @@ func Write(dir string, gates []string) ([]File, error) {
 		return nil, err
 	}
 	in := func(name string) string { return config.Resolve(dir, filepath.FromSlash(name)) }
-	p := project{Name: filepath.Base(dir), Gates: gates, InRepository: workspace.Find(dir) != nil}
+	p := project{Name: filepath.Base(dir), VersionLine: config.VersionLine(), Gates: gates, InRepository: workspace.Find(dir) != nil}
 	if other := firstExisting(in("AGENTS.md"), in("CLAUDE.md")); other != "" { // the built-in agent reads only one
 		p.Instructions = filepath.Base(other)
 	}

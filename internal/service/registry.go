@@ -38,15 +38,12 @@ type registry struct {
 }
 
 func (s *Service) registry(dir string) (registry, error) {
-	r := registry{keys: &s.keys, own: s.builtIn(), trusted: home.Trusted(s.home, dir), runners: map[string]config.Runner{}}
+	r := registry{keys: &s.keys, own: s.builtIn(), trusted: home.Trusted(s.home, dir)}
 	user, err := settings.Load(s.home, dir)
 	if err != nil {
 		return r, badSettings(err)
 	}
-	r.preferred, r.user = user.Agent, user
-	for name, runner := range user.Runners {
-		r.runners[name] = config.Runner{Argv: runner.Argv, Format: runner.Format, Transport: string(runner.Transport), Env: runner.Env}
-	}
+	r.preferred, r.user, r.runners = user.Agent, user, user.Runners
 	project, err := config.Load(dir)
 	if err != nil {
 		r.broken = badSettings(err)
@@ -107,7 +104,7 @@ func (r registry) find(name string, given consent) (agents.Agent, error) {
 		r.keys.learn(r.user, runner.Env)
 	}
 	if isRunner {
-		agent, err := roster.FromRunner(name, runner.Argv, runner.Format, runner.Transport, runner.Env)
+		agent, err := roster.FromRunner(name, runner)
 		if err != nil {
 			return nil, badSettings(err)
 		}

@@ -12,14 +12,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/textfile"
 	"github.com/harnessd/harness/internal/tomlerr"
 )
 
-const (
-	mcpFile     = ".mcp.json"
-	largestFile = 1 << 20
-)
+const mcpFile = ".mcp.json"
 
 // A leaf is a value that is not a table, under the proper spelling of its key.
 type leaf struct {
@@ -28,7 +26,10 @@ type leaf struct {
 }
 
 func readFile(path string) (leaves []leaf, warnings []string, err error) {
-	text, _, err := textfile.Read(path, largestFile)
+	text, _, err := textfile.Read(path, config.MaxBytes)
+	if err == nil {
+		err = config.CheckVersion(path, text)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

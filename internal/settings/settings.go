@@ -10,12 +10,15 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/internal/catalog"
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/home"
 	"github.com/harnessd/harness/protocol"
 )
 
 // Settings are the values of all files, merged.
 type Settings struct {
+	FormatVersion int `toml:"format_version"`
+
 	Agent          string   `toml:"agent"`
 	Model          string   `toml:"model"` // of Agent, or of the built-in agent if that is not set
 	FallbackModels []string `toml:"fallback_models"`
@@ -24,14 +27,14 @@ type Settings struct {
 	MaxTurns       int      `toml:"max_turns"`
 	SkillSources   []string `toml:"skill_sources"` // folders and git URLs
 
-	Providers   map[string]Provider  `toml:"providers"`
-	Models      catalog.Catalog      `toml:"models"`
-	Runners     map[string]Runner    `toml:"runners"`
-	MCPServers  map[string]MCPServer `toml:"mcp_servers"` // those of .mcp.json too
-	Permissions Permissions          `toml:"permissions"`
-	Sandbox     Sandbox              `toml:"sandbox"`
-	Web         Web                  `toml:"web"`
-	Hooks       []Hook               `toml:"hooks"`
+	Providers   map[string]Provider      `toml:"providers"`
+	Models      catalog.Catalog          `toml:"models"`
+	Runners     map[string]config.Runner `toml:"runners"`
+	MCPServers  map[string]MCPServer     `toml:"mcp_servers"` // those of .mcp.json too
+	Permissions Permissions              `toml:"permissions"`
+	Sandbox     Sandbox                  `toml:"sandbox"`
+	Web         Web                      `toml:"web"`
+	Hooks       []Hook                   `toml:"hooks"`
 
 	Project  string   `toml:"-"` // the folder whose .harness and .mcp.json apply
 	Trusted  bool     `toml:"-"`
@@ -46,14 +49,6 @@ type Provider struct {
 	APIKeyEnv string                `toml:"api_key_env"`
 	APIKey    string                `toml:"api_key"`
 	Headers   map[string]string     `toml:"headers"`
-}
-
-// A Runner is an agent that the user describes by its command line.
-type Runner struct {
-	Argv      []string           `toml:"argv"`
-	Format    string             `toml:"format"`
-	Transport protocol.Transport `toml:"transport"`
-	Env       map[string]string  `toml:"env"`
 }
 
 // An MCPServer is a Command to start or a URL to reach.
@@ -146,7 +141,7 @@ func Load(homeDir, dir string) (*Settings, error) {
 
 // withoutUntrusted keeps what can only narrow permissions, or choose among the user's own providers.
 func (s *Settings) withoutUntrusted(path string, leaves []leaf) []leaf {
-	harmless := []string{"model", "fallback_models", "cheap_model", "effort", "max_turns", "permissions.deny", "permissions.ask"}
+	harmless := []string{"format_version", "model", "fallback_models", "cheap_model", "effort", "max_turns", "permissions.deny", "permissions.ask"}
 	var ignored []string
 	leaves = slices.DeleteFunc(leaves, func(l leaf) bool {
 		if slices.Contains(harmless, dotted(l.path)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/home"
 	"github.com/harnessd/harness/protocol"
 )
@@ -121,16 +122,16 @@ func TestMCPFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nmodel = ":                        "config.toml:2",
-		"\n\nmax_turns = 'many'":            "config.toml:3: this value has the wrong type; write a whole number",
-		"maxTurns = 'many'":                 "config.toml: max_turns: this value has the wrong type",
-		"providers.x.protocol = 1":          "write text in quotes",
-		"models.'a/b'.input_price = '1'":    "write a number",
-		"providers.x.protocol = 'openai'":   "providers.x.protocol: must be",
-		"runners.x.format = 'text'":         "needs an argv",
-		"models.'a/b'.input_price = nan":    "a price",
-		"models.plain.context_tokens = 100": "provider/model",
-		strings.Repeat("#", largestFile+1):  "too large",
+		"\nmodel = ":                           "config.toml:2",
+		"\n\nmax_turns = 'many'":               "config.toml:3: this value has the wrong type; write a whole number",
+		"maxTurns = 'many'":                    "config.toml: max_turns: this value has the wrong type",
+		"providers.x.protocol = 1":             "write text in quotes",
+		"models.'a/b'.input_price = '1'":       "write a number",
+		"providers.x.protocol = 'openai'":      "providers.x.protocol: must be",
+		"runners.x.format = 'text'":            "needs an argv",
+		"models.'a/b'.input_price = nan":       "a price",
+		"models.plain.context_tokens = 100":    "provider/model",
+		strings.Repeat("#", config.MaxBytes+1): "too large",
 	} {
 		_, err := loadUser(t, text)
 		assert.ErrorContains(t, err, want)

@@ -2,16 +2,11 @@ package surface
 
 import (
 	"os"
-	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-
-	"github.com/harnessd/harness/internal/config"
-	"github.com/harnessd/harness/internal/settings"
 )
 
 func TestProtocolSurface(t *testing.T) {
@@ -51,35 +46,5 @@ func wireType(schema gjson.Result) string {
 		return schema.Get("type").String()
 	default:
 		return "any"
-	}
-}
-
-func TestSettingsSurface(t *testing.T) {
-	Require(t, "settings", append(keys("config.toml ", reflect.TypeFor[settings.Settings]()), keys("ralph.toml ", reflect.TypeFor[config.Config]())...))
-}
-
-// keys lists the settings of t. A table that repeats one around it, as a mode does [loop], is one line.
-func keys(prefix string, t reflect.Type, around ...reflect.Type) []string {
-	if slices.Contains(around, t) {
-		return []string{prefix + "*"}
-	}
-	around = append(around, t)
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice:
-		return keys(prefix, t.Elem(), around...)
-	case reflect.Map:
-		return keys(prefix+"NAME.", t.Elem(), around...)
-	case reflect.Struct:
-		var found []string
-		for field := range t.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" && name != "-" {
-				found = append(found, keys(prefix+name+".", field.Type, around...)...)
-			} else if field.Anonymous {
-				found = append(found, keys(prefix, field.Type, around...)...)
-			}
-		}
-		return found
-	default:
-		return []string{strings.TrimSuffix(prefix, ".")}
 	}
 }

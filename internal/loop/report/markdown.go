@@ -107,7 +107,7 @@ func writeGates(b *strings.Builder, task protocol.TaskReport) {
 // plain makes one line of text in which Markdown and HTML find nothing to act on.
 func plain(text string) string {
 	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(strings.Map(printable, text)), " ") {
+	for _, r := range quote.Flat(text) {
 		if strings.ContainsRune("\\`*[]<>|&~", r) {
 			b.WriteByte('\\')
 		}

@@ -28,6 +28,7 @@ type State struct {
 	Streak      int             // iterations in a row that changed nothing
 	Tasks       map[string]Task // by id
 	Invocations []time.Time     // when iterations began, in the last hour
+	Residue     Residue
 
 	history []json.RawMessage
 	others  map[string]json.RawMessage // every key as it was read
@@ -58,6 +59,12 @@ type Work struct {
 	Committed bool     `json:"committed,omitempty"` // the agent made commits
 }
 
+// Residue is the files that gates wrote in the project's own work tree, and that no commit holds.
+type Residue struct {
+	Snapshot string   `json:"snapshot"` // has them as they were left
+	Paths    []string `json:"paths"`
+}
+
 // Block records that the task is given up.
 func (t *Task) Block(reason, attemptID string) {
 	t.Blocked, _ = json.Marshal(map[string]any{ // plain values can't fail
@@ -72,6 +79,7 @@ func (t *Task) BlockReason() string { return gjson.GetBytes(t.Blocked, "reason")
 type ours struct {
 	Version int             `json:"version"`
 	Tasks   map[string]Task `json:"tasks"`
+	Residue Residue         `json:"residue,omitzero"`
 }
 
 // Parse reads state.json, which is at path. With no data, it starts a new one.
@@ -95,7 +103,7 @@ func Parse(path string, data []byte) (*State, error) {
 		}
 		return nil, fmt.Errorf("%s:%d: %w; mend it, or delete it to forget past attempts", path, line, err)
 	}
-	s.Tasks = map[string]Task{}
+	s.Tasks, s.Residue = map[string]Task{}, own.Residue
 	maps.Copy(s.Tasks, own.Tasks)
 	s.readSharedKeys()
 	return s, nil
@@ -209,7 +217,7 @@ func (s *State) ownKeys() map[string]any {
 	for i, at := range s.Invocations {
 		invocations[i] = float64(at.UnixMilli()) / 1000
 	}
-	own, attempts, blocked := ours{Version, map[string]Task{}}, map[string]int{}, map[string]json.RawMessage{}
+	own, attempts, blocked := ours{Version, map[string]Task{}, s.Residue}, map[string]int{}, map[string]json.RawMessage{}
 	for id, task := range s.Tasks {
 		if task.Title != "" {
 			own.Tasks[id] = task

@@ -32,7 +32,7 @@ func (s *Shell) startJob(command string) tool.Result {
 	}
 	j := &job{process: process, output: &capture{folder: s.Scratch}, ended: make(chan struct{})}
 	s.jobs = append(s.jobs, j)
-	script := fmt.Sprintf("%scommand eval %s </dev/null; set -- $?; wait; exit $1\n", s.restore(), quote(command))
+	script := fmt.Sprintf("%scommand eval %s </dev/null; set -- $?; wait; exit $1\n", s.restore(), shellQuoted(command))
 	go func() {
 		defer close(j.ended)
 		defer pipes.Close()

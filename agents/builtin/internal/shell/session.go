@@ -47,7 +47,7 @@ func (s *session) script(command string) string {
 	printMark := fmt.Sprintf(`command printf '%%s%%s' %s %s`, s.mark[:8], s.mark[8:])
 	// After a syntax error in eval, bash misreads the first word of the next line, so that line is blank.
 	return fmt.Sprintf("\n"+`{ command eval %s; } </dev/null >&9 2>&9 9>&-; { command printf '%%s%%s%%d\0%%s\0' %s %s "$?" "$PWD"; export -p; %s; } >&9 2>/dev/null`+"\n",
-		quote(command), s.mark[:8], s.mark[8:], printMark)
+		shellQuoted(command), s.mark[:8], s.mark[8:], printMark)
 }
 
 func (s *session) stop() {
@@ -95,4 +95,4 @@ func parseReport(text string) (r report) {
 	return r
 }
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
