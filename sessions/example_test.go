@@ -39,7 +39,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(take().Text)
+	fmt.Print(take().Text)
 
 	stored, err := manager.List(project)
 	if err != nil {
