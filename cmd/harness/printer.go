@@ -32,8 +32,8 @@ func (p *printer) see(envelope protocol.Envelope) {
 	case protocol.ToolStarted:
 		p.remark(show.Dim("● " + show.Cut(show.Tool(p.dir, e), 200)))
 	case protocol.ToolFinished:
-		if first, _, _ := strings.Cut(strings.TrimSpace(e.Output), "\n"); !e.OK {
-			p.remark("  " + show.Mark(false) + " " + show.Dim(show.Cut(show.Line(first), 200)))
+		if !e.OK {
+			p.remark(failedCall(e))
 		}
 	case protocol.PermissionRequested, protocol.QuestionRequested:
 		p.remark()
@@ -42,6 +42,11 @@ func (p *printer) see(envelope protocol.Envelope) {
 			p.remark(line)
 		}
 	}
+}
+
+func failedCall(call protocol.ToolFinished) string {
+	first, _, _ := strings.Cut(strings.TrimSpace(call.Output), "\n")
+	return "  " + show.Mark(false) + " " + show.Dim(show.Cut(show.Line(first), 200))
 }
 
 func (p *printer) write(message, text string) {

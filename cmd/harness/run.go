@@ -79,6 +79,9 @@ func (a *app) logEvent(envelope protocol.Envelope) {
 	if call, ok := envelope.Event.(protocol.ToolStarted); ok && envelope.Worker == "" {
 		lines = []string{show.Dim("  ● " + show.Cut(show.Tool(a.dir, call), 120))}
 	}
+	if call, ok := envelope.Event.(protocol.ToolFinished); ok && envelope.Worker == "" && !call.OK {
+		lines = []string{"  " + failedCall(call)}
+	}
 	for _, line := range lines {
 		a.println(show.Dim(envelope.Time.Local().Format(time.TimeOnly)) + " " + line)
 	}
