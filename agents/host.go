@@ -7,7 +7,7 @@ import (
 )
 
 // A Host is the session around a conversation. Its methods may be called from many goroutines.
-// Only package sessions implements it, and later versions may add methods: a fake should embed it.
+// Package sessions implements it. What a later version adds will be an interface of its own.
 type Host interface {
 	// Emit reports a neutral event, passed by value. The host itself sends
 	// user_message and the events of permissions and questions, and finishes the

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -35,6 +36,10 @@ func TestInstalled(t *testing.T) {
 	output, err := install.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	require.FileExists(t, filepath.Join(scratch, "from-deb/usr/share/bash-completion/completions/harness"))
+	licences, err := os.ReadFile(filepath.Join(scratch, "from-deb/usr/share/doc/harness/THIRD-PARTY-LICENSES"))
+	require.NoError(t, err)
+	require.Contains(t, string(licences), "==== modernc.org/sqlite\n")
+	require.Empty(t, regexp.MustCompile(`==== .*\s+(====|$)`).FindAllString(string(licences), -1), "modules with no licence")
 
 	for _, bin := range []string{"from-git/bin", "harness_9.8.7_linux_" + runtime.GOARCH, "from-deb/usr/bin"} {
 		home, err := os.MkdirTemp(scratch, "home")

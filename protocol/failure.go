@@ -119,3 +119,15 @@ func NewFailure(code FailureCode, message string) *Failure {
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// A Status is how a step, a chat call or an attempt ended.
+type Status string
+
+// The statuses. A step is never partial, and a chat call is never timed_out.
+const (
+	StatusSucceeded Status = "succeeded"
+	StatusFailed    Status = "failed"
+	StatusCancelled Status = "cancelled"
+	StatusTimedOut  Status = "timed_out"
+	StatusPartial   Status = "partial"
+)

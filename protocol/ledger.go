@@ -45,3 +45,46 @@ type UsageResult struct {
 	Attempts   []Attempt    `json:"attempts"` // newest first
 	NextCursor *string      `json:"nextCursor"`
 }
+
+// An Attempt is a row of the ledger: one request to a model API, or one turn of an agent's CLI.
+type Attempt struct {
+	AttemptID        string    `json:"attemptId"`
+	RequestID        string    `json:"requestId"`
+	Number           int       `json:"number"`
+	Provider         string    `json:"provider"`
+	Model            string    `json:"model"`
+	Status           Status    `json:"status"`
+	StartedAt        time.Time `json:"startedAt"`
+	FinishedAt       time.Time `json:"finishedAt"`
+	Usage            *Usage    `json:"usage"`
+	ProviderReported bool      `json:"providerReported"` // whether Usage holds the provider's own figures
+	Error            *Failure  `json:"error"`
+	Cost             *Cost     `json:"cost"`
+
+	Agent     string `json:"agent,omitempty"`
+	SessionID string `json:"sessionId,omitempty"`
+	RunID     string `json:"runId,omitempty"`
+	TaskID    string `json:"taskId,omitempty"`
+}
+
+// A CostSource says who worked out a [Cost].
+type CostSource string
+
+// The sources of a cost.
+const (
+	CostProviderReported CostSource = "provider_reported"
+	CostEstimated        CostSource = "estimated"
+)
+
+// Cost is the price of an [Attempt], fixed at PricedAt. A part that is not known apart is nil.
+type Cost struct {
+	Input      *float64   `json:"input"`
+	Output     *float64   `json:"output"`
+	CacheRead  *float64   `json:"cacheRead"`
+	CacheWrite *float64   `json:"cacheWrite"`
+	Thinking   *float64   `json:"thinking"` // a part of Output
+	Total      float64    `json:"total"`
+	Currency   string     `json:"currency"`
+	Source     CostSource `json:"source"`
+	PricedAt   time.Time  `json:"pricedAt"`
+}

@@ -5,32 +5,6 @@ import (
 	"time"
 )
 
-// A Transport is the way in which an agent is reached.
-type Transport string
-
-// The transports.
-const (
-	TransportPipe    Transport = "pipe"
-	TransportPTY     Transport = "pty"
-	TransportGateway Transport = "gateway"
-)
-
-// A PermissionMode says what an agent may do unasked.
-type PermissionMode string
-
-// The permission modes.
-const (
-	ModePlan        PermissionMode = "plan" // read only
-	ModeAsk         PermissionMode = "ask"
-	ModeAcceptEdits PermissionMode = "accept_edits"
-	ModeBypass      PermissionMode = "bypass"
-	// ModeUnattended is for work that nobody watches: the agent edits and runs
-	// commands unasked, inside its own sandbox where it has one.
-	ModeUnattended PermissionMode = "unattended"
-	// ModeDefault leaves the matter to an agent that cannot ask.
-	ModeDefault PermissionMode = "default"
-)
-
 // An AttachmentType says which fields of an [Attachment] are set.
 type AttachmentType string
 
@@ -49,62 +23,6 @@ type Attachment struct {
 	Range    json.RawMessage `json:"range,omitempty"` // in the editor's own form; the agent is shown it as it is
 	MIMEType string          `json:"mimeType,omitempty"`
 	Data     []byte          `json:"data,omitempty"`
-}
-
-// Capabilities are what an agent can do on its first transport.
-type Capabilities struct {
-	Streaming       bool             `json:"streaming"` // text comes in pieces, as it is written
-	Thinking        bool             `json:"thinking"`
-	Tools           bool             `json:"tools"` // tool calls are reported
-	Approvals       bool             `json:"approvals"`
-	Questions       bool             `json:"questions"`
-	Steering        bool             `json:"steering"`
-	Resume          bool             `json:"resume"`
-	Fork            bool             `json:"fork"`
-	Warm            bool             `json:"warm"` // one process serves many turns
-	Images          bool             `json:"images"`
-	Usage           bool             `json:"usage"`
-	Cost            bool             `json:"cost"`
-	Model           bool             `json:"model"` // the model can be chosen
-	Effort          bool             `json:"effort"`
-	SystemPrompt    bool             `json:"systemPrompt"`
-	MaxTurns        bool             `json:"maxTurns"`
-	MCP             bool             `json:"mcp"` // a session can be given MCP servers
-	PermissionModes []PermissionMode `json:"permissionModes"`
-}
-
-// AgentInfo describes an agent as it is on this machine.
-type AgentInfo struct {
-	Name         string       `json:"name"`
-	Installed    bool         `json:"installed"`
-	LoggedIn     *bool        `json:"loggedIn"`
-	Version      *string      `json:"version"`
-	Transports   []Transport  `json:"transports"`
-	Capabilities Capabilities `json:"capabilities"`
-	Hint         *string      `json:"hint"` // how to install it or log in, if that is needed
-}
-
-// AgentsResult is the reply to agents/list.
-type AgentsResult struct {
-	Agents []AgentInfo `json:"agents"`
-}
-
-// AgentParams are the params of agents/models and agents/login.
-type AgentParams struct {
-	Agent string            `json:"agent"`
-	Env   map[string]string `json:"env,omitempty"`
-}
-
-// A Model is a value for a session's model.
-type Model struct {
-	ID      string `json:"id"`
-	Name    string `json:"name"`
-	Default bool   `json:"default"`
-}
-
-// ModelsResult is the reply to agents/models.
-type ModelsResult struct {
-	Models []Model `json:"models"`
 }
 
 // An MCPServer is either a Command to start or a URL to reach.
@@ -146,8 +64,16 @@ type OpenResult struct {
 	LastSeq        int64          `json:"lastSeq"`
 }
 
-// Configuration is the params and the reply of session/configure. In the params, nil keeps a value.
-type Configuration struct {
+// ConfigureParams are the params of session/configure. A value that is left out is kept.
+type ConfigureParams struct {
+	SessionParams
+	Model          *string         `json:"model,omitempty"`
+	Effort         *string         `json:"effort,omitempty"`
+	PermissionMode *PermissionMode `json:"permissionMode,omitempty"`
+}
+
+// ConfigureResult is the reply to session/configure: the values from the next turn on.
+type ConfigureResult struct {
 	SessionID      string          `json:"sessionId"`
 	Model          *string         `json:"model"`
 	Effort         *string         `json:"effort"`

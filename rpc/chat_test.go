@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,4 +90,16 @@ func TestChatCancel(t *testing.T) {
 	assert.Equal(t, protocol.StatusCancelled, result[protocol.UsageResult](d, "usage", nil).Attempts[0].Status)
 	d.refused(protocol.ErrInvalidParams, "candidates", "chat", params{})
 	d.refused(protocol.ErrInvalidParams, "groupBy", "usage", params{"groupBy": "week"})
+}
+
+func TestTheManualsChatRequest(t *testing.T) {
+	manual, err := os.ReadFile("../docs/CHAT.md")
+	require.NoError(t, err)
+	var request struct{ Params params }
+	require.NoError(t, json.Unmarshal(regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(manual)[1], &request))
+	server, err := modelserver.Start(nil)
+	require.NoError(t, err)
+	defer server.Close()
+	request.Params["candidates"].([]any)[0].(params)["endpoint"] = server.URL
+	assert.Equal(t, modelserver.Hello, result[protocol.ChatResult](start(t), "chat", request.Params).Content)
 }

@@ -35,7 +35,7 @@ func TestConfigureTakesEffectOnTheNextTurn(t *testing.T) {
 	d := start(t)
 	id := d.open(params{"agent": "puppet", "model": "small"})
 	d.say(id, "hello")
-	set := result[protocol.Configuration](d, "session/configure", params{"sessionId": id, "permissionMode": "plan"})
+	set := result[protocol.ConfigureResult](d, "session/configure", params{"sessionId": id, "permissionMode": "plan"})
 	require.Equal(t, "small", *set.Model)
 	d.refused(protocol.ErrInvalidParams, "effort: puppet has no such option", "session/configure", params{"sessionId": id, "effort": "high"})
 	require.Equal(t, "2 small plan", d.say(id, "recall").Text)

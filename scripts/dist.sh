@@ -15,7 +15,7 @@ deb() {
 	root=$stage/deb-$2
 	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$root/usr/share/doc/harness"
 	cp "$1/harness" "$1/harnessd" "$root/usr/bin"
-	cp -R "$1/README.md" "$1/SECURITY.md" "$1/docs" "$root/usr/share/doc/harness"
+	cp -R "$1/README.md" "$1/SECURITY.md" "$1/THIRD-PARTY-LICENSES" "$1/docs" "$root/usr/share/doc/harness"
 	cp LICENSE "$root/usr/share/doc/harness/copyright"
 	install -D -m 644 "$1/completions/harness.bash" "$root/usr/share/bash-completion/completions/harness"
 	install -D -m 644 "$1/completions/harness.zsh" "$root/usr/share/zsh/vendor-completions/_harness"
@@ -35,6 +35,19 @@ deb() {
 	dpkg-deb --root-owner-group -Zgzip --build "$root" "dist/harness_${version}_$2.deb" >/dev/null
 }
 
+# notices prints the licences of all that is compiled into the programs, for the target in GOOS and GOARCH.
+notices() {
+	{
+		echo "Go $(go env GOROOT)"
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/... | sort -u
+	} | while read -r module dir; do
+		[ -n "$module" ] || continue
+		printf '\n==== %s\n\n' "$module"
+		find "$dir/" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) | sort |
+			while read -r file; do cat "$file"; done
+	done
+}
+
 umask 022
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
@@ -52,6 +65,7 @@ for target; do
 	mkdir "$stage/$name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$stage/$name/" \
 		-ldflags "-s -w -X github.com/harnessd/harness/internal/version.Number=$version" ./cmd/...
+	(export CGO_ENABLED=0 GOOS="$os" GOARCH="$arch" && notices) >"$stage/$name/THIRD-PARTY-LICENSES"
 	cp -R LICENSE README.md SECURITY.md docs "$stage/completions" "$stage/$name"
 	if [ "$os" = windows ]; then
 		need zip "$target"

@@ -9,7 +9,7 @@ import (
 )
 
 // Configure changes the model, effort or permission mode from the next turn on, and returns all three.
-func (s *Session) Configure(ctx context.Context, change protocol.Configuration) (protocol.Configuration, error) {
+func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams) (protocol.ConfigureResult, error) {
 	before := s.store.get()
 	apply := func(st *settings) {
 		st.Model = *cmp.Or(change.Model, &st.Model)
@@ -18,7 +18,7 @@ func (s *Session) Configure(ctx context.Context, change protocol.Configuration) 
 	}
 	after := before
 	apply(&after)
-	result := protocol.Configuration{
+	result := protocol.ConfigureResult{
 		SessionID: s.ID(), Model: protocol.NonZero(after.Model), Effort: protocol.NonZero(after.Effort), PermissionMode: &after.PermissionMode,
 	}
 	switch {

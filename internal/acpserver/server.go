@@ -132,8 +132,9 @@ func (s *server) Cancel(context.Context, acp.CancelNotification) error { return 
 func (s *server) SetSessionMode(ctx context.Context, request acp.SetSessionModeRequest) (acp.SetSessionModeResponse, error) {
 	session, err := s.find(request.SessionId)
 	if err == nil {
-		_, err = session.service.Configure(ctx, protocol.Configuration{
-			SessionID: string(request.SessionId), PermissionMode: new(protocol.PermissionMode(request.ModeId)),
+		_, err = session.service.Configure(ctx, protocol.ConfigureParams{
+			SessionParams:  protocol.SessionParams{SessionID: string(request.SessionId)},
+			PermissionMode: new(protocol.PermissionMode(request.ModeId)),
 		})
 	}
 	return acp.SetSessionModeResponse{}, translate(err)

@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 
 	"github.com/harnessd/harness/chat"
-	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
-	"github.com/harnessd/harness/sessions"
 )
 
 // chatAgent is the agent under which the ledger lists the attempts of chat calls.
@@ -55,18 +53,4 @@ func (s *Service) CancelChat(_ context.Context, params protocol.ChatCancelParams
 		cancel.(context.CancelFunc)()
 	}
 	return protocol.ChatCancelResult{OK: true, Cancelled: running}, nil
-}
-
-// Usage adds up the attempts of every daemon that shares this harness folder.
-func (s *Service) Usage(ctx context.Context, params protocol.UsageParams) (protocol.UsageResult, error) {
-	return s.ledger.Usage(ctx, params)
-}
-
-// prices returns those of the settings that apply in dir, which may be more than the catalogue's.
-func (s *Service) prices(dir string) sessions.Pricer {
-	user, err := settings.Load(s.home, dir)
-	if err != nil { // they may override the catalogue, and no price is better than a wrong one
-		return func(string, string, *protocol.Usage) *protocol.Cost { return nil }
-	}
-	return user.Models.Price
 }

@@ -37,8 +37,8 @@ func (s *Service) Open(ctx context.Context, params protocol.OpenParams) (protoco
 }
 
 // Configure changes a session's model, effort or permission mode.
-func (s *Service) Configure(ctx context.Context, params protocol.Configuration) (protocol.Configuration, error) {
-	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.Configuration, error) {
+func (s *Service) Configure(ctx context.Context, params protocol.ConfigureParams) (protocol.ConfigureResult, error) {
+	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.ConfigureResult, error) {
 		return session.Configure(ctx, params)
 	})
 }

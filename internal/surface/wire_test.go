@@ -1,6 +1,7 @@
 package surface
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ func TestProtocolSurface(t *testing.T) {
 	var lines []string
 	for name, method := range gjson.GetBytes(schema, "properties.methods.properties").ForEach {
 		lines = append(lines, "method "+name.Str+" "+wireType(method.Get("properties.params"))+" "+wireType(method.Get("properties.result")))
+		lines = append(lines, requirements(schema, wireType(method.Get("properties.params")))...)
 	}
 	for name, def := range gjson.GetBytes(schema, `\$defs`).ForEach {
 		for _, event := range def.Get("oneOf").Array() {
@@ -32,6 +34,20 @@ func TestProtocolSurface(t *testing.T) {
 		}
 	}
 	Require(t, "protocol", lines)
+}
+
+// requirements has a line for a type that clients send, and for each inside it, which changes if a field becomes required.
+func requirements(schema []byte, name string) []string {
+	name = strings.Trim(name, "[]?")
+	def := gjson.GetBytes(schema, `\$defs.`+name)
+	var lines []string
+	if def.Get("properties").Exists() {
+		lines = append(lines, name+" requires "+cmp.Or(def.Get("required|@ugly").Raw, "nothing"))
+	}
+	for _, inner := range append(def.Get("properties|@values").Array(), def.Get("items").Array()...) {
+		lines = append(lines, requirements(schema, wireType(inner))...)
+	}
+	return lines
 }
 
 func wireType(schema gjson.Result) string {

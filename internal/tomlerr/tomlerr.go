@@ -18,7 +18,7 @@ func Explain(err error) string {
 		want = "a number, without quotes"
 	case "bool":
 		want = "true or false, without quotes"
-	case "string", "protocol.WireProtocol", "protocol.Transport":
+	case "string", "protocol.WireProtocol":
 		want = "text in quotes"
 	case "[]string":
 		want = `a list, such as ["one", "two"]`

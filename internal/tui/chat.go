@@ -48,7 +48,7 @@ type chat struct {
 	height int
 
 	model     string // as the agent reports it, or as it was chosen
-	settings  protocol.Configuration
+	settings  protocol.ConfigureResult
 	switching protocol.WorkParams // the agent and model for the next turn to take up
 
 	since    time.Time // when the turn began; zero between turns
@@ -130,7 +130,7 @@ func (c *chat) say(lines ...string) tea.Cmd {
 }
 
 func (c *chat) Init() tea.Cmd {
-	return tea.Batch(listen(c.ctx, c.Service), tea.RequestBackgroundColor, c.configure(protocol.Configuration{}, nil))
+	return tea.Batch(listen(c.ctx, c.Service), tea.RequestBackgroundColor, c.configure(protocol.ConfigureParams{}, nil))
 }
 
 func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -182,7 +182,7 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 		c.takeUp()
 		if c.Session.Agent = e.Agent; c.switching.Agent == e.Agent {
 			c.switching = protocol.WorkParams{}
-			return c.configure(protocol.Configuration{}, nil)
+			return c.configure(protocol.ConfigureParams{}, nil)
 		}
 	case protocol.IterationFinished:
 		c.since, c.asks = time.Time{}, nil
@@ -204,9 +204,9 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 func (c *chat) takeUp() { c.waiting = c.waiting[min(len(c.waiting), 1):] }
 
 // configure changes the session's settings, or only reads them.
-func (c *chat) configure(change protocol.Configuration, then func() tea.Cmd) tea.Cmd {
+func (c *chat) configure(change protocol.ConfigureParams, then func() tea.Cmd) tea.Cmd {
 	change.SessionID = c.Session.SessionID
-	return request(c, c.Service.Configure, change, func(now protocol.Configuration) tea.Cmd {
+	return request(c, c.Service.Configure, change, func(now protocol.ConfigureResult) tea.Cmd {
 		c.settings = now
 		if c.model == "" || change.Model != nil {
 			c.model = protocol.OrZero(now.Model)

@@ -142,7 +142,7 @@ func (c *chat) chooseModel(name string) tea.Cmd {
 		c.switching.Model, c.model = name, name
 		return confirm()
 	}
-	return c.configure(protocol.Configuration{Model: &name}, confirm)
+	return c.configure(protocol.ConfigureParams{Model: &name}, confirm)
 }
 
 // listModels is no request, since it may be slow and Esc must not wait behind it.
@@ -170,7 +170,7 @@ func (c *chat) chooseMode(name string) tea.Cmd {
 	if name == "" {
 		return c.complain("name a mode: /mode plan, ask, accept_edits, unattended or bypass")
 	}
-	return c.configure(protocol.Configuration{PermissionMode: new(protocol.PermissionMode(name))}, func() tea.Cmd {
+	return c.configure(protocol.ConfigureParams{PermissionMode: new(protocol.PermissionMode(name))}, func() tea.Cmd {
 		return c.say(show.Dim("From the next turn the mode is " + show.Line(name) + "."))
 	})
 }
@@ -237,6 +237,6 @@ func (c *chat) clear(string) tea.Cmd {
 		old := c.session()
 		c.Session, c.switching = opened, protocol.WorkParams{}
 		c.beginStory()
-		return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.Configuration{}, nil))
+		return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, nil))
 	})
 }
