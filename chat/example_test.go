@@ -12,7 +12,9 @@ import (
 
 func ExampleClient_Generate() {
 	// A script stands in for Ollama. Leave Endpoint out for the real one.
-	server, err := modelserver.Start(func(modelserver.Request) modelserver.Reply { return modelserver.Reply{Text: "Hello to you."} })
+	server, err := modelserver.Start(func(modelserver.Request) modelserver.Reply {
+		return modelserver.Reply{Text: []string{"Hello ", "to you."}}
+	})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/snapshot"
 	"github.com/harnessd/harness/protocol"
 )
@@ -94,11 +94,10 @@ func (s *Session) restore(ctx context.Context, iteration int, undo bool) (protoc
 	}
 	if conflict, ok := errors.AsType[*snapshot.ConflictError](err); ok {
 		return result, unusable("conflict", "nothing was %s, as edits made since would be lost in %s: revert those first",
-			verb, strings.Join(conflict.Paths, ", "))
+			verb, quote.List(conflict.Paths))
 	}
 	if paths := diff.Paths(); err == nil && len(paths) > 0 {
-		const maxNamed = 20
-		s.news += fmt.Sprintf("[The user has %s your changes to %d file(s): %s.]\n\n", verb, len(paths), strings.Join(paths[:min(len(paths), maxNamed)], ", "))
+		s.news += fmt.Sprintf("[The user has %s your changes to %d file(s): %s.]\n\n", verb, len(paths), quote.List(paths))
 	}
 	return result, err
 }

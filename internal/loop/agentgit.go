@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/workspace"
 	"github.com/harnessd/harness/protocol"
 )
@@ -25,7 +26,7 @@ func (a *attempt) rescueForeign() error {
 	// A file that is as it was, and no longer differs from HEAD, can only have been committed.
 	lost, swept := split(settled, setOf(touched).has)
 	if len(swept) > 0 && a.committed {
-		a.notify(protocol.LevelWarning, "the commits made during the iteration include changes that were there before it: %s", names(swept))
+		a.notify(protocol.LevelWarning, "the commits made during the iteration include changes that were there before it: %s", quote.List(swept))
 	}
 	if len(lost) == 0 {
 		return nil
@@ -36,10 +37,10 @@ func (a *attempt) rescueForeign() error {
 		err = state.Replace(saved, []byte(a.it.secrets.String(patch)), state.PowerLoss)
 	}
 	if err != nil {
-		return fmt.Errorf("the uncommitted changes to %s could not be saved: %w", names(lost), err)
+		return fmt.Errorf("the uncommitted changes to %s could not be saved: %w", quote.List(lost), err)
 	}
 	a.notify(protocol.LevelWarning, "uncommitted changes to %s were discarded, or changed and committed, during the iteration; `git apply` of %s brings them back",
-		names(lost), saved)
+		quote.List(lost), saved)
 	return nil
 }
 
@@ -55,6 +56,6 @@ func (a *attempt) unstageWithdrawn() {
 		err = a.repo.RefreshIndex(staged)
 	}
 	if err != nil {
-		a.notify(protocol.LevelWarning, "what was taken back may still be staged (%v): %s", err, names(paths))
+		a.notify(protocol.LevelWarning, "what was taken back may still be staged (%v): %s", err, quote.List(paths))
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/gates"
 	"github.com/harnessd/harness/internal/loop/state"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -24,7 +25,7 @@ func (a *attempt) inspect(ctx context.Context) {
 		if !a.onlyBranchedOff() {
 			// The files here may no longer be the ones that the iteration began with, so nothing is put back.
 			if changed := a.changedSettings(); len(changed) > 0 && a.site.Worktree == "" && a.it.checkThere() == nil {
-				a.notify(protocol.LevelWarning, "these are not as they were before the iteration, so check them before you go on: %s", names(changed))
+				a.notify(protocol.LevelWarning, "these are not as they were before the iteration, so check them before you go on: %s", quote.List(changed))
 			}
 			return
 		}
@@ -107,7 +108,7 @@ func (a *attempt) findChanges(ctx context.Context) error {
 	_, paths := split(found.paths, func(path string) bool { return ours[path] || a.it.isLater(filepath.Join(a.root, path)) })
 	_, paths = split(paths, setOf(a.restored).has)
 	if a.outside = found.unstored; len(found.outside) > 0 {
-		a.notify(protocol.LevelWarning, "these changes can't be committed, and are left as they are: %s", names(found.outside))
+		a.notify(protocol.LevelWarning, "these changes can't be committed, and are left as they are: %s", quote.List(found.outside))
 	}
 	broken, err := a.guardProtected(ctx, a.site.Start, a.end, union(paths, a.outside))
 	if _, a.changed = split(paths, setOf(broken).has); len(broken) > 0 && err == nil {
@@ -127,7 +128,7 @@ func (a *attempt) guardProtected(ctx context.Context, from, to moment, paths []s
 	}
 	a.restored = union(a.restored, broken)
 	saved, err := a.undo(ctx, "protected.patch", from, to, broken)
-	reason := fmt.Sprintf("gates.protect forbids the change to %s; it was put back, and saved in %s", names(a.inProject(broken)), saved)
+	reason := fmt.Sprintf("gates.protect forbids the change to %s; it was put back, and saved in %s", quote.List(a.inProject(broken)), saved)
 	a.notify(protocol.LevelWarning, "%s", reason)
 	a.failCheck("gates.protect", reason, "")
 	return broken, err
@@ -145,7 +146,7 @@ func (a *attempt) undo(ctx context.Context, name string, from, to moment, paths 
 	}
 	left, err := a.putBack(ctx, from, to, paths)
 	if stuck, _ := split(paths, setOf(left, a.outside).has); err == nil && len(stuck) > 0 && a.site.Worktree == "" {
-		err = fmt.Errorf("the change to %s could not be put back; restore that yourself", names(stuck))
+		err = fmt.Errorf("the change to %s could not be put back; restore that yourself", quote.List(stuck))
 	}
 	return saved, err
 }

@@ -228,7 +228,7 @@ func (it *iteration) branchName() string {
 // nameLeftOut tells the user which of the task's changes its commit lacks.
 func (it *iteration) nameLeftOut(a *attempt, shared []string) {
 	if len(shared) > 0 {
-		a.notify(protocol.LevelWarning, "left out of the commit, since they also hold changes that are not this task's: %s", names(shared))
+		a.notify(protocol.LevelWarning, "left out of the commit, since they also hold changes that are not this task's: %s", quote.List(shared))
 	}
 	it.Entry.LeftOut = slices.Concat(shared, a.outside)
 }

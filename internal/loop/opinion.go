@@ -141,7 +141,7 @@ func (a *attempt) keepReadOnly(ctx context.Context, role string, before moment) 
 		return err
 	}
 	saved, err := a.undo(ctx, role+".patch", before, after, touched.paths)
-	reason := fmt.Sprintf("the %s may only read, and it changed %s; that was put back, and saved in %s", role, names(touched.paths), saved)
+	reason := fmt.Sprintf("the %s may only read, and it changed %s; that was put back, and saved in %s", role, quote.List(touched.paths), saved)
 	a.notify(protocol.LevelWarning, "%s", reason)
 	a.fail(reason, "")
 	return err

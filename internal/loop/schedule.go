@@ -192,7 +192,7 @@ func (s *scheduler) qualify(end *ending, b board) *ending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(branches) > 0 {
-		end.detail, end.message = "unmerged", "every task is done; these branches wait for you to merge them: "+names(branches)
+		end.detail, end.message = "unmerged", "every task is done; these branches wait for you to merge them: "+quote.List(branches)
 	} else if s.vanished {
 		end.detail, end.message = "tasks_vanished", "every task in the list is done, but some vanished from it; the report names them"
 	}

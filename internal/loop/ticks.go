@@ -83,7 +83,7 @@ func (a *attempt) reportStrays(after *tasks.List, positions []int) {
 	}
 	if len(vanished) > 0 && a.site.Worktree == "" {
 		a.vanished = append(a.vanished, vanished...)
-		a.notify(protocol.LevelWarning, "these tasks vanished from the list during the iteration: %s", names(vanished))
+		a.notify(protocol.LevelWarning, "these tasks vanished from the list during the iteration: %s", quote.List(vanished))
 	}
 	if a.site.Worktree != "" && (len(after.Tasks) > kept || len(vanished) > 0) {
 		saved, _ := a.replaceKeeping(a.listPath, after.Source, &after.Source)
@@ -100,7 +100,7 @@ func (a *attempt) reportUnticked(after *tasks.List, positions []int) {
 		}
 	}
 	if len(titles) > 0 && a.site.Worktree == "" && a.it.run != nil {
-		a.it.run.tellOnce(protocol.LevelWarning, fmt.Sprintf("these tasks were done, and were unticked during iteration %d: %s", a.it.number, names(titles)))
+		a.it.run.tellOnce(protocol.LevelWarning, fmt.Sprintf("these tasks were done, and were unticked during iteration %d: %s", a.it.number, quote.List(titles)))
 	}
 }
 
@@ -125,7 +125,7 @@ func (a *attempt) reopenOthers(after *tasks.List, positions []int) error {
 	if len(marks) == 0 {
 		return nil
 	}
-	a.notify(protocol.LevelWarning, "these tasks were ticked during another's iteration, and were reopened: %s", names(titles))
+	a.notify(protocol.LevelWarning, "these tasks were ticked during another's iteration, and were reopened: %s", quote.List(titles))
 	next, err := after.With(marks)
 	if err != nil {
 		_, err = a.replaceKeeping(a.listPath, after.Source, &a.it.List)

@@ -90,7 +90,7 @@ func (a *attempt) handover(changed []string) string {
 	if len(changed) == 0 {
 		note += "It changed no file."
 	} else {
-		note += "Its changes are in the tree; check them, and go on from there: " + names(a.inProject(changed))
+		note += "Its changes are in the tree; check them, and go on from there: " + quote.List(a.inProject(changed))
 	}
 	if text := strings.TrimSpace(a.result.Text); text != "" {
 		note += "\n\nIts last message:\n\n" + quote.Fence(quote.Tail(text, 2000))

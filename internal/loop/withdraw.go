@@ -90,14 +90,14 @@ func (it *iteration) takeOut(ctx context.Context, a *attempt) {
 		}
 	}
 	if err != nil {
-		it.notify(protocol.LevelWarning, "the work on task %s stays in the tree, since it could not be taken out (%v): %s", it.task.ID, err, names(paths))
+		it.notify(protocol.LevelWarning, "the work on task %s stays in the tree, since it could not be taken out (%v): %s", it.task.ID, err, quote.List(paths))
 		return
 	}
 	kept, removed := split(paths, left.has)
 	a.restored = union(a.restored, removed)
 	message := fmt.Sprintf("the work on task %s was taken out of the tree, and saved in %s", it.task.ID, saved)
 	if len(kept) > 0 {
-		message += "; left as they are, since someone else has changed them: " + names(kept)
+		message += "; left as they are, since someone else has changed them: " + quote.List(kept)
 	}
 	it.notify(protocol.LevelInfo, "%s", message)
 	it.Memory.Evidence += "That work was then taken out of the tree. It is in " + saved + "\n"

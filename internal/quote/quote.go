@@ -32,6 +32,16 @@ func Line(text string, limit int) string {
 	return string(runes)
 }
 
+// List names paths or titles in one line: the first few, and how many more there are.
+func List(items []string) string {
+	const most, longest = 20, 2000
+	list := Line(strings.Join(items[:min(len(items), most)], ", "), longest)
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", list, len(items)-most)
+	}
+	return list
+}
+
 // Tail returns the last limit characters of text.
 func Tail(text string, limit int) string {
 	start := len(text)

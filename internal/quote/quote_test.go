@@ -12,13 +12,14 @@ import (
 
 func TestValues(t *testing.T) {
 	for got, want := range map[string]string{
-		Printable("a\x1b[2J\tb\r\n"): "a[2J\tb\n",
-		Flat(" a\r\n\x00 b "):        "a b",
-		Line("één\ntwee", 5):         "één t…",
-		Tail("añb€", 3):              "ñb€",
-		CutEnd("añb", 2):             "a…",
-		CutMiddle("0123456789", 4):   "01\n[6 bytes left out]\n89",
-		Fence("a\n````\nb\n"):        "`````\na\n````\nb\n`````",
+		Printable("a\x1b[2J\tb\r\n"):                           "a[2J\tb\n",
+		Flat(" a\r\n\x00 b "):                                  "a b",
+		Line("één\ntwee", 5):                                   "één t…",
+		List(strings.Split("abcdefghijklmnopqrstuv", ""))[54:]: "s, t and 2 more",
+		Tail("añb€", 3):                                        "ñb€",
+		CutEnd("añb", 2):                                       "a…",
+		CutMiddle("0123456789", 4):                             "01\n[6 bytes left out]\n89",
+		Fence("a\n````\nb\n"):                                  "`````\na\n````\nb\n`````",
 	} {
 		assert.Equal(t, want, got)
 	}

@@ -12,19 +12,15 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/harnessd/harness/internal/quote"
 )
 
 // A ConflictError names the files that are no longer as a diff expects to find them.
 type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string {
-	const named = 20
-	list := strings.Join(e.Paths[:min(len(e.Paths), named)], ", ")
-	if len(e.Paths) > named {
-		list += fmt.Sprintf(" and %d more", len(e.Paths)-named)
-	}
-	return list + " changed since then, so nothing was touched: put those edits back or move them aside first"
+	return quote.List(e.Paths) + " changed since then, so nothing was touched: put those edits back or move them aside first"
 }
 
 // Apply takes the folder's files from their old versions to their new ones. If

@@ -58,7 +58,7 @@ func writeFile(out *strings.Builder, f File, before, after []byte, body func(*st
 	if sameContent && oldMode == newMode {
 		return
 	}
-	fmt.Fprintf(out, "diff --git %s %s\n", quote("a/"+f.Path), quote("b/"+f.Path))
+	fmt.Fprintf(out, "diff --git %s %s\n", gitQuoted("a/"+f.Path), gitQuoted("b/"+f.Path))
 	switch {
 	case !f.Old.Exists():
 		fmt.Fprintf(out, "new file mode %s\n", newMode)
@@ -87,11 +87,11 @@ func label(side, path string, v Version) string {
 	if !v.Exists() {
 		return "/dev/null"
 	}
-	return quote(side + path)
+	return gitQuoted(side + path)
 }
 
-// quote writes a path as git does, with C's escapes if it has anything unusual.
-func quote(path string) string {
+// gitQuoted writes a path as git does, with C's escapes if it has anything unusual.
+func gitQuoted(path string) string {
 	if isText([]byte(path)) && !strings.ContainsFunc(path, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == 0x7f }) {
 		return path
 	}

@@ -1,11 +1,8 @@
 package loop
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
-
-	"github.com/harnessd/harness/internal/quote"
 )
 
 // slug makes a part of a file's or a branch's name from any text.
@@ -17,13 +14,4 @@ func slug(text string) string {
 		return "task"
 	}
 	return joined
-}
-
-// names lists paths or titles in a notice.
-func names(items []string) string {
-	const most = 20
-	if len(items) > most {
-		return quote.Line(strings.Join(items[:most], ", "), 2000) + fmt.Sprintf(" and %d more", len(items)-most)
-	}
-	return quote.Line(strings.Join(items, ", "), 2000)
 }
