@@ -10,7 +10,6 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
-	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -43,7 +42,7 @@ func New(runner agents.Runner) agents.Agent {
 
 func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 	var version string // the two versions refuse each other's flags
-	c.Prepare = func(ctx context.Context, _ *report.Turn) {
+	c.Prepare = func(ctx context.Context) {
 		if version == "" {
 			version = c.Program.Version(ctx)
 		}

@@ -52,9 +52,9 @@ func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 		c.Announce(nearAcceptEdits)
 	}
 	// The server takes the model as a setting, not as the flag that the other commands have.
-	args, model := cli.Extract(c.Config.Args, map[string]int{"-m": 1, "--model": 1})
-	if len(model) > 1 {
-		args = append(args, "-c", "model="+strconv.Quote(model[len(model)-1]))
+	args, model := cli.ExtractModel(c.Config.Args)
+	if model != "" {
+		args = append(args, "-c", "model="+strconv.Quote(model))
 	}
 	c.Launch = func(agents.Prompt) (cli.Launch, error) {
 		return cli.Launch{Args: append([]string{"app-server"}, args...), Grammar: newTalker(c)}, nil

@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +15,7 @@ type reader struct {
 	c         *cli.Conversation
 	state     cli.State
 	usageFile string // where the CLI writes the session's totals as it exits
+	log       eventLog
 
 	streaming string // the id of the message whose pieces are coming
 	streamed  map[string]bool
@@ -99,22 +99,7 @@ func (r *reader) Exited(t *report.Turn, _ int, stderr string) {
 	if r.failure != nil {
 		t.End(r.failure)
 	}
-	data, _ := os.ReadFile(r.usageFile)
-	counts := report.Counts{
-		Input: "inputTokens", Output: "outputTokens", CacheRead: "cacheReadTokens", CacheWrite: "cacheWriteTokens", Thinking: "reasoningTokens", InputHasCache: true,
-	}
-	var total *protocol.Usage
-	for _, model := range gjson.GetBytes(data, "modelMetrics").Map() {
-		total = total.Plus(counts.Read(model.Get("usage")))
-	}
-	if total == nil {
-		return
-	}
-	if r.state.Usage != nil { // else the turn's share of the total is not known
-		t.Spent(report.Since(r.state.Usage, total), nil)
-	}
-	r.state.Usage = total
-	r.c.Save(r.state)
+	r.bill(t)
 }
 
 func kindOf(tool string) protocol.ToolKind {

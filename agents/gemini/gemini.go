@@ -38,7 +38,7 @@ func New(runner agents.Runner) agents.Agent {
 		},
 		Open:     open,
 		Terminal: openTerminal,
-		Read:     func(c *cli.Conversation) cli.Grammar { return &reader{c: c} },
+		Read:     func(c *cli.Conversation) cli.Grammar { return newReader(c) },
 	}, runner)
 }
 
@@ -50,10 +50,10 @@ func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 		if acpclient.Needed(c.Config, prompt) {
 			h := history{configDir(c.Program), c.State().ID}
 			h.stepAside(time.Now())
-			launch.Args, launch.Grammar = append(args, "--acp"), acpclient.New(c, quirks(h))
+			launch.Args, launch.Grammar = append(args, "--acp"), acpclient.New(c, quirks(h, newMeter(c)))
 		} else {
 			launch.Args = slices.Concat(args, []string{"--output-format", "stream-json"}, cli.Option("--resume", c.State().ID))
-			launch.Stdin, launch.Grammar = prompt.Text, &reader{c: c}
+			launch.Stdin, launch.Grammar = prompt.Text, newReader(c)
 			launch.Lingers = 5 * time.Second // its exit code tells the HTTP status
 		}
 		return launch, err

@@ -14,12 +14,19 @@ import (
 type history struct{ configDir, sessionID string }
 
 // records returns the files of the session, oldest first.
-func (h history) records() (paths []string) {
+func (h history) records() []string {
 	const idInName = 8
 	if len(h.sessionID) < idInName {
 		return nil
 	}
-	names, _ := fs.Glob(os.DirFS(h.configDir), "tmp/*/chats/session-*-"+h.sessionID[:idInName]+".jsonl")
+	return h.find("session-*-" + h.sessionID[:idInName] + ".jsonl")
+}
+
+// subAgents returns the files of the session's sub-agents.
+func (h history) subAgents() []string { return h.find(h.sessionID + "/*.jsonl") }
+
+func (h history) find(pattern string) (paths []string) {
+	names, _ := fs.Glob(os.DirFS(h.configDir), "tmp/*/chats/"+pattern)
 	for _, name := range names {
 		paths = append(paths, filepath.Join(h.configDir, name))
 	}

@@ -14,11 +14,14 @@ import (
 // A reader is the grammar of one run with --output-format stream-json.
 type reader struct {
 	c         *cli.Conversation
+	meter     *meter
 	sessionID string
 	echo      report.Echoes
 	lastError string
 	failed    bool
 }
+
+func newReader(c *cli.Conversation) *reader { return &reader{c: c, meter: newMeter(c)} }
 
 func (r *reader) Line(t *report.Turn, line gjson.Result) {
 	kind := line.Get("type").Str
@@ -27,7 +30,7 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 	}
 	switch kind {
 	case "init":
-		r.sessionID, t.Outcome.Provider = line.Get("session_id").Str, "google"
+		r.sessionID, t.Outcome.Provider = line.Get("session_id").Str, provider
 		t.Started(r.sessionID, line.Get("model").Str)
 	case "message":
 		if piece := line.Get("content").Str; line.Get("role").Str == "assistant" {
@@ -81,6 +84,9 @@ func (r *reader) Stderr(t *report.Turn, line string) { noticeRetry(t, line) }
 
 func (r *reader) Exited(t *report.Turn, code int, stderr string) {
 	const noLogin, badInput, noSandbox, badConfig, turnLimit, untrusted = 41, 42, 44, 52, 53, 55
+	if t.Outcome.Usage == nil {
+		r.meter.bill(t)
+	}
 	said := cli.LastLines(stderr)
 	switch {
 	case r.failed && t.Outcome.Failure.Code == protocol.CodeUnclassified && code >= 400-256:

@@ -3,6 +3,7 @@ package opencode
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -40,25 +41,46 @@ func launchACP(c *cli.Conversation) (cli.Launch, error) {
 	return cli.Launch{
 		Args:    slices.Concat([]string{"acp", "--hostname", "127.0.0.1", "--port", s.port}, c.Config.Args),
 		Env:     append(modeEnv(c), "OPENCODE_SERVER_USERNAME=opencode", "OPENCODE_SERVER_PASSWORD="+s.password),
-		Grammar: acpclient.New(c, acpclient.Quirks{ModeIsSet: true, Totals: s.totals, Text: text}),
+		Grammar: acpclient.New(c, acpclient.Quirks{ModeIsSet: true, Totals: s.totals, Text: text, Exited: warnIfCutShort}),
 	}, nil
 }
 
+// totals adds up a session and its sub-agents, each of which is a session of its own.
 func (s server) totals(ctx context.Context, sessionID string) (acpclient.Totals, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+s.port+"/session/"+url.PathEscape(sessionID), nil)
+	session, err := s.get(ctx, sessionID, "")
 	if err != nil {
 		return acpclient.Totals{}, err
+	}
+	var sum acpclient.Totals
+	for family := []gjson.Result{session}; len(family) > 0; family = family[1:] {
+		usage := readTokens(family[0].Get("tokens"))
+		if usage == nil {
+			return sum, errors.New("its sessions have no count of tokens")
+		}
+		sum.Usage, sum.CostUSD = sum.Usage.Plus(usage), protocol.Sum(sum.CostUSD, report.Number[float64](family[0].Get("cost")))
+		children, err := s.get(ctx, family[0].Get("id").Str, "/children")
+		if err != nil {
+			return sum, err
+		}
+		family = append(family, children.Array()...)
+	}
+	return sum, nil
+}
+
+func (s server) get(ctx context.Context, sessionID, route string) (gjson.Result, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+s.port+"/session/"+url.PathEscape(sessionID)+route, nil)
+	if err != nil {
+		return gjson.Result{}, err
 	}
 	request.SetBasicAuth("opencode", s.password)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return acpclient.Totals{}, err
+		return gjson.Result{}, err
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<20))
-	usage := readTokens(gjson.GetBytes(body, "tokens"))
-	if usage == nil {
-		return acpclient.Totals{}, fmt.Errorf("the session has no totals: %s", response.Status)
+	if response.StatusCode != http.StatusOK {
+		return gjson.Result{}, fmt.Errorf("its server answered %s", response.Status)
 	}
-	return acpclient.Totals{Usage: usage, CostUSD: report.Number[float64](gjson.GetBytes(body, "cost"))}, nil
+	body, err := io.ReadAll(io.LimitReader(response.Body, 16<<20))
+	return gjson.ParseBytes(body), err
 }

@@ -2,6 +2,7 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -32,16 +33,14 @@ func New(runner agents.Runner) agents.Agent {
 		Models:    models,
 		Open:      open,
 		Terminal:  openTerminal,
-		Read:      func(c *cli.Conversation) cli.Grammar { return &reader{c: c} },
+		Read:      func(c *cli.Conversation) cli.Grammar { return newReader(c) },
 	}, runner)
 }
 
 func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 	// `opencode acp` has no flag for the model.
-	args, model := cli.Extract(c.Config.Args, map[string]int{"-m": 1, "--model": 1})
-	if c.Config.Args = args; c.Config.Model == "" && len(model) > 1 {
-		c.Config.Model = model[len(model)-1]
-	}
+	args, model := cli.ExtractModel(c.Config.Args)
+	c.Config.Args, c.Config.Model = args, cmp.Or(c.Config.Model, model)
 	c.Launch = func(prompt agents.Prompt) (cli.Launch, error) {
 		if acpclient.Needed(c.Config, prompt) {
 			return launchACP(c)
@@ -57,7 +56,7 @@ func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 		} else {
 			args = append(args, "--auto")
 		}
-		return cli.Launch{Args: args, Env: modeEnv(c), Stdin: prompt.Text, Grammar: &reader{c: c}}, nil
+		return cli.Launch{Args: args, Env: modeEnv(c), Stdin: prompt.Text, Grammar: newReader(c)}, nil
 	}
 	return c, nil
 }

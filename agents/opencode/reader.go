@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -16,7 +17,12 @@ type reader struct {
 	c       *cli.Conversation
 	reason  string // why the last model call ended; empty while one is under way
 	failure *protocol.Failure
+
+	began     time.Time
+	subAgents []string // the session of each task call; empty for one that does not name it
 }
+
+func newReader(c *cli.Conversation) *reader { return &reader{c: c, began: time.Now()} }
 
 func (r *reader) Line(t *report.Turn, line gjson.Result) {
 	part := line.Get("part")
@@ -30,7 +36,9 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 	case "reasoning":
 		t.Thinking(part.Get("id").Str, part.Get("text").Str)
 	case "tool_use":
-		readTool(t, part)
+		if readTool(t, part); part.Get("tool").Str == "task" {
+			r.subAgents = append(r.subAgents, part.Get("state.metadata.sessionId").Str)
+		}
 	case "step_finish":
 		r.reason = cmp.Or(part.Get("reason").Str, "unknown")
 		t.Spend(readTokens(part.Get("tokens")), protocol.NonZero(part.Get("cost").Num)) // 0 stands for no known price
@@ -77,12 +85,7 @@ func (r *reader) Exited(t *report.Turn, code int, stderr string) {
 	default:
 		t.End(nil)
 	}
-}
-
-func readTokens(tokens gjson.Result) *protocol.Usage {
-	return report.Counts{
-		Input: "input", Output: "output", CacheRead: "cache.read", CacheWrite: "cache.write", Thinking: "reasoning", ThinkingApart: true,
-	}.Read(tokens)
+	warnIfCutShort(t)
 }
 
 func classify(problem gjson.Result) *protocol.Failure {

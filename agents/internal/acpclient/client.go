@@ -39,6 +39,8 @@ type Quirks struct {
 	Loaded func()
 	// Stderr sees each line of stderr.
 	Stderr func(t *report.Turn, line string)
+	// Exited is called when the program has gone, to count what no reply did.
+	Exited func(t *report.Turn)
 }
 
 // Totals are what a session has spent since it began.
@@ -223,6 +225,13 @@ func (k *Client) Interrupt(*report.Turn) bool {
 func (k *Client) Stderr(t *report.Turn, line string) {
 	if k.quirks.Stderr != nil {
 		k.quirks.Stderr(t, line)
+	}
+}
+
+// Exited implements [cli.ExitReader].
+func (k *Client) Exited(t *report.Turn, _ int, _ string) {
+	if k.quirks.Exited != nil {
+		k.quirks.Exited(t)
 	}
 }
 

@@ -32,7 +32,13 @@ func (k *Client) finish(t *report.Turn, result, problem gjson.Result) {
 	if failure == nil {
 		k.c.SaveID(k.session)
 	}
-	k.meter(t, func(t *report.Turn) { t.End(failure) })
+	knewBefore := k.totals != nil
+	k.meter(t, func(t *report.Turn) {
+		if k.quirks.Totals != nil && (!knewBefore || k.totals == nil) {
+			t.Unbilled(k.c.Name() + " did not say what the session has spent")
+		}
+		t.End(failure)
+	})
 }
 
 // Usage reads the counts that some agents add to the result of a prompt.

@@ -46,7 +46,7 @@ type Conversation struct {
 	// Launch is set by [Spec.Open], and called before each start of the program.
 	Launch func(prompt agents.Prompt) (Launch, error)
 	// Prepare, if set, is called before Launch and may wait.
-	Prepare func(ctx context.Context, t *report.Turn)
+	Prepare func(ctx context.Context)
 
 	agent    *Agent
 	verbatim bool
@@ -104,6 +104,9 @@ func (c *Conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 	}
 	c.await(ctx, t, p)
 	c.Locked(func() { c.leave(t) })
+	if auditor, audits := p.Grammar.(Auditor); audits {
+		auditor.Audit(ctx, t)
+	}
 	outcome := t.Settle()
 	if t.Interrupted {
 		outcome.Failure = report.Cancelled()
@@ -122,7 +125,7 @@ func (c *Conversation) begin(ctx context.Context, t *report.Turn, prompt agents.
 		p = nil
 	}
 	if p == nil && c.Prepare != nil {
-		c.Prepare(ctx, t)
+		c.Prepare(ctx)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

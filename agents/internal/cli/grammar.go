@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,7 +13,7 @@ import (
 )
 
 // A Grammar reads the lines of one process. Calls of its methods, and of those
-// of the interfaces below, never overlap, and none of them may wait.
+// of the interfaces below, never overlap, and none of them may wait unless it says so.
 type Grammar interface {
 	// Line reads a JSON object. Outside a turn, t is one that has ended.
 	Line(t *report.Turn, line gjson.Result)
@@ -48,6 +49,12 @@ type StderrReader interface {
 type ExitReader interface {
 	// Exited may end the turn. If it has not ended then, it fails.
 	Exited(t *report.Turn, code int, stderr string)
+}
+
+// An Auditor is a one-shot [Grammar] that finds out the rest of the bill once the program has gone.
+type Auditor interface {
+	// Audit may wait, until ctx ends.
+	Audit(ctx context.Context, t *report.Turn)
 }
 
 // An Object is a JSON object to send.

@@ -83,6 +83,15 @@ func Extract(args []string, flags map[string]int) (rest, taken []string) {
 	return rest, taken
 }
 
+// ExtractModel parts args into the rest, and the last model that -m or --model names.
+func ExtractModel(args []string) (rest []string, model string) {
+	rest, taken := Extract(args, map[string]int{"-m": 1, "--model": 1})
+	if len(taken) > 1 {
+		model = taken[len(taken)-1]
+	}
+	return rest, model
+}
+
 // Option returns a flag and its value, or nothing if the value is empty.
 func Option(flag, value string) []string {
 	if value == "" {

@@ -79,6 +79,9 @@ func (t *Turn) Started(sessionID, model string) {
 	}
 }
 
+// HasStarted reports whether [Turn.Started] was called.
+func (t *Turn) HasStarted() bool { return t.started }
+
 // Notice reports a remark that is not the agent's text.
 func (t *Turn) Notice(level protocol.Level, message string) {
 	if message != "" {
@@ -113,6 +116,11 @@ func (t *Turn) Spend(usage *protocol.Usage, costUSD *float64) {
 	if so := t.main.Outcome; usage != nil || costUSD != nil {
 		t.Spent(so.Usage.Plus(usage), protocol.Sum(so.CostUSD, costUSD))
 	}
+}
+
+// Unbilled warns that the turn's figures are not all that it spent, and why.
+func (t *Turn) Unbilled(why string) {
+	t.main.Notice(protocol.LevelWarning, "This turn's usage and cost are incomplete: "+why+".")
 }
 
 // Quota passes on what the agent said of its usage limits.
