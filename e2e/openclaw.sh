@@ -13,4 +13,4 @@ if [ "$(cat "$dir/installed" 2>/dev/null)" != "$wanted" ]; then
 	PATH=$dir/node/bin:$PATH npm install --prefix "$dir" --no-audit --no-fund --loglevel error "$wanted"
 	echo "$wanted" >"$dir/installed"
 fi
-[ "${1:-}" = install ] || exec go test -tags e2e,openclaw -count=1 -run OpenClaw ./e2e "$@"
+[ "${1:-}" = install ] || exec go test -tags e2e,openclaw -count=1 -timeout 30m -run OpenClaw ./e2e "$@"

@@ -111,17 +111,43 @@ func TestOpenClaw(t *testing.T) {
 	})
 	t.Run("stop ends the command", func(t *testing.T) {
 		config, _ := throughProxy(t, r, url, "")
-		talk := contract.Open(t, agent, config)
-		ctx, cancel := context.WithCancel(t.Context())
 		nap := newNap(t)
+		stopDuring(t, contract.Open(t, agent, config), nap, "MOCK:run sleep "+string(nap))
+	})
+	t.Run("a killed daemon's run is aborted", func(t *testing.T) {
+		b, nap := startBridge(t, atGateway(r, url)), newNap(t)
+		b.begin(fields{"agent": "openclaw", "prompt": "MOCK:run sleep " + string(nap)})
+		nap.await(t, 1)
+		b.Kill()
+		nap.await(t, 0)
+	})
+	t.Run("the next turn ends a run that could not be aborted", func(t *testing.T) {
+		config, proxy := throughProxy(t, r, url, "")
+		talk, nap := contract.Open(t, agent, config), newNap(t)
+		ctx, cancel := context.WithCancel(t.Context())
 		go func() {
 			defer cancel()
 			nap.await(t, 1)
+			proxy.Down.Store(true)
+			proxy.Drop()
 		}()
-		turn := talk.Try(ctx, agents.Prompt{Text: "MOCK:run sleep " + string(nap)})
-		assert.Equal(t, protocol.CodeCancelled, protocol.OrZero(turn.Failure).Code)
+		require.Contains(t, talk.Try(ctx, agents.Prompt{Text: "MOCK:run sleep " + string(nap)}).Events.Notices(), "did not confirm")
+		proxy.Down.Store(false)
+		assert.Equal(t, modelserver.Hello, talk.Reopen().Say("MOCK:text").Text)
 		nap.assertOver(t)
 	})
+}
+
+// atGateway returns a rig whose daemon finds the gateway at url.
+func atGateway(r *rig.Rig, url string) *rig.Rig {
+	with := *r
+	with.Env = proc.Setenv(r.Env, "OPENCLAW_GATEWAY_URL="+url, "OPENCLAW_GATEWAY_TOKEN="+gatewayToken)
+	return &with
+}
+
+func TestOpenClawPlaysTheEditorsScript(t *testing.T) {
+	r := rig.New(t, nil)
+	playEditor(t, atGateway(r, startGateway(t, r)), "openclaw")
 }
 
 // TestOpenClawContract has a gateway for each scene, since one sets a key aside for a while once it is refused.
@@ -143,6 +169,5 @@ func throughProxy(t *testing.T, r *rig.Rig, url, scene string) (agents.Config, *
 		recording = recordingOf("openclaw", scene)
 	}
 	proxy := replay.NewProxy(t, url, recording, dir, r.Home)
-	env := proc.Setenv(r.Env, "OPENCLAW_GATEWAY_URL="+proxy.URL, "OPENCLAW_GATEWAY_TOKEN="+gatewayToken)
-	return agents.Config{Dir: dir, Env: env, PermissionMode: protocol.ModeUnattended}, proxy
+	return agents.Config{Dir: dir, Env: atGateway(r, proxy.URL).Env, PermissionMode: protocol.ModeUnattended}, proxy
 }

@@ -75,6 +75,11 @@ func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 	r := newRun(c, report.NewTurn(ctx, c.host, c.config.Dir, c.said))
 	if err == nil {
 		c.announce(r.turn)
+		if dismiss, err := postSentry(c.at, r); err != nil {
+			r.turn.Once(protocol.LevelWarning, "If Harness is killed, OpenClaw's gateway will go on with this turn: "+err.Error())
+		} else {
+			defer dismiss()
+		}
 		c.locked(func() { c.run = r })
 		if err = c.follow(ctx, r, prompt); err != nil || r.gaveUp() {
 			c.abort(r)
@@ -157,7 +162,10 @@ func (c *conversation) openSession(ctx context.Context, conn *gateway.Conn) erro
 
 // follow sends the prompt and waits for the run to end, through lost connections.
 func (c *conversation) follow(ctx context.Context, r *run, prompt agents.Prompt) error {
-	params := cli.Object{"sessionKey": c.key, "message": prompt.Text, "idempotencyKey": r.id, "suppressCommandInterpretation": true}
+	params := cli.Object{
+		"sessionKey": c.key, "message": prompt.Text, "idempotencyKey": r.id, "suppressCommandInterpretation": true,
+		"queueMode": "interrupt", // a run that nothing could abort ends now, and does not take this prompt for its own
+	}
 	var images []cli.Object
 	for _, image := range prompt.Images {
 		images = append(images, cli.Object{"type": "image", "mimeType": image.MIMEType, "content": image.Data})
@@ -216,13 +224,18 @@ func (c *conversation) abort(r *run) {
 	defer cancel()
 	err := c.connect(ctx)
 	if err == nil {
-		_, err = c.connection().Call(ctx, "chat.abort", cli.Object{"sessionKey": c.key, "runId": r.id})
+		err = abortRun(ctx, c.connection(), c.key, r.id)
 	}
 	if err != nil {
 		c.locked(func() {
 			r.turn.Notice(protocol.LevelWarning, "OpenClaw's gateway did not confirm that it stopped: "+err.Error())
 		})
 	}
+}
+
+func abortRun(ctx context.Context, conn *gateway.Conn, sessionKey, runID string) error {
+	_, err := conn.Call(ctx, "chat.abort", cli.Object{"sessionKey": sessionKey, "runId": runID})
+	return err
 }
 
 func (c *conversation) onEvent(event gateway.Event) {

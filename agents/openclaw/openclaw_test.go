@@ -1,6 +1,7 @@
 package openclaw
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/internal/modelserver"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/testbed/contract"
 	"github.com/harnessd/harness/internal/testbed/replay"
 	"github.com/harnessd/harness/protocol"
@@ -103,4 +105,14 @@ func FuzzEvents(f *testing.F) {
 		_, err := json.Marshal(read(t, frames))
 		require.NoError(t, err)
 	})
+}
+
+func TestASentryAbortsTheRunWhenItsInputEnds(t *testing.T) {
+	const challenge = `< {"type":"event","event":"connect.challenge","payload":{"nonce":"n","ts":1}}`
+	config := replay.GatewayScript(t, "$", "= 0", // the first connection is lost
+		"$", challenge, "> *", `< {"type":"res","id":"connect","ok":true,"payload":{"type":"hello-ok","protocol":4}}`,
+		`> {"id":"1","method":"chat.abort","params":{"runId":"run","sessionKey":"key"},"type":"req"}`, `< {"type":"res","id":"1","ok":true}`)
+	input, err := json.Marshal(orders{URL: proc.Getenv(config.Env, "OPENCLAW_GATEWAY_URL"), SessionKey: "key", RunID: "run"})
+	require.NoError(t, err)
+	assert.NoError(t, standGuard(bytes.NewReader(input)))
 }
