@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { Brakes } from "./brakes.js";
 import { Connection } from "./connection.js";
 import { DaemonExitedError, HarnessError, WithdrawnError } from "./errors.js";
 import { locate } from "./locate.js";
@@ -21,6 +22,11 @@ export interface ClientOptions {
   maxRestarts?: number;
 }
 
+export interface ResumeOptions extends Omit<OpenParams, "resume" | "fork"> {
+  /** The last event that you have already; 0 by default. */
+  afterSeq?: number;
+}
+
 export interface ClientEvents {
   /** Each session's events come exactly once and in order, across restarts. */
   event: [event: Event];
@@ -39,11 +45,10 @@ export interface ClientEvents {
 export class HarnessClient extends EventEmitter<ClientEvents> {
   readonly #options: ClientOptions;
   readonly #pacer = new Pacer();
-  readonly #sequencer = new Sequencer((event) => this.emit("event", event));
+  readonly #brakes = new Brakes();
+  readonly #sequencer = new Sequencer((event) => this.#tell("event", event));
   /** For each open session, what the daemon does not store. */
   readonly #opened = new Map<string, OpenParams>();
-  /** For each session, how often it has been told to stop. */
-  readonly #stops = new Map<string, number>();
   #connection: Connection | undefined;
   #ready: Promise<Connection> | undefined;
   #crashes: number[] = [];
@@ -68,11 +73,11 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     return result;
   }
 
-  /** Opens a stored session, and first emits the events that it has after afterSeq. */
-  async resume(params: OpenParams & { resume: string; fork?: false }, afterSeq = 0): Promise<OpenResult> {
+  /** Opens a stored session, and first emits its history. */
+  async resumeSession(sessionId: string, { afterSeq = 0, ...params }: ResumeOptions = {}): Promise<OpenResult> {
     const connection = await this.#connect();
-    return this.#sequencer.holding(params.resume, async () => {
-      const opened = await this.#send(connection, "session/open", params);
+    return this.#sequencer.holding(sessionId, async () => {
+      const opened = await this.#send(connection, "session/open", { ...params, resume: sessionId });
       this.#sequencer.follow(opened.sessionId, afterSeq);
       this.#track(params, opened);
       await this.#replay(connection, opened.sessionId);
@@ -95,10 +100,10 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
   #spawn(): Connection {
     const { command = "harnessd", args = [], cwd, env = process.env } = this.#options;
     const connection = new Connection(locate(command, env), args, cwd, env, {
-      log: (line) => this.emit("log", line),
+      log: (line) => this.#tell("log", line),
       notification: (method, params) => {
         if (method === "event") this.#sequencer.receive(params as Event);
-        else if (method === "chat/event") this.emit(method, params as ChatEvent);
+        else if (method === "chat/event") this.#tell(method, params as ChatEvent);
       },
     });
     this.#connection = connection;
@@ -112,11 +117,11 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     const now = performance.now();
     this.#crashes = [...this.#crashes.filter((at) => now - at < crashWindowMs), now];
     const restarting = this.#crashes.length <= (this.#options.maxRestarts ?? 3);
-    this.emit("crashed", error, restarting);
+    this.#tell("crashed", error, restarting);
     try {
       if (restarting) await this.#connect();
     } catch (failure) {
-      this.emit("log", `The restart failed: ${String(failure)}`);
+      this.#tell("log", `The restart failed: ${String(failure)}`);
     }
   }
 
@@ -126,7 +131,7 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     for (const sessionId of this.#sequencer.sessions()) {
       await this.#sequencer.holding(sessionId, () => this.#recoverSession(connection, sessionId));
     }
-    this.emit("restarted");
+    this.#tell("restarted");
     return connection;
   }
 
@@ -138,7 +143,7 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     if (unstored && !refusal) return;
     if (!refusal) await refusalOf(this.#send(connection, "session/close", { sessionId }));
     this.#forget(sessionId);
-    if (unstored && refusal) this.emit("sessionLost", sessionId, refusal);
+    if (unstored && refusal) this.#tell("sessionLost", sessionId, refusal);
   }
 
   #replay(connection: Connection, sessionId: string): Promise<void> {
@@ -146,15 +151,23 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
   }
 
   #send<M extends Method>(connection: Connection, method: M, params: Params<M>): Promise<Result<M>> {
-    // A stop is never made to wait, so it must not be undone by the work that it overtook.
-    const { sessionId = "" } = params as SessionParams;
-    const stops = this.#stops.get(sessionId) ?? 0;
-    if (method === "stop") this.#stops.set(sessionId, stops + 1);
+    const wasOvertaken = this.#brakes.note(method, params);
     const attempt = async (): Promise<Result<M>> => {
-      if (["step", "run"].includes(method) && (this.#stops.get(sessionId) ?? 0) > stops) throw new WithdrawnError(method);
+      if (wasOvertaken()) throw new WithdrawnError(method);
       return (await connection.request(method, params)) as Result<M>;
     };
     return isMetered(method) ? this.#pacer.send(attempt) : attempt();
+  }
+
+  /** A listener's exception is thrown apart, where it can't cut short the reading of a chunk or a recovery. */
+  #tell<Name extends keyof ClientEvents>(name: Name, ...args: ClientEvents[Name]): void {
+    try {
+      (this as EventEmitter).emit(name, ...args);
+    } catch (error) {
+      process.nextTick(() => {
+        throw error;
+      });
+    }
   }
 
   #track({ env, mcpServers, cols, rows }: OpenParams, { sessionId, lastSeq }: OpenResult): void {

@@ -32,7 +32,7 @@ export class DaemonNotFoundError extends Error {
   override name = "DaemonNotFoundError";
 
   constructor(command: string) {
-    super(`${command} was not found. Install it with: go install github.com/harnessd/harness/cmd/harnessd@latest`);
+    super(`${command} was not found. Put it on PATH, or run make install in a clone of Harness.`);
   }
 }
 
@@ -41,11 +41,11 @@ export class DaemonExitedError extends Error {
   override name = "DaemonExitedError";
 }
 
-/** A step or a run was still waiting to be sent when its session was told to stop. */
+/** Work was still waiting for the rate limit when it was told to stop, so it was never sent. */
 export class WithdrawnError extends Error {
   override name = "WithdrawnError";
 
   constructor(method: string) {
-    super(`The ${method} was stopped before it began.`);
+    super(`The ${method} request was stopped before it was sent.`);
   }
 }

@@ -66,9 +66,31 @@ test("resume emits a stored session's history, past one page", async (t) => {
 
   const later = another();
   const replayed = record(later);
-  await later.resume({ resume: sessionId });
+  await later.resumeSession(sessionId);
   assert.ok(replayed.length > 2500);
   assert.deepEqual(numbered(replayed), numbered(events));
+
+  await later.request("session/close", { sessionId });
+  replayed.length = 0;
+  await later.resumeSession(sessionId, { afterSeq: 2500 });
+  assert.deepEqual(numbered(replayed), numbered(events).slice(2500));
+});
+
+test("a listener that throws costs no event, reply or restart", async (t) => {
+  const { client, events } = world(t);
+  const thrown: Error[] = [];
+  process.setUncaughtExceptionCaptureCallback((error) => thrown.push(error)); // as an editor does
+  t.after(() => process.setUncaughtExceptionCaptureCallback(null));
+  for (const name of ["event", "crashed", "restarted"] as const) client.on(name, () => assert.fail(name));
+
+  const { sessionId } = await client.request("session/open", {});
+  const step = client.request("step", { sessionId, prompt: "echo begun; sleep 600" });
+  await until(() => textOf(events).includes("begun"));
+  crash(client);
+  await assert.rejects(step, DaemonExitedError);
+  await client.request("step", { sessionId, prompt: "echo again" });
+  assert.deepEqual(numbered(events), await journal(client, sessionId));
+  assert.deepEqual(new Set(thrown.map(({ message }) => message)), new Set(["event", "crashed", "restarted"]));
 });
 
 test("a session that can't be resumed is reported", async (t) => {

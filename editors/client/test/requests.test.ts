@@ -41,12 +41,27 @@ test("a burst over the rate limit is answered in full and in order", async (t) =
   assert.deepEqual(order, burst);
 });
 
-test("a stop withdraws the step that the rate limit held back", async (t) => {
+test("a stop withdraws the work that the rate limit held back", async (t) => {
   const { client, cwd } = world(t, { args: ["--rate-limit", "1"] });
+  const { sessionId } = await client.request("session/open", {});
   const ping = client.request("ping", {});
-  const step = assert.rejects(client.request("step", { prompt: "touch ran" }), WithdrawnError);
-  await Promise.all([ping, step, client.request("stop", {})]);
+  const work = [
+    client.request("step", { sessionId, prompt: "touch ran" }),
+    client.request("session/steer", { sessionId, text: "touch ran" }),
+    client.request("run", {}),
+    client.request("chat", { requestId: "mine", candidates: [], messages: [] }),
+  ];
+  const brakes = [client.request("stop", { sessionId }), client.request("stop", {}), client.request("chat/cancel", { requestId: "mine" })];
+  await Promise.all([ping, ...brakes, ...work.map((request) => assert.rejects(request, WithdrawnError))]);
   assert.equal(existsSync(path.join(cwd, "ran")), false);
+});
+
+test("a stop leaves other sessions' work, and later work, alone", async (t) => {
+  const { client } = world(t, { args: ["--rate-limit", "1"] });
+  const { sessionId } = await client.request("session/open", {});
+  const other = client.request("step", { sessionId, prompt: "echo other" });
+  const [, later] = await Promise.all([client.request("stop", {}), client.request("step", { prompt: "echo later" })]);
+  assert.deepEqual([(await other).text.trim(), later.text.trim()], ["other", "later"]);
 });
 
 test("close ends a step and its processes", async (t) => {
@@ -61,7 +76,7 @@ test("close ends a step and its processes", async (t) => {
 
 test("a missing daemon is an error that says how to get it", async (t) => {
   const { client } = world(t, { command: "no-such-harnessd" });
-  await assert.rejects(client.request("ping", {}), { name: "DaemonNotFoundError", message: /go install/ });
+  await assert.rejects(client.request("ping", {}), { name: "DaemonNotFoundError", message: /make install/ });
 });
 
 test("the daemon is found off the PATH, but never in a relative folder", (t) => {
