@@ -47,13 +47,14 @@ if (greet("Ada") !== "Hello, Ada!") {
 `
 
 // editorRig sets up a small project with tasks, and Claude Code to work on it. harnessd is on the PATH.
-func editorRig(t *testing.T) *rig.Rig {
+// The agent "shell" runs its prompt as a script, and can't be steered.
+func editorRig(t *testing.T, otherAgents ...string) *rig.Rig {
 	t.Helper()
 	var r *rig.Rig
 	held := make(chan struct{})
 	r = rig.New(t, func(request modelserver.Request) modelserver.Reply {
-		return playPart(greeterParts(r.Dir, held), request)
-	}, "claude")
+		return playPart(greeterParts(r.Dir, held, request), request)
+	}, append(otherAgents, "claude")...)
 	t.Cleanup(func() { close(held) })
 	for i, variable := range r.Env {
 		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
@@ -63,7 +64,8 @@ func editorRig(t *testing.T) *rig.Rig {
 	r.Write(t, "greet.js", greeter)
 	r.Write(t, "check.js", greeterCheck)
 	r.Write(t, ".ralph/PRD.md", greeterTasks)
-	r.Write(t, ".ralph/ralph.toml", "[loop]\nagent = \"claude\"\nmax_attempts_per_task = 1\n[gates]\ncommands = [\"node check.js\"]\n")
+	r.Write(t, ".ralph/ralph.toml", "[loop]\nagent = \"claude\"\nmax_attempts_per_task = 1\n[gates]\ncommands = [\"node check.js\"]\n"+
+		"[runners.shell]\nargv = [\"sh\", \"-c\", \"{prompt}\"]\n")
 	r.Git(t, "init")
 	r.Git(t, "add", ".")
 	r.Git(t, "commit", "-m", "Start")
@@ -71,13 +73,18 @@ func editorRig(t *testing.T) *rig.Rig {
 }
 
 // greeterParts gives, for each phrase of a prompt, the model's replies in turn.
-func greeterParts(dir string, held <-chan struct{}) map[string][]modelserver.Reply {
+func greeterParts(dir string, held <-chan struct{}, request modelserver.Request) map[string][]modelserver.Reply {
 	type object = map[string]any
 	file := filepath.Join(dir, "greet.js")
 	tick := func(title string) string { return "sed -i '/" + title + "/s/\\[ \\]/[x]/' .ralph/PRD.md" }
 	edit := modelserver.Call("Edit", object{"file_path": file, "old_string": "+ name +", "new_string": "+ name.trim() +"})
 	edit.Text = []string{"I'll trim the name ", "where the greeting is built."}
 	option := func(label string) object { return object{"label": label, "description": label} }
+	// The role in which a steer comes is the agent's own choice.
+	way := "I went straight on."
+	if bytes.Contains(request.Body, []byte("Turn left")) {
+		way = "I turned left."
+	}
 	return map[string][]modelserver.Reply{
 		"says goodbye": {
 			{Text: []string{"I'll add it ", "beside `greet`."}, Shell: `echo 'exports.farewell = (name) => "Bye, " + name;' > farewell.js; ` + tick("farewell$")},
@@ -97,7 +104,10 @@ func greeterParts(dir string, held <-chan struct{}) map[string][]modelserver.Rep
 			}}),
 			modelserver.Say("Noted."),
 		},
-		"Take your time": {{Text: []string{"Still ", "thinking"}, Hold: held}},
+		"Wait for my word": {{Shell: "touch waiting; until test -e word; do sleep 0.1; done"}, modelserver.Say(way)},
+		"Check it twice":   {{Shell: "node check.js"}, {Shell: "node check.js"}, modelserver.Say("It passed twice.")},
+		"Delete the check": {{Shell: "rm check.js # \u202e"}, modelserver.Say("I left it alone.")},
+		"Take your time":   {{Text: []string{"Still ", "thinking"}, Hold: held}},
 	}
 }
 

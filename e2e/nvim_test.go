@@ -5,10 +5,13 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/modelserver"
 	"github.com/harnessd/harness/internal/testbed/rig"
 )
 
@@ -33,7 +36,26 @@ func TestNeovimConversation(t *testing.T) {
 	r := playInNeovim(t, "conversation")
 	require.True(t, modelWasTold(r, "a visitor is welcomed"), "the selection")
 	require.True(t, modelWasTold(r, `"Welsh"`), "the answer")
+	require.True(t, modelWasTold(r, `"Cornish"`), "the answer in the user's own words")
+	require.True(t, modelWasTold(r, "it is slow"), "the reason for a refusal")
 }
+
+func TestNeovimSteersAndAlwaysAllows(t *testing.T) { playInNeovim(t, "steering") }
+
+func TestNeovimChangesAgentModeAndConversation(t *testing.T) {
+	r := playInNeovim(t, "choices")
+	require.True(t, slices.ContainsFunc(r.Model.Requests(), func(request modelserver.Request) bool { return strings.Contains(request.Model, "haiku") }))
+}
+
+func TestNeovimKeepsWordsThatWereNotSent(t *testing.T) { playInNeovim(t, "unsent") }
+
+func TestNeovimShowsOneRequestAtATime(t *testing.T) { playInNeovim(t, "requests") }
+
+func TestNeovimOutlastsAFailingAutocommand(t *testing.T) { playInNeovim(t, "autocommand") }
+
+func TestNeovimTasks(t *testing.T) { playInNeovim(t, "tasks") }
+
+func TestNeovimSetup(t *testing.T) { playInNeovim(t, "setup") }
 
 func TestNeovimCarriesOnAfterACrash(t *testing.T) { playInNeovim(t, "crash") }
 

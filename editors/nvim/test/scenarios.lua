@@ -1,47 +1,6 @@
 -- Drives the plugin as a user would. e2e/nvim_test.go sets up the project and the model, and names a scenario.
-local notes = {}
-vim.notify = function(message)
-  table.insert(notes, message)
-end
-
----@return string
-local function shown()
-  local buffer = vim.fn.bufnr("harness://")
-  return buffer == -1 and "" or table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
-end
-
----@param condition fun(): boolean
----@param what string
-local function await(condition, what)
-  assert(vim.wait(90000, condition, 20), ("never saw %s in:\n%s\n%s"):format(what, shown(), table.concat(notes, "\n")))
-end
-
-local seen = 1
-
----Waits for text that comes after whatever was expected before.
----@param text string
-local function expect(text)
-  await(function()
-    local _, last = shown():find(text, seen, true)
-    seen = last or seen
-    return last ~= nil
-  end, text)
-end
-
----@param path string
----@return string
-local function read(path)
-  return table.concat(vim.fn.readfile(path), "\n")
-end
-
----@return string
-local function health()
-  vim.cmd("checkhealth harness")
-  await(function()
-    return vim.bo.filetype == "checkhealth"
-  end, "the health report")
-  return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true), "\n")
-end
+local user = dofile(vim.fs.dirname(arg[0]) .. "/user.lua")
+local await, expect, expect_note, read = user.await, user.expect, user.expect_note, user.read
 
 local scenarios = {}
 
@@ -54,7 +13,7 @@ function scenarios.conversation()
   expect("**Allow this?**")
   vim.cmd("wincmd l | normal a")
   expect("**Allow this?**")
-  vim.cmd("Harness deny")
+  vim.cmd("Harness deny it is slow")
   expect("_Denied._")
   expect("— Finished · 1 file(s) changed")
   assert(read("greet.js"):find("trim", 1, true), "the edit was allowed")
@@ -63,37 +22,195 @@ function scenarios.conversation()
   await(function()
     return vim.bo.filetype == "diff" and vim.fn.search("^+.*trim") > 0
   end, "the diff")
+  local function buffer_has_edit()
+    return vim.fn.getbufoneline("greet.js", 3):find("trim", 1, true) ~= nil
+  end
+  await(buffer_has_edit, "the edit in the file's buffer")
   vim.cmd("Harness undo")
   expect("Undid the changes to 1 file(s)")
-  assert(not read("greet.js"):find("trim", 1, true), "the edit was undone")
+  assert(not read("greet.js"):find("trim", 1, true) and not buffer_has_edit(), "the edit was undone")
+  vim.cmd("Harness redo")
+  expect("Redid the changes to 1 file(s)")
+  assert(read("greet.js"):find("trim", 1, true), "the edit was put back")
 
-  vim.ui.select = function(options, _, choose)
-    choose(options[2])
+  user.will_choose("Welsh")
+  for _, reply in ipairs({ "answer", "answer Cornish", "deny" }) do
+    vim.cmd("Harness ask Ask me which language.")
+    expect("**Which language?**")
+    vim.cmd("Harness " .. reply)
+    expect(reply == "deny" and "_Declined to answer._" or "_Answered._")
+    expect("— Finished")
   end
-  vim.cmd("Harness ask Ask me which language.")
-  expect("**Which language?**")
-  vim.cmd("Harness answer")
-  expect("— Finished")
 
-  vim.cmd("Harness ask Take your time.")
+  vim.ui.input = function(_, confirm)
+    confirm("Take your time.")
+  end
+  vim.cmd("Harness ask")
   expect("Still thinking")
   vim.cmd("Harness stop")
   expect("— Stopped")
-  assert(#notes == 0, notes[1])
+end
+
+function scenarios.steering()
+  vim.cmd("Harness ask Wait for my word.")
+  expect("**Allow this?**")
+  vim.cmd("Harness allow")
+  user.await_file("waiting")
+  vim.cmd("Harness ask Turn left.")
+  expect("_Allowed._\n\n> Turn left.")
+  vim.fn.writefile({}, "word")
+  expect("I turned left.\n\n— Finished")
+  assert(select(2, user.shown():gsub("— Finished", "")) == 1, "it was all one turn")
+
+  vim.cmd("Harness ask Check it twice.")
+  expect("**Allow this?**")
+  vim.cmd("Harness always")
+  expect("It passed twice.")
+end
+
+function scenarios.choices()
+  vim.cmd("Harness agent claude haiku")
+  vim.cmd("Harness mode accept_edits")
+  vim.cmd("Harness ask Trim the name before greeting.")
+  expect("**Allow this?** `:Harness allow`, `always` or `deny`\n\n    node check.js")
+  assert(read("greet.js"):find("trim", 1, true), "the edit needed no approval")
+  vim.cmd("Harness allow")
+  expect("— Finished")
+  vim.cmd("Harness mode unattended")
+  expect("The mode is unattended")
+  vim.cmd("Harness ask Check it twice.")
+  expect("It passed twice.\n\n— Finished")
+  vim.cmd("Harness diff")
+  expect("That turn changed no files")
+
+  vim.cmd("Harness clear")
+  local chosen
+  vim.ui.select = function(names, _, choose)
+    chosen = vim.list_contains(names, "shell") and not vim.list_contains(names, "bob")
+    choose("shell")
+  end
+  vim.cmd("Harness agent")
+  await(function()
+    return chosen
+  end, "the installed agents")
+  vim.cmd("Harness ask touch made")
+  expect("— Finished · 1 file(s) changed")
+  vim.cmd("Harness clear")
+  vim.cmd("Harness undo")
+  expect("Undid the changes to 1 file(s)")
+
+  -- The first conversation is put away while it is still opening.
+  vim.cmd("Harness ask sleep 600")
+  vim.cmd("Harness clear")
+  expect("— Stopped")
+end
+
+function scenarios.unsent()
+  vim.cmd("Harness agent nobody")
+  vim.cmd("Harness ask My long question")
+  expect("_Not sent:_\n> My long question")
+  expect_note("nobody")
+
+  vim.cmd("Harness agent shell")
+  vim.cmd("Harness ask touch waiting; until test -e word; do sleep 0.1; done")
+  user.await_file("waiting")
+  vim.cmd("Harness ask echo $((6 * 7))")
+  expect("_Goes after this turn:_\n> echo")
+  vim.fn.writefile({}, "word")
+  expect("42")
+end
+
+-- Sub-agents can ask at once. The events are made here, as a model can't make an agent do that reliably.
+function scenarios.requests()
+  local project = require("harness.internal.project").new(vim.fn.getcwd(), {})
+  project:receive({ type = "permission_requested", permissionId = "a", command = "first" })
+  project:receive({ type = "permission_requested", permissionId = "b", title = "Fetch", name = "fetch", input = { to = "x" } })
+  assert(vim.endswith(user.shown(), "first") and project.requests[1].permissionId == "a", user.shown())
+  project:receive({ type = "permission_resolved", permissionId = "a", decision = "deny" })
+  expect("_Denied._")
+  expect('Fetch\n    fetch {"to":"x"}')
+  project:receive({ type = "error", message = "The disk is full." })
+  expect("The disk is full.")
+end
+
+function scenarios.autocommand()
+  local numbers = {}
+  vim.api.nvim_create_autocmd("User", {
+    pattern = "HarnessEvent",
+    callback = function(fired)
+      table.insert(numbers, fired.data.seq or -1)
+      error("a mistake of the user's")
+    end,
+  })
+  vim.cmd("Harness agent shell")
+  vim.cmd("Harness ask echo $((6 * 7))")
+  expect("42")
+  expect("— Finished")
+  assert(vim.deep_equal(numbers, vim.list_extend({ -1 }, vim.fn.range(1, #numbers - 1))), vim.inspect(numbers))
+  while #user.notes > 0 do
+    expect_note("a mistake of the user's")
+  end
 end
 
 function scenarios.crash()
   vim.cmd("Harness ask Take your time.")
   expect("Still thinking")
-  for _, channel in ipairs(vim.api.nvim_list_chans()) do
-    if channel.stream == "job" then
-      vim.uv.kill(vim.fn.jobpid(channel.id), "sigkill")
-    end
-  end
-  expect("The next command starts it again")
+  user.crash()
+  expect_note("harnessd ended")
   vim.cmd("Harness ask Explain this.")
   expect("— Stopped")
   expect("It greets")
+end
+
+function scenarios.tasks()
+  vim.cmd("Harness step 2")
+  expect("## Task 2: Greet in French")
+  expect("— Task not done")
+  vim.cmd("Harness tasks")
+  expect("2. [blocked]")
+  vim.cmd("Harness unblock 2")
+  expect("2. [open]")
+
+  vim.cmd("Harness run 1")
+  expect("## Task 1")
+  expect("# Run ended: max_iterations")
+  vim.cmd("Harness report")
+  await(function()
+    return vim.fn.search("Add a farewell") > 0
+  end, "the report")
+  vim.cmd("close")
+
+  require("harness").setup({ budget_usd = 0.0000001 })
+  vim.cmd("Harness run")
+  expect("# Run ended: stopped")
+  expect("budget")
+
+  require("harness").setup({ budget_usd = 100 })
+  vim.cmd("Harness run")
+  user.await_file("serving")
+  vim.cmd("Harness pause")
+  expect("# Paused")
+  vim.cmd("Harness resume")
+  expect("# Resumed")
+
+  local runs = {}
+  vim.api.nvim_create_autocmd("User", {
+    pattern = "HarnessEvent",
+    callback = function(fired)
+      runs[fired.data.type] = fired.data.runId
+    end,
+  })
+  vim.cmd("Harness pause")
+  expect("# Paused")
+  user.crash()
+  user.will_choose("Carry on")
+  vim.cmd("Harness run")
+  expect("## Task 4")
+  assert(runs.run_started == runs.run_paused, "it is the same run")
+  vim.cmd("Harness stop")
+  expect("# Run ended: stopped")
+  vim.cmd("Harness pause")
+  expect_note("no run is under way")
 end
 
 -- Ends with an agent in the middle of a command.
@@ -103,9 +220,7 @@ function scenarios.run()
   expect("— Task done")
   expect("Gate `node check.js` failed:")
   expect("## Task 4")
-  await(function()
-    return vim.fn.filereadable("serving") == 1
-  end, "the agent's command")
+  user.await_file("serving")
   vim.cmd("Harness tasks")
   expect("2. [blocked]")
   expect("3. [held]")
@@ -115,14 +230,52 @@ function scenarios.run()
 end
 
 function scenarios.health()
-  local report = health()
+  local report = user.health()
   assert(report:find("OK harnessd") and report:find("OK claude") and report:find("0 of 4 tasks done"), report)
 
-  require("harness").setup({ command = "no-such-harnessd" })
+  -- A project can't supply the daemon, even through a relative folder on the PATH.
+  vim.fn.writefile({ "#!/bin/sh" }, "own-harnessd")
+  vim.fn.setfperm("own-harnessd", "rwx------")
+  vim.env.PATH = ".:" .. vim.env.PATH
+  require("harness").setup({ command = "own-harnessd" })
   vim.cmd("bwipeout")
-  assert(health():find("go install"), "the health check says how to get the daemon")
+  assert(user.health():find("make install"), "the health check says how to get the daemon")
   vim.cmd("Harness ask Hello")
-  assert(notes[#notes]:find("go install"), "so does a command")
+  expect_note("make install")
+
+  vim.fn.mkdir(vim.fs.normalize("~/.local/bin"), "p")
+  vim.uv.fs_symlink(vim.fn.exepath("harnessd"), vim.fs.normalize("~/.local/bin/own-harnessd"))
+  vim.cmd("Harness tasks")
+  expect("1. [open]")
+end
+
+function scenarios.setup()
+  for options, fault in pairs({
+    [{ permissionMode = "plan" }] = "permissionMode is not an option. They are: agent, budget_usd",
+    [{ permission_mode = "readonly" }] = "must be one of: plan",
+    [{ budget_usd = "5" }] = "must be a number",
+    [{ budget_usd = 0 }] = "must be above 0",
+  }) do
+    local _, err = pcall(require("harness").setup, options)
+    assert(err and err:find(fault, 1, true), fault)
+  end
+  for command, fault in pairs({
+    asc = "There is no command asc. Try: agent, allow",
+    ["run 1.5"] = "a number of iterations",
+    ["mode yolo"] = "one of: plan",
+    unblock = "a task's id",
+    allow = "not waiting",
+    undo = "no turn yet",
+  }) do
+    vim.cmd("Harness " .. command)
+    expect_note(fault)
+  end
+
+  local help = vim.fn.readfile(vim.api.nvim_get_runtime_file("doc/harness.txt", false)[1])
+  assert(loadstring(table.concat(help, "\n"):match("\n>lua\n(.-)\n<")))()
+  vim.cmd("Harness ask Explain this.")
+  expect("It greets")
 end
 
 scenarios[arg[1]]()
+assert(#user.notes == 0, user.notes[1])

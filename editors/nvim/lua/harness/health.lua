@@ -1,5 +1,6 @@
-local Daemon = require("harness.daemon")
-local config = require("harness.config")
+local Daemon = require("harness.internal.daemon")
+local config = require("harness.internal.config")
+local locate = require("harness.internal.locate")
 
 local M = {}
 
@@ -22,7 +23,7 @@ end
 
 ---@param status table
 local function check_project(status)
-  vim.health.ok(("harnessd %s at %s"):format(status.version, Daemon.locate()))
+  vim.health.ok(("harnessd %s at %s"):format(status.version, (locate())))
   for _, problem in ipairs(status.problems) do
     vim.health.warn(problem)
   end
@@ -37,7 +38,8 @@ local function check_agents(agents)
       ready = ready + 1
       vim.health.ok(vim.trim(agent.name .. " " .. (agent.version or "")))
     else
-      vim.health[agent.name == config.agent and "error" or "info"](("%s is not ready: %s"):format(agent.name, agent.hint or ""))
+      local level = agent.name == config.options.agent and "error" or "info"
+      vim.health[level](("%s is not ready: %s"):format(agent.name, agent.hint or ""))
     end
   end
   if ready == 0 then
@@ -49,11 +51,12 @@ function M.check()
   vim.health.start("harness")
   if vim.fn.has("nvim-0.10") == 0 then
     return vim.health.error("Neovim 0.10 or later is needed")
-  elseif not Daemon.locate() then
-    return vim.health.error(config.command .. " was not found", { "Install it with: " .. Daemon.INSTALL })
   end
   local function ignore() end
-  local daemon = Daemon.start(vim.fn.getcwd(), ignore, ignore)
+  local daemon, failure = Daemon.start(vim.fn.getcwd(), ignore, ignore)
+  if not daemon then
+    return vim.health.error(failure)
+  end
   local status = call(daemon, "status")
   if status then
     check_project(status)

@@ -18,10 +18,20 @@ end
 ---Makes a buffer for an agent's text: no file, no undo, and no modelines to obey.
 ---@param filetype string
 ---@return integer
-function View.scratch(filetype)
+local function scratch(filetype)
   local buffer = vim.api.nvim_create_buf(false, true)
   vim.bo[buffer].modeline, vim.bo[buffer].undolevels, vim.bo[buffer].filetype = false, -1, filetype
   return buffer
+end
+
+---Shows text in a window of its own, below.
+---@param filetype string
+---@param text string
+function View.split(filetype, text)
+  local buffer = scratch(filetype)
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(text, "\n"))
+  vim.bo[buffer].bufhidden, vim.bo[buffer].modifiable = "wipe", false
+  vim.api.nvim_open_win(buffer, true, { split = "below" })
 end
 
 ---@return integer
@@ -31,7 +41,7 @@ function View:ensure()
   elseif self.buffer and vim.api.nvim_buf_is_valid(self.buffer) then
     vim.api.nvim_buf_delete(self.buffer, { force = true }) -- :bdelete leaves the name taken
   end
-  self.buffer, self.message = View.scratch("markdown"), nil
+  self.buffer, self.message = scratch("markdown"), nil
   vim.api.nvim_buf_set_name(self.buffer, self.name)
   vim.bo[self.buffer].modifiable = false
   for key, action in pairs(self.keys) do

@@ -26,13 +26,16 @@ return {
     return "> " .. event.text:gsub("\n", "\n> ")
   end,
   tool_started = function(event)
-    return "* " .. (event.command and "`" .. event.command .. "`" or event.title)
+    return "* " .. (event.command and "`" .. event.command .. "`" or event.title ~= "" and event.title or event.name)
   end,
   tool_finished = function(event)
     return not event.ok and "It failed:\n\n" .. indented(event.output:sub(-2000)) or nil
   end,
   permission_requested = function(event)
     local lines = { event.command or event.title }
+    if not event.command and #(event.changes or {}) == 0 then
+      table.insert(lines, event.name .. " " .. vim.json.encode(event.input or vim.empty_dict()))
+    end
     for _, change in ipairs(event.changes or {}) do
       local options = { ctxlen = 2 }
       table.insert(lines, change.path .. "\n" .. (vim.text.diff or vim.diff)(change.oldText or "", change.newText or "", options))
@@ -44,6 +47,15 @@ return {
   end,
   question_requested = function(event)
     return ("**%s** `:Harness answer`"):format(event.questions[1] and event.questions[1].text or "A question")
+  end,
+  question_resolved = function(event)
+    return event.answers and "_Answered._" or "_Declined to answer._"
+  end,
+  fallback_selected = function(event)
+    return ("_Moving from %s to %s._ %s"):format(event.from, event.to, event.error and event.error.message or "")
+  end,
+  error = function(event)
+    return not event.runId and "**Error:** " .. event.message or nil -- a run's is repeated by its run_stopped
   end,
   gate_finished = function(event)
     return ("Gate `%s` %s"):format(event.command, event.ok and "passed" or "failed:\n\n" .. indented(event.output))

@@ -1,8 +1,9 @@
 -- One harnessd process, and JSON-RPC on its pipes.
-local config = require("harness.config")
+local locate = require("harness.internal.locate")
+local report = require("harness.internal.report")
 
-local RATE_LIMITED = -32001
 local MAX_LINE = 32 * 1024 * 1024
+local STARTS_WORK = { step = true, run = true, ["session/steer"] = true }
 
 ---@alias harness.Error { code?: integer, message: string, data?: table }
 ---@alias harness.Callback fun(err: harness.Error?, result: table?)
@@ -10,25 +11,14 @@ local MAX_LINE = 32 * 1024 * 1024
 ---@class harness.Daemon
 ---@field job integer
 ---@field last_id integer
----@field stops integer how many stops have been sent
+---@field stops table<string, integer> for each session, how many stops have been sent
 ---@field pending table<integer, harness.Callback>
 local Daemon = {}
 Daemon.__index = Daemon
 
-Daemon.INSTALL = "go install github.com/harnessd/harness/cmd/harnessd@latest"
+Daemon.BUSY, Daemon.RATE_LIMITED, Daemon.NO_SESSION = -32000, -32001, -32002
 
----Returns the daemon's path. A Neovim started from the desktop may lack the usual folders on its PATH.
----@return string?
-function Daemon.locate()
-  for _, folder in ipairs({ "", "~/go/bin/", "~/.local/bin/" }) do
-    local path = vim.fn.exepath(vim.fs.normalize(folder .. config.command))
-    if path ~= "" then
-      return path
-    end
-  end
-end
-
----Joins the pieces in which a job's output arrives into lines.
+---Joins the pieces in which a job's output arrives into lines. An error over one line does not cost the next.
 ---@param on_line fun(line: string)
 ---@return fun(job: integer, data: string[])
 local function by_line(on_line)
@@ -39,25 +29,30 @@ local function by_line(on_line)
       if i < #data then
         local line = table.concat(pieces)
         pieces = {}
-        on_line(line)
+        local ok, err = pcall(on_line, line)
+        if not ok then
+          pcall(report, err)
+        end
       end
     end
   end
 end
 
+---Returns a daemon, or nil and why it can't be started.
 ---@param cwd string
 ---@param on_event fun(event: table)
 ---@param on_exit fun(reason: string)
----@return harness.Daemon
+---@return harness.Daemon?
+---@return string?
 function Daemon.start(cwd, on_event, on_exit)
-  local path = Daemon.locate()
+  local path, missing = locate()
   if not path then
-    error(("%s was not found. Install it with: %s"):format(config.command, Daemon.INSTALL), 0)
+    return nil, missing
   end
-  local self = setmetatable({ last_id = 0, stops = 0, pending = {} }, Daemon)
+  local self = setmetatable({ last_id = 0, stops = {}, pending = {} }, Daemon)
   local last_words = ""
   -- When Neovim exits it sends its jobs SIGTERM, at which the daemon stops its agents.
-  self.job = vim.fn.jobstart({ path }, {
+  local ok, job = pcall(vim.fn.jobstart, { path }, {
     cwd = cwd,
     on_stdout = by_line(function(line)
       self:receive(line, on_event)
@@ -73,6 +68,10 @@ function Daemon.start(cwd, on_event, on_exit)
       end
     end,
   })
+  if not ok or job <= 0 then
+    return nil, ("%s can't be started in %s: %s"):format(path, cwd, ok and "it is not a program" or job)
+  end
+  self.job = job
   return self
 end
 
@@ -96,21 +95,22 @@ end
 ---@param params table
 ---@param callback harness.Callback
 function Daemon:request(method, params, callback)
+  local session = params.sessionId or ""
   self.last_id = self.last_id + 1
-  self.stops = self.stops + (method == "stop" and 1 or 0)
-  local stops = self.stops
+  self.stops[session] = (self.stops[session] or 0) + (method == "stop" and 1 or 0)
+  local stops = self.stops[session]
   local line = vim.json.encode({ jsonrpc = "2.0", id = self.last_id, method = method, params = next(params) and params })
   if #line >= MAX_LINE then
-    return callback({ message = "The request is over the limit of 32 MiB." })
+    return callback({ message = "The request is over the limit of 32 MiB: name the file in your message instead." })
   elseif not pcall(vim.api.nvim_chan_send, self.job, line .. "\n") then
     return callback({ message = "harnessd has ended." })
   end
   self.pending[self.last_id] = function(err, result)
-    if not err or err.code ~= RATE_LIMITED then
+    if not err or err.code ~= Daemon.RATE_LIMITED then
       return callback(err, result)
     end
     vim.defer_fn(function()
-      if self.stops > stops and (method == "step" or method == "run") then
+      if self.stops[session] > stops and STARTS_WORK[method] then
         return callback({ message = "Stopped before it began." })
       end
       self:request(method, params, callback)

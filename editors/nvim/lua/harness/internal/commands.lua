@@ -1,0 +1,200 @@
+-- The words that follow :Harness.
+local Conversation = require("harness.internal.conversation")
+local View = require("harness.internal.view")
+local config = require("harness.internal.config")
+
+---@alias harness.Command fun(project: harness.Project, text: string, selection: table?)
+
+---@type table<string, harness.Command>
+local commands = {}
+
+function commands.ask(project, text, selection)
+  if text == "" then
+    return vim.ui.input({ prompt = "Ask: " }, function(typed)
+      if typed and vim.trim(typed) ~= "" then
+        commands.ask(project, typed, selection)
+      end
+    end)
+  end
+  project.conversation:say(text, selection and { selection })
+  project.view:show()
+end
+
+function commands.clear(project)
+  project.conversation:end_with("session/close")
+  project.conversation = Conversation.new(project)
+  project.view:say("# New conversation")
+end
+
+function commands.agent(project, text)
+  if text ~= "" then
+    local agent, model = unpack(vim.split(text, "%s+"))
+    project.choice = { agent = agent, model = model }
+    -- A step names a model but can't unset one, so that is done here.
+    return not model and project.conversation:configure({ model = "" })
+  end
+  project:request("agents/list", {}, function(result)
+    local names = vim.iter(result.agents):map(function(agent)
+      return agent.installed and agent.name or nil
+    end)
+    -- Scheduled, since no event is read while a prompt is open in a reply's callback.
+    vim.schedule_wrap(vim.ui.select)(names:totable(), { prompt = "Agent" }, function(name)
+      return name and commands.agent(project, name)
+    end)
+  end)
+end
+
+function commands.mode(project, text)
+  if not vim.list_contains(config.MODES, text) then
+    error("mode takes one of: " .. table.concat(config.MODES, ", "), 0)
+  end
+  local conversation = project.conversation
+  conversation:configure({ permissionMode = text }, function()
+    conversation.mode = text
+    project.view:say(("_The mode is %s from the next turn on._"):format(text))
+  end)
+end
+
+---Returns the request that the buffer shows.
+---@param project harness.Project
+---@param type? string the type that it must have
+---@return table
+local function pending(project, type)
+  local request = project.requests[1]
+  if not request or type and request.type ~= type then
+    error("The agent is not waiting for that.", 0)
+  end
+  return request
+end
+
+---@param project harness.Project
+---@param decision string
+---@param message? string
+local function decide(project, decision, message)
+  local request = pending(project, "permission_requested")
+  project:request(
+    "permission/respond",
+    { sessionId = request.sessionId, permissionId = request.permissionId, decision = decision, message = message }
+  )
+end
+
+function commands.allow(project)
+  decide(project, "allow")
+end
+
+function commands.always(project)
+  decide(project, "allow_always")
+end
+
+function commands.deny(project, text)
+  local request = pending(project)
+  if request.questionId then
+    return project:request("question/respond", { sessionId = request.sessionId, questionId = request.questionId })
+  end
+  decide(project, "deny", text)
+end
+
+function commands.answer(project, text)
+  local request = pending(project, "question_requested")
+  local answers = {}
+  local function ask_next(answer)
+    answers[#answers + 1] = answer
+    local question = request.questions[#answers + 1]
+    local function go_on(chosen)
+      return chosen and ask_next(chosen)
+    end
+    if not question then
+      project:request("question/respond", { sessionId = request.sessionId, questionId = request.questionId, answers = answers })
+    elseif #question.options == 0 then
+      vim.ui.input({ prompt = question.text .. " " }, go_on)
+    else
+      vim.ui.select(question.options, { prompt = question.text }, go_on)
+    end
+  end
+  ask_next(text ~= "" and text or nil)
+end
+
+function commands.stop(project)
+  project.starting = nil
+  project:request("stop", {})
+  project.conversation:end_with("stop")
+end
+
+function commands.run(project, text)
+  if text ~= "" and not text:match("^[1-9]%d*$") then
+    error("run takes a number of iterations, not " .. text, 0)
+  end
+  local params = project:with_agent({ maxIterations = tonumber(text), budgetUsd = config.options.budget_usd })
+  local choices = { "Carry on the interrupted run", "Start a new run" }
+  project.starting = params
+  project:request("status", {}, function(status)
+    if project.starting ~= params then
+      return
+    elseif not status.interruptedRun then
+      return project:request("run", params)
+    end
+    vim.schedule_wrap(vim.ui.select)(choices, { prompt = "The last run was interrupted" }, function(chosen)
+      local resume = { resume = true, maxIterations = params.maxIterations }
+      return chosen and project:request("run", chosen == choices[1] and resume or params)
+    end)
+  end)
+  project.view:show()
+end
+
+function commands.step(project, text)
+  project:request("step", project:with_agent({ taskId = text }))
+  project.view:show()
+end
+
+for _, method in ipairs({ "pause", "resume" }) do
+  commands[method] = function(project)
+    project:request(method, {}, function(result)
+      return not result.runId and vim.notify("Harness: no run is under way.", vim.log.levels.WARN)
+    end)
+  end
+end
+
+function commands.tasks(project)
+  project:request("tasks/list", {}, function(result)
+    local lines = vim.tbl_map(function(task)
+      return ("%s. [%s] %s%s"):format(task.id, task.state, task.title, task.reason and " (" .. task.reason .. ")" or "")
+    end, result.tasks)
+    project.view:say(#lines > 0 and table.concat(lines, "\n") or "_There are no tasks._")
+    project.view:show()
+  end)
+end
+
+function commands.unblock(project, text)
+  if text == "" then
+    error("unblock takes a task's id: see :Harness tasks", 0)
+  end
+  project:request("tasks/unblock", { taskId = text }, function()
+    commands.tasks(project)
+  end)
+end
+
+function commands.report(project, text)
+  project:request("run/report", { runId = text }, function(result)
+    View.split("markdown", result.markdown)
+  end)
+end
+
+function commands.diff(project)
+  project:request_of_turn("session/diff", function(result)
+    if #result.changes == 0 then
+      return project.view:say("_That turn changed no files._")
+    end
+    View.split("diff", result.unified)
+  end)
+end
+
+for verb, done in pairs({ undo = "Undid", redo = "Redid" }) do
+  commands[verb] = function(project)
+    project:request_of_turn("session/" .. verb, function(result)
+      project.view:say(("_%s the changes to %d file(s)._"):format(done, #result.changes))
+      vim.cmd("silent! checktime")
+    end)
+  end
+end
+
+return commands

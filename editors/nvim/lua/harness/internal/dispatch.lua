@@ -1,0 +1,67 @@
+-- Takes :Harness to its project and its command.
+local Project = require("harness.internal.project")
+local commands = require("harness.internal.commands")
+local report = require("harness.internal.report")
+
+local M = {}
+
+---@type table<string, harness.Project>
+local projects = {}
+
+local keys = { i = "ask", a = "allow", A = "always", d = "deny", ["<C-c>"] = "stop" }
+
+---Returns the project whose buffer has the cursor, else that of the working directory.
+---@return harness.Project
+local function current_project()
+  for _, project in pairs(projects) do
+    if project.view.buffer == vim.api.nvim_get_current_buf() then
+      return project
+    end
+  end
+  local cwd = vim.fn.getcwd()
+  projects[cwd] = projects[cwd] or Project.new(cwd, vim.tbl_map(function(word)
+    return "<Cmd>Harness " .. word .. "<CR>"
+  end, keys))
+  return projects[cwd]
+end
+
+---@param first integer
+---@param last integer
+---@return table
+local function selection(first, last)
+  return {
+    type = "text",
+    text = table.concat(vim.api.nvim_buf_get_lines(0, first - 1, last, true), "\n"),
+    path = vim.fn.expand("%:."),
+    range = { startLine = first, endLine = last },
+  }
+end
+
+---@param command { args: string, range: integer, line1: integer, line2: integer }
+function M.run(command)
+  local word, text = vim.trim(command.args):match("^(%S*)%s*(.*)$")
+  local ok, err = pcall(function()
+    if word == "" then
+      return current_project().view:show()
+    elseif not commands[word] then
+      error(("There is no command %s. Try: %s"):format(word, table.concat(M.complete("", ""), ", ")), 0)
+    end
+    commands[word](current_project(), text, command.range > 0 and selection(command.line1, command.line2) or nil)
+  end)
+  if not ok then
+    report(err)
+  end
+end
+
+---@param lead string
+---@param line string
+---@return string[]
+function M.complete(lead, line)
+  local words = line:match("Harness%s+%S+%s") and {} or vim.tbl_keys(commands)
+  table.sort(words)
+  return vim.tbl_filter(function(word)
+    return vim.startswith(word, lead)
+  end, words)
+end
+
+return M

@@ -1,0 +1,146 @@
+-- A folder's daemon, conversation and buffer.
+local Conversation = require("harness.internal.conversation")
+local Daemon = require("harness.internal.daemon")
+local View = require("harness.internal.view")
+local config = require("harness.internal.config")
+local describe = require("harness.internal.describe")
+local report = require("harness.internal.report")
+
+---@class harness.Project
+---@field cwd string
+---@field view harness.View
+---@field conversation harness.Conversation
+---@field daemon? harness.Daemon
+---@field choice? { agent: string, model?: string } what :Harness agent chose
+---@field requests table[] unanswered approvals and questions; only the first is shown, and only it can be answered
+---@field starting? table the params of a run that is about to be sent, unless a stop comes first
+---@field last_turn? { sessionId: string, iteration: integer }
+local Project = {}
+Project.__index = Project
+
+---@param cwd string
+---@param keys table<string, string>
+---@return harness.Project
+function Project.new(cwd, keys)
+  local self = setmetatable({ cwd = cwd, view = View.new("harness://" .. cwd, keys), requests = {} }, Project)
+  self.conversation = Conversation.new(self)
+  return self
+end
+
+---Adds the chosen agent and model to a request's params.
+---@param params table
+---@return table
+function Project:with_agent(params)
+  local choice = self.choice or config.options
+  return vim.tbl_extend("force", params, { agent = choice.agent, model = choice.model })
+end
+
+---Sends a request, starting the daemon if need be. A failure is shown to the user, unless on_error takes it.
+---@param method string
+---@param params table
+---@param on_result? fun(result: table)
+---@param on_error? fun(err: harness.Error): boolean? returns true if it dealt with the error
+function Project:request(method, params, on_result, on_error)
+  local function settle(err, result)
+    if err and not (on_error and on_error(err)) then
+      report(err.message)
+    elseif result and on_result then
+      on_result(result)
+    end
+  end
+  local failure
+  if not self.daemon then
+    self.daemon, failure = Daemon.start(self.cwd, function(event)
+      self:receive(event)
+    end, function(reason)
+      self.daemon, self.requests = nil, {}
+      self.view:say(("_%s The next command starts it again._"):format(reason))
+    end)
+  end
+  if failure then
+    return settle({ message = failure })
+  end
+  self.daemon:request(method, params, settle)
+end
+
+---Sends a request about the last turn. If its session has been closed since, it is opened for that long.
+---@param method string
+---@param on_result fun(result: table)
+function Project:request_of_turn(method, on_result)
+  local turn = self.last_turn or error("There has been no turn yet.", 0)
+  local function close()
+    self:request("session/close", { sessionId = turn.sessionId })
+  end
+  self:request(method, turn, on_result, function(err)
+    if err.code ~= Daemon.NO_SESSION then
+      return false
+    elseif turn.sessionId == self.conversation.id then
+      self.conversation:open(function(id)
+        return id and self:request(method, turn, on_result)
+      end)
+      return true
+    end
+    self:request("session/open", { resume = turn.sessionId }, function()
+      self:request(method, turn, function(result)
+        close()
+        on_result(result)
+      end, close)
+    end)
+    return true
+  end)
+end
+
+---@param event table
+function Project:show(event)
+  local is_task_prompt = event.type == "user_message" and event.sessionId ~= self.conversation.id
+  if event.type == "text_delta" and not event.parentToolId then
+    self.view:stream(event.messageId, event.text)
+  elseif event.type == "message_abandoned" then
+    self.view:abandon(event.messageId)
+  elseif describe[event.type] and not is_task_prompt then
+    local text = describe[event.type](event)
+    if text then
+      self.view:say(text)
+    end
+  end
+end
+
+---Shows one request at a time, so that an answer goes to the one that the user has just read.
+---@param event table a request, or the resolution of one
+function Project:queue(event)
+  local first = self.requests[1]
+  if vim.endswith(event.type, "_requested") then
+    table.insert(self.requests, event)
+  else
+    self.requests = vim.tbl_filter(function(request)
+      return (request.permissionId or request.questionId) ~= (event.permissionId or event.questionId)
+    end, self.requests)
+  end
+  if self.requests[1] == first then
+    return
+  elseif first then
+    self:show(event)
+  end
+  if self.requests[1] then
+    self:show(self.requests[1])
+    self.view:show()
+  end
+end
+
+---@param event table
+function Project:receive(event)
+  if event.type == "iteration_started" then
+    self.last_turn = { sessionId = event.sessionId, iteration = event.iteration }
+  end
+  if event.permissionId or event.questionId then
+    self:queue(event)
+  else
+    self:show(event)
+  end
+  if event.type == "iteration_finished" then
+    vim.cmd("silent! checktime")
+  end
+  vim.api.nvim_exec_autocmds("User", { pattern = "HarnessEvent", data = event, modeline = false })
+end
+
+return Project
