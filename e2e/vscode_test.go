@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,13 @@ func builtExtension(t *testing.T) string {
 // TestVSCode installs the extension in code-server, and has editors/vscode/e2e use it through Chromium.
 // Set SCREENSHOTS to a folder to keep the pictures.
 func TestVSCode(t *testing.T) {
-	r := editorRig(t)
+	r := editorRig(t, "gemini")
+	// Gemini is the agent that is not logged in.
+	require.NoError(t, os.WriteFile(filepath.Join(r.Home, ".gemini", "settings.json"),
+		[]byte(`{"privacy":{"usageStatisticsEnabled":false},"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false}}`), 0o600))
+	r.Env = slices.DeleteFunc(r.Env, func(variable string) bool {
+		return strings.HasPrefix(variable, "GEMINI_API_KEY=") || strings.HasPrefix(variable, "GOOGLE_GEMINI_BASE_URL=")
+	})
 	env := proc.MergeEnv(r.Env, map[string]string{
 		"CODE_SERVER": editorProgram(t, "code-server"),
 		"CHROMIUM":    editorProgram(t, "chromium", "chromium-browser", "google-chrome"),

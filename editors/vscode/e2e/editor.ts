@@ -21,6 +21,7 @@ const userSettings = {
   "extensions.autoUpdate": false,
   "chat.disableAIFeatures": true,
   "editor.minimap.enabled": false,
+  "files.autoSave": "off",
   "git.enabled": false,
   "typescript.disableAutomaticTypeAcquisition": true,
   "javascript.validate.enable": false,
@@ -102,8 +103,13 @@ export class Editor {
     await this.pick(title);
   }
 
-  async pick(label: string): Promise<void> {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();
+  /** An item of the quick pick. */
+  item(label: string | RegExp): Locator {
+    return this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: label }).first();
+  }
+
+  async pick(label: string | RegExp): Promise<void> {
+    await this.item(label).click();
   }
 
   async say(text: string): Promise<void> {
@@ -118,6 +124,10 @@ export class Editor {
   /** Waits until the conversation view shows text and its agent is idle. */
   async answered(text: string): Promise<void> {
     await this.view.locator(".turn:last-child:has(footer)", { hasText: text }).waitFor();
+  }
+
+  async notified(text: string): Promise<void> {
+    await this.page.locator(".notifications-toasts").getByText(text).last().waitFor();
   }
 
   async photograph(name: string): Promise<void> {

@@ -5,6 +5,7 @@ import path from "node:path";
 import { Editor, processesIn, setting, until, writeSettings } from "./editor.js";
 
 const project = setting("PROJECT");
+const linked = path.resolve("greeter"); // the editor and the daemon then spell paths differently
 const second = path.resolve("website");
 const workspace = path.resolve("greeter.code-workspace");
 const daemon = path.resolve("harnessd");
@@ -12,11 +13,16 @@ const serving = path.join(project, "serving");
 const greeter = (): string => readFileSync(path.join(project, "greet.js"), "utf8");
 
 function writeWorkspace(...more: object[]): void {
-  writeFileSync(workspace, JSON.stringify({ folders: [{ path: project, name: "greeter" }, ...more] }));
+  writeFileSync(workspace, JSON.stringify({ folders: [{ path: linked }, ...more] }));
 }
 
+function crash(): void {
+  process.kill(processesIn(project).find(({ name }) => name === "harnessd")?.pid ?? assert.fail("no daemon"), "SIGKILL");
+}
+
+symlinkSync(project, linked);
 writeWorkspace();
-writeSettings("Machine", { "harness.path": daemon });
+writeSettings("Machine", { "harness.command": daemon });
 const editor = await Editor.open({ workspace });
 const { page, view } = editor;
 
@@ -32,7 +38,7 @@ const steps: Record<string, () => Promise<void>> = {
   },
 
   async "a missing daemon is explained"() {
-    await page.getByText("go install github.com/harnessd").waitFor();
+    await page.getByText("run make install").waitFor();
     await editor.photograph("missing");
     symlinkSync(setting("HARNESSD"), daemon);
     await page.getByRole("button", { name: "Look Again" }).click();
@@ -44,7 +50,7 @@ const steps: Record<string, () => Promise<void>> = {
     await page.mouse.up();
   },
 
-  async "a run streams, pauses and stops"() {
+  async "a run streams and pauses"() {
     await editor.command("Harness: Run Tasks");
     await editor.row("Add a farewell, done").waitFor();
     await view.getByText("Starting the server.").waitFor();
@@ -55,6 +61,16 @@ const steps: Record<string, () => Promise<void>> = {
     await view.getByText("Paused").waitFor();
     await editor.command("Harness: Resume the Run");
     await view.getByText("Resumed").waitFor();
+  },
+
+  async "a run that a crash cut short is carried on, and stopped"() {
+    await until(() => existsSync(serving));
+    crash();
+    await editor.row("over HTTP, open").waitFor();
+    rmSync(serving);
+    await editor.command("Harness: Run Tasks");
+    await editor.pick("Carry on the interrupted run");
+    await until(() => existsSync(serving));
     await editor.click("Stop");
     await editor.row("over HTTP, open").waitFor();
     await until(() => processesIn(project).length === 1);
@@ -66,17 +82,34 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.photograph("gate");
   },
 
-  async "a task's changes, and the run's report, open in the editor"() {
+  async "a task's changes from before the crash, and the run's report, open in the editor"() {
     await view.getByRole("button", { name: /files changed/ }).first().click();
     await page.locator(".multiDiffEditor").getByText("farewell.js").first().waitFor();
     await editor.photograph("changes");
     await editor.command("Harness: Show the Run's Report");
-    await page.getByRole("tab", { name: "Report.md" }).waitFor();
+    await page.locator(".editor-instance").getByText("Add a farewell").first().waitFor(); // so it was all one run
+  },
+
+  async "an agent that is not logged in offers its own login"() {
+    await view.getByRole("tab", { name: "Chat" }).click();
+    // A probe that a busy machine makes late says nothing of the login.
+    await until(async () => {
+      await editor.click("Default agent");
+      const row = await editor.item("gemini").innerText();
+      if (!row.includes("not logged in")) await page.locator(".quick-input-box input").press("Escape");
+      return row.includes("not logged in");
+    });
+    await editor.pick("gemini");
+    await page.getByRole("button", { name: "Log In" }).click();
+    await editor.pick("The agent's default");
+    await page.locator(".xterm-rows").getByText(/authenticate/i).first().waitFor();
+    await editor.photograph("login");
+    await editor.command("Terminal: Kill All Terminals");
+    await until(() => processesIn(project).length === 1);
   },
 
   async "the agent and model are picked"() {
-    await view.getByRole("tab", { name: "Chat" }).click();
-    await editor.click("Default agent");
+    await editor.click("gemini");
     await editor.pick("claude");
     await editor.pick("sonnet");
     await view.getByRole("button", { name: /claude · .*sonnet/ }).waitFor();
@@ -111,8 +144,8 @@ const steps: Record<string, () => Promise<void>> = {
 
   async "a selection is asked about, and HTML in the answer stays text"() {
     await page.locator(".command-center-center").click();
-    await page.locator(".quick-input-box input").fill(path.join(project, "greet.js"));
-    await page.locator(".quick-input-list .monaco-list-row", { hasText: /^greet.js(?! \()/ }).first().click();
+    await page.locator(".quick-input-box input").fill(path.join(linked, "greet.js"));
+    await editor.pick(/^greet.js(?! \()/);
     await page.getByRole("tab", { name: /^greet.js(?! \()/, selected: true }).waitFor();
     await editor.command("Select All");
     await editor.command("Harness: Ask About This Selection");
@@ -120,6 +153,43 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.answered("<b>whoever</b> is named. <img src=x");
     await view.getByText("greet.js:1-4").waitFor();
     assert.equal(await view.locator("main").locator("b, img, a[href]").count(), 0);
+  },
+
+  async "undo refuses while a file has unsaved edits"() {
+    await page.locator(".editor-instance .view-lines").first().click();
+    await page.keyboard.type(" ");
+    await page.locator(".tab.dirty").waitFor();
+    await editor.click("Undo");
+    await editor.notified("greet.js has unsaved edits");
+    assert.match(greeter(), /trim/);
+    await editor.command("File: Revert File");
+  },
+
+  async "a command is shown exactly, and denied"() {
+    await editor.say("Delete the check.");
+    await view.locator(".request").getByText("rm check.js # <U+202E>").waitFor();
+    await editor.click("Deny");
+    await editor.answered("Denied");
+    assert.ok(existsSync(path.join(project, "check.js")));
+  },
+
+  async "a command that is always allowed is asked about once"() {
+    await editor.say("Check it twice.");
+    await editor.click("Always");
+    await editor.answered("It passed twice.");
+    assert.equal(await view.locator(".turn:last-child .step.ok").count(), 2);
+  },
+
+  async "a message steers the turn under way"() {
+    await editor.say("Wait for my word.");
+    await editor.click("Allow");
+    await until(() => existsSync(path.join(project, "waiting")));
+    await editor.say("Turn left.");
+    await view.locator(".user", { hasText: "Turn left." }).waitFor();
+    writeFileSync(path.join(project, "word"), "");
+    await editor.answered("I turned left.");
+    assert.deepEqual(await view.locator(".turn:last-child .user").allInnerTexts(), ["Wait for my word.", "Turn left."]);
+    for (const file of ["waiting", "word"]) rmSync(path.join(project, file));
   },
 
   async "a question is answered"() {
@@ -130,19 +200,39 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.answered("Noted.");
   },
 
-  async "a conversation survives a crash, and is resumed later"() {
+  async "a conversation survives a crash"() {
     await editor.say("Take your time.");
     await view.getByText("Still thinking").waitFor();
-    process.kill(processesIn(project).find(({ name }) => name === "harnessd")?.pid ?? assert.fail("no daemon"), "SIGKILL");
+    crash();
     await editor.answered("Stopped");
-    await page.locator(".notifications-toasts").getByText("It is being restarted").waitFor();
+    await editor.notified("It is being restarted");
     await editor.say("Explain this.");
     await editor.answered("whoever");
     await editor.command("Harness: New Conversation");
     await view.locator("main:empty").waitFor();
+  },
+
+  async "a queued message that a stop drops goes back into the box"() {
+    await view.getByRole("button", { name: /claude · / }).click();
+    await editor.pick("shell");
+    await view.getByRole("button", { name: "shell" }).waitFor();
+    await editor.say("sleep 600");
+    await editor.say("echo later");
+    await view.getByText("Goes after this turn: echo later").waitFor();
+    await editor.photograph("queued");
+    await editor.command("Harness: Stop Everything");
+    await until(async () => (await view.getByLabel("Message").inputValue()) === "echo later");
+  },
+
+  async "a conversation is resumed with its own agent, and runs keep theirs"() {
     await editor.command("Harness: Resume a Conversation");
     await editor.pick("Trim the name");
     await view.getByText("Answered: Welsh").waitFor();
+    await view.getByRole("button", { name: "claude", exact: true }).waitFor();
+    await view.getByRole("tab", { name: "Run" }).click();
+    await editor.click("shell");
+    await editor.pick("Default agent");
+    await view.getByRole("button", { name: "Default agent" }).waitFor();
   },
 
   async "an agent's own interface runs in a terminal"() {

@@ -3,7 +3,9 @@ import type { Change, ChangesParams } from "@harnessd/client";
 import * as vscode from "vscode";
 import { Documents } from "./documents.js";
 import { count, unlinked } from "./format.js";
+import { samePath } from "./paths.js";
 import type { Project } from "./project.js";
+import { inSession } from "./sessions.js";
 
 /** Names a turn. It is kept in the address of its diff, for the undo button in the editor's title. */
 export interface Turn extends ChangesParams {
@@ -19,9 +21,9 @@ export class Changes implements vscode.Disposable {
     return uri?.scheme === "harness-turn" ? (JSON.parse(uri.query) as Turn) : undefined;
   }
 
-  async show(project: Project, params: ChangesParams): Promise<void> {
-    const { changes, iteration } = await project.client.request("session/diff", params);
-    const turn: Turn = { project: project.key, sessionId: params.sessionId, iteration };
+  async show({ client, key }: Project, { sessionId, iteration: wanted }: ChangesParams): Promise<void> {
+    const { changes, iteration } = await inSession(client, sessionId, () => client.request("session/diff", { sessionId, iteration: wanted }));
+    const turn: Turn = { project: key, sessionId, iteration };
     await compare(this.#turns, changes, `turn ${iteration}`, JSON.stringify(turn));
   }
 
@@ -30,18 +32,17 @@ export class Changes implements vscode.Disposable {
     await compare(this.#proposals, changes, "proposed");
   }
 
-  async restore(project: Project, verb: "undo" | "redo", { sessionId, iteration }: ChangesParams): Promise<void> {
-    const diff = await project.client.request("session/diff", { sessionId, iteration });
-    const files = new Set(diff.changes.map((change) => path.join(diff.root, change.path)));
-    const unsaved = vscode.workspace.textDocuments.find((document) => document.isDirty && files.has(document.uri.fsPath));
-    if (unsaved) throw new Error(`${path.basename(unsaved.fileName)} has unsaved edits: save or revert it first.`);
-
-    const turn = { sessionId, iteration: diff.iteration };
-    const { changes } = await project.client.request(`session/${verb}`, turn);
+  async restore({ client, key }: Project, verb: "undo" | "redo", { sessionId, iteration }: ChangesParams): Promise<void> {
+    const restored = await inSession(client, sessionId, async () => {
+      const diff = await client.request("session/diff", { sessionId, iteration });
+      requireSaved(diff.changes.map((change) => path.join(diff.root, change.path)));
+      return client.request(`session/${verb}`, { sessionId, iteration: diff.iteration });
+    });
+    const turn: Turn = { project: key, sessionId, iteration: restored.iteration };
     const [done, reverse] = verb === "undo" ? ["Undid", "Redo"] : ["Redid", "Undo"];
-    const message = `${done} the changes of turn ${turn.iteration} to ${count(changes.length, "file")}.`;
+    const message = `${done} the changes of turn ${restored.iteration} to ${count(restored.changes.length, "file")}.`;
     void vscode.window.showInformationMessage(message, reverse).then((chosen) => {
-      if (chosen) void vscode.commands.executeCommand(`harness.${reverse.toLowerCase()}`, { ...turn, project: project.key });
+      if (chosen) void vscode.commands.executeCommand(`harness.${reverse.toLowerCase()}`, turn);
     });
   }
 
@@ -49,6 +50,12 @@ export class Changes implements vscode.Disposable {
     this.#turns.dispose();
     this.#proposals.dispose();
   }
+}
+
+/** The daemon guards what is on disk. An unsaved edit is known only here. */
+function requireSaved(files: string[]): void {
+  const unsaved = vscode.workspace.textDocuments.find(({ isDirty, fileName }) => isDirty && files.some((file) => samePath(file, fileName)));
+  if (unsaved) throw new Error(`${path.basename(unsaved.fileName)} has unsaved edits: save or revert it first.`);
 }
 
 async function compare(documents: Documents, changes: Change[], label: string, query?: string): Promise<void> {

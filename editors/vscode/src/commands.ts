@@ -24,8 +24,11 @@ export function registerCommands(workspace: Workspace, commands: Record<string, 
       reporting(async () => {
         // A selection belongs to its own folder, whichever one the view shows.
         const subject = name === "askAboutSelection" ? vscode.window.activeTextEditor?.document.uri : argument;
-        await command(targetOf(workspace, subject));
-        workspace.changed();
+        try {
+          await command(targetOf(workspace, subject));
+        } finally {
+          workspace.changed();
+        }
       }),
     ),
   );

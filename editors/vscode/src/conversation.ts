@@ -1,46 +1,63 @@
-import { ErrorCode, HarnessError, type Attachment, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
-import * as vscode from "vscode";
+import { ErrorCode, HarnessError, type Attachment, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
+import type { Choice } from "./choice.js";
+import { Outbox } from "./outbox.js";
 import { Transcript } from "./transcript.js";
-
-/** The agent and model that the user picked. What is absent is left to the daemon. */
-export interface Choice {
-  agent?: string;
-  model?: string;
-}
 
 /** One session with an agent, opened at the first message. */
 export class Conversation {
   readonly transcript = new Transcript();
+  readonly outbox: Outbox;
+  /** What the next turn asks for. */
+  choice: Choice;
   sessionId: string | undefined;
   agent: string | undefined;
-  mode: PermissionMode | undefined = vscode.workspace.getConfiguration("harness").get<PermissionMode | "">("permissionMode") || undefined;
+  mode: PermissionMode | undefined;
   readonly #client: HarnessClient;
   #opened: Promise<string> | undefined;
 
-  constructor(client: HarnessClient) {
-    this.#client = client;
+  constructor(client: HarnessClient, choice: Choice, mode: PermissionMode | undefined, giveBack: (text: string) => void) {
+    [this.#client, this.choice, this.mode] = [client, choice, mode];
+    this.outbox = new Outbox(giveBack);
   }
 
-  /** Takes up a stored session, whose history then arrives as events. */
+  /** Takes up a stored session, with its own agent and model. Its history then arrives as events. */
   async resume(sessionId: string): Promise<void> {
     this.sessionId = sessionId;
-    await this.#open(() => this.#client.resume({ resume: sessionId }));
+    await this.#open(() => this.#client.resumeSession(sessionId));
+    this.choice = {};
+  }
+
+  receive(event: Event): void {
+    this.transcript.add(event);
+    if (event.type === "user_message") this.outbox.delivered(event.text);
   }
 
   /** Takes a turn or, if one is under way, steers it. */
-  async send(text: string, attachments: Attachment[], choice: Choice): Promise<void> {
-    const sessionId = await this.#open(() => this.#client.request("session/open", { ...choice, permissionMode: this.mode }));
+  async send(text: string, attachments: Attachment[]): Promise<void> {
+    const message = this.outbox.add(text);
     try {
-      await this.#client.request("step", { ...choice, sessionId, prompt: text, attachments });
+      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode }));
+      try {
+        const { status } = await this.#client.request("step", { ...this.choice, sessionId, prompt: text, attachments });
+        if (status !== "succeeded") this.outbox.giveBack([message]);
+      } catch (error) {
+        if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy) throw error;
+        message.queued = (await this.#client.request("session/steer", { sessionId, text, attachments })).queued;
+      }
     } catch (error) {
-      if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy) throw error;
-      const { queued } = await this.#client.request("session/steer", { sessionId, text, attachments });
-      if (queued) vscode.window.setStatusBarMessage("Harness: your message goes after this turn", 5000);
+      this.outbox.giveBack([message]);
+      throw error;
     }
   }
 
+  async choose(choice: Choice): Promise<void> {
+    // A step names a model but can't unset one, so that is done here.
+    if (choice.agent !== undefined && choice.agent === this.agent) await this.configure(null, choice.model ?? "");
+    this.choice = choice;
+  }
+
   async configure(permissionMode: PermissionMode | null, model: string | null): Promise<void> {
-    const { sessionId } = this;
+    const sessionId = await this.#session();
     const set = sessionId === undefined ? undefined : await this.#client.request("session/configure", { sessionId, permissionMode, model, effort: null });
     this.mode = set?.permissionMode ?? permissionMode ?? this.mode;
   }
@@ -52,12 +69,25 @@ export class Conversation {
     await this.configure(null, null).catch(() => (this.mode = undefined));
   }
 
-  async stop(): Promise<void> {
-    if (this.#opened) await this.#client.request("stop", { sessionId: await this.#opened });
+  stop(): Promise<void> {
+    return this.#end("stop");
   }
 
-  async close(): Promise<void> {
-    if (this.sessionId !== undefined) await this.#client.request("session/close", { sessionId: this.sessionId });
+  close(): Promise<void> {
+    return this.#end("session/close");
+  }
+
+  /** Either method drops what is queued. */
+  async #end(method: "stop" | "session/close"): Promise<void> {
+    const undelivered = this.outbox.messages;
+    const sessionId = await this.#session();
+    if (sessionId !== undefined) await this.#client.request(method, { sessionId });
+    this.outbox.giveBack(undelivered);
+  }
+
+  /** Returns the session's id, if there is one. It waits for one that is opening, and lets the message that opened it go first. */
+  async #session(): Promise<string | undefined> {
+    return this.#opened?.catch(() => undefined);
   }
 
   #open(open: () => Promise<OpenResult>): Promise<string> {

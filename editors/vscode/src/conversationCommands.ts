@@ -16,7 +16,7 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
   };
   return {
     ask: ({ project }) => view.reveal(project, "chat", true),
-    async newConversation({ project }) {
+    async clear({ project }) {
       await project.switchConversation();
       await view.reveal(project, "chat", true);
     },
@@ -32,16 +32,16 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       const { document, selection } = editor;
       const { start, end } = selection;
       const range = { startLine: start.line + 1, endLine: end.character === 0 ? end.line : end.line + 1 };
-      const file = document.isUntitled ? undefined : path.relative(project.folder.uri.fsPath, document.fileName);
+      const file = document.uri.scheme === "file" ? path.relative(project.folder.uri.fsPath, document.fileName) : undefined;
       const attachment = { type: "text", text: document.getText(selection), path: file, range } as const;
-      const question = await vscode.window.showInputBox({ prompt: "Ask about the selection", placeHolder: "Explain this." });
+      const question = await vscode.window.showInputBox({ prompt: "Ask about the selection", placeHolder: "Explain this.", ignoreFocusOut: true });
       if (question === undefined) return;
       await view.reveal(project, "chat");
       await view.send(project, question.trim() || "Explain this.", [attachment]);
     },
-    pickAgent: ({ project }) => chooseAgentAndModel(project),
-    pickMode: ({ project }) => chooseMode(project),
-    showChanges: (target) => changes.show(target.project, turnOf(target)),
+    agent: ({ project }) => chooseAgentAndModel(project),
+    mode: ({ project }) => chooseMode(project),
+    diff: (target) => changes.show(target.project, turnOf(target)),
     undo: (target) => changes.restore(target.project, "undo", turnOf(target)),
     redo: (target) => changes.restore(target.project, "redo", turnOf(target)),
     async openTerminal({ project }) {

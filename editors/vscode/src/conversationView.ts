@@ -1,12 +1,11 @@
-import { randomUUID } from "node:crypto";
 import path from "node:path";
-import { HarnessError, type Attachment, type Event } from "@harnessd/client";
+import type { Attachment, Event } from "@harnessd/client";
 import * as vscode from "vscode";
 import type { Changes } from "./changes.js";
 import { reporting } from "./errors.js";
-import { unlinked } from "./format.js";
+import { modeNames, unlinked } from "./format.js";
 import type { FromView, Tab, ToView } from "./messages.js";
-import { modeNames } from "./pickers.js";
+import { page } from "./page.js";
 import type { Project } from "./project.js";
 import type { Transcript } from "./transcript.js";
 import type { Workspace } from "./workspace.js";
@@ -23,6 +22,9 @@ export class ConversationView implements vscode.WebviewViewProvider {
   #tab: Tab = "chat";
   #shown: Transcript | undefined;
   #batch: Event[] = [];
+  #ready = false;
+  /** Words that wait for the view to be ready, to go back into its box. */
+  readonly #unsent: string[] = [];
 
   constructor(context: vscode.ExtensionContext, workspace: Workspace, changes: Changes) {
     [this.#workspace, this.#changes, this.#root] = [workspace, changes, context.extensionUri];
@@ -30,6 +32,10 @@ export class ConversationView implements vscode.WebviewViewProvider {
       vscode.window.registerWebviewViewProvider("harness.conversation", this, { webviewOptions: { retainContextWhenHidden: true } }),
       workspace.onDidChange(() => this.#update()),
       workspace.onEvent(({ project, tab, event }) => this.#forward(project, tab, event)),
+      workspace.onUnsent((text) => {
+        this.#unsent.push(text);
+        this.#update();
+      }),
     );
   }
 
@@ -40,7 +46,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     this.#view = view;
-    view.onDidDispose(() => (this.#view = undefined));
+    view.onDidDispose(() => ([this.#view, this.#ready] = [undefined, false]));
     view.webview.options = { enableScripts: true, localResourceRoots: [this.#root] };
     view.webview.onDidReceiveMessage((message: FromView) => reporting(() => this.#handle(message)));
     view.webview.html = page(view.webview, this.#root);
@@ -54,15 +60,12 @@ export class ConversationView implements vscode.WebviewViewProvider {
     if (focus) this.#post({ type: "focus" });
   }
 
-  /** Says something to the agent. If that is refused, the text goes back into the box. */
+  /** Says something to the agent. What it never gets goes back into the box. */
   async send(project: Project, text: string, attachments: Attachment[] = []): Promise<void> {
     this.#tab = "chat";
     this.#update();
     try {
-      await project.conversation.send(text, attachments, project.choice);
-    } catch (error) {
-      if (error instanceof HarnessError || project.conversation.sessionId === undefined) this.#post({ type: "draft", text });
-      throw error;
+      await project.conversation.send(text, attachments);
     } finally {
       this.#workspace.changed();
     }
@@ -70,7 +73,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
 
   #handle(message: FromView): unknown {
     const project = this.#workspace.active;
-    if (message.type === "ready") this.#shown = undefined;
+    if (message.type === "ready") [this.#shown, this.#ready] = [undefined, true];
     if (message.type === "tab") this.#tab = message.tab;
     this.#update();
     if (!project) return undefined;
@@ -91,9 +94,9 @@ export class ConversationView implements vscode.WebviewViewProvider {
         const tool = this.#shown?.events.findLast((event) => "changes" in event && event.toolId === message.toolId);
         return this.#changes.preview(tool && "changes" in tool ? (tool.changes ?? []) : []);
       }
-      case "pickAgent":
-      case "pickMode":
-      case "pickFolder":
+      case "agent":
+      case "mode":
+      case "chooseFolder":
         return vscode.commands.executeCommand(`harness.${message.type}`);
       default:
         return undefined;
@@ -122,21 +125,25 @@ export class ConversationView implements vscode.WebviewViewProvider {
   }
 
   #update(): void {
+    if (this.#ready && this.#unsent.length > 0) this.#post({ type: "draft", text: this.#unsent.splice(0).join("\n") });
     const { active: project, projects } = this.#workspace;
     if (!project) return;
     const transcript = project.transcript(this.#tab);
     if (transcript !== this.#shown) {
       [this.#shown, this.#batch] = [transcript, []];
-      this.#post({ type: "reset", tab: this.#tab, root: project.folder.uri.fsPath + path.sep, events: transcript.events });
+      const root = (project.status?.cwd ?? project.folder.uri.fsPath) + path.sep; // as agents spell it
+      this.#post({ type: "reset", tab: this.#tab, root, events: transcript.events });
     }
-    const { choice, conversation } = project;
+    const { conversation } = project;
+    const { agent, model } = this.#tab === "chat" ? { agent: conversation.agent, ...conversation.choice } : project.choice;
     const waiting = tabs.filter((tab) => project.transcript(tab).waiting);
     if (this.#view) this.#view.badge = { value: waiting.length, tooltip: "Waiting for you" }; // 0 hides it; undefined does not
     const state = {
       folder: projects.length > 1 ? project.folder.name : undefined,
-      agent: [choice.agent ?? conversation.agent ?? "Default agent", choice.model].filter(Boolean).join(" · "),
+      agent: [agent ?? "Default agent", model].filter(Boolean).join(" · "),
       mode: conversation.mode ? (modeNames[conversation.mode] ?? conversation.mode) : "Permissions",
       busy: this.#tab === "chat" ? transcript.busy : project.running,
+      queued: conversation.outbox.messages.filter(({ queued }) => queued).map(({ text }) => text),
       waiting,
     };
     this.#post({ type: "state", state });
@@ -145,18 +152,4 @@ export class ConversationView implements vscode.WebviewViewProvider {
   #post(message: ToView): void {
     void this.#view?.webview.postMessage(message);
   }
-}
-
-function page(webview: vscode.Webview, root: vscode.Uri): string {
-  const nonce = randomUUID();
-  const address = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(root, file)).toString();
-  return `<!DOCTYPE html>
-<html lang="en">
-<head>
-  <meta charset="utf-8">
-  <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
-  <link rel="stylesheet" href="${address("media/conversation.css")}">
-</head>
-<body><script nonce="${nonce}" src="${address("dist/webview.js")}"></script></body>
-</html>`;
 }

@@ -14,6 +14,6 @@ export async function reporting(action: () => unknown): Promise<void> {
 async function report(error: unknown): Promise<void> {
   const cures = error instanceof DaemonNotFoundError ? ["Set Its Path"] : [];
   if (await vscode.window.showErrorMessage(unlinked(messageOf(error)), ...cures)) {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "harness.path");
+    await vscode.commands.executeCommand("workbench.action.openSettings", "harness.command");
   }
 }

@@ -27,7 +27,7 @@ export function activate(context: vscode.ExtensionContext): void {
       ...taskCommands(view, documents),
       ...conversationCommands(view, changes),
       refresh: () => Promise.all(workspace.projects.map((project) => project.refresh())),
-      pickFolder: async ({ project }) => workspace.activate((await pickProject(workspace.projects)) ?? project),
+      chooseFolder: async ({ project }) => workspace.activate((await pickProject(workspace.projects)) ?? project),
     }),
   );
 }

@@ -1,3 +1,14 @@
+import type { PermissionMode } from "@harnessd/client";
+
+export const modeNames: Partial<Record<PermissionMode, string>> = {
+  plan: "Read only",
+  ask: "Ask first",
+  accept_edits: "Accept edits",
+  unattended: "Unattended",
+  bypass: "Bypass all checks",
+  default: "Agent's own rules",
+};
+
 export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
@@ -9,6 +20,15 @@ export function count(n: number, noun: string): string {
 /** Makes text safe for a notification or an input box, where [label](command:x) would be a live link. */
 export function unlinked(text: string): string {
   return text.replaceAll("](", "]\u200b(");
+}
+
+/** Spells out the characters that hide or reorder text, so that what is approved is what is read. */
+export function exact(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu, (hidden) => `<U+${hex(hidden)}>`);
+}
+
+function hex(character: string): string {
+  return character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
 }
 
 export function messageOf(error: unknown): string {

@@ -9,6 +9,7 @@ export interface ViewState {
   agent: string;
   mode: string;
   busy: boolean;
+  queued: string[]; // messages that wait for the turn to end
   waiting: Tab[]; // those with a request for the user
 }
 
@@ -20,7 +21,7 @@ export type ToView =
   | { type: "focus" };
 
 export type FromView =
-  | { type: "ready" | "stop" | "pickAgent" | "pickMode" | "pickFolder" }
+  | { type: "ready" | "stop" | "agent" | "mode" | "chooseFolder" }
   | { type: "tab"; tab: Tab }
   | { type: "send"; text: string }
   | { type: "permission"; sessionId?: string; permissionId: string; decision: Decision }

@@ -1,20 +1,13 @@
-import { HarnessError, type AgentInfo, type PermissionMode, type TaskInfo } from "@harnessd/client";
+import { HarnessError, type AgentInfo, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
-import { unlinked } from "./format.js";
+import { modeNames, unlinked } from "./format.js";
 import type { Project } from "./project.js";
 import { showTerminal } from "./terminal.js";
 
-export const modeNames: Partial<Record<PermissionMode, string>> = {
-  plan: "Read only",
-  ask: "Ask first",
-  accept_edits: "Accept edits",
-  bypass: "Never ask",
-  default: "Agent's own rules",
-};
-
 /** Shows a quick pick, busy until its items have come, and returns the value of the one that was picked. */
 async function pick<T>(placeHolder: string, items: Promise<(vscode.QuickPickItem & { value: T })[]>): Promise<T | undefined> {
-  return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }))?.value;
+  // The focus of a click in the conversation view can arrive after the pick has opened, and would close it.
+  return (await vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true, ignoreFocusOut: true }))?.value;
 }
 
 export function pickProject(projects: readonly Project[]): Promise<Project | undefined> {
@@ -27,10 +20,15 @@ export async function pickTask(tasks: TaskInfo[], ifNone: string): Promise<TaskI
   return undefined;
 }
 
-/** Picks an agent that can start. For one that can't, it says how to get it. */
-export async function pickAgent({ client }: Project, suits: (agent: AgentInfo) => boolean = () => true): Promise<AgentInfo | undefined> {
-  const items = client.request("agents/list", {}).then(({ agents }) =>
-    agents
+/** Picks an agent that can start, or one of the other items. For an agent that can't, it says how to get it. */
+export async function pickAgent(
+  { client }: Project,
+  suits: (agent: AgentInfo) => boolean,
+  others: { label: string; value: null }[] = [],
+): Promise<AgentInfo | null | undefined> {
+  const items = client.request("agents/list", {}).then(({ agents }) => [
+    ...others,
+    ...agents
       .filter(suits)
       .sort((a, b) => Number(b.installed) - Number(a.installed))
       .map((value) => ({
@@ -38,14 +36,15 @@ export async function pickAgent({ client }: Project, suits: (agent: AgentInfo) =
         description: !value.installed ? "not installed" : value.loggedIn === false ? "not logged in" : (value.version ?? undefined),
         value,
       })),
-  );
-  const agent = await pick("Agent", items);
+  ]);
+  const agent = await pick<AgentInfo | null>("Agent", items);
   if (agent && !agent.installed) throw new Error(`${agent.name} is not installed. ${agent.hint ?? ""}`);
   return agent;
 }
 
 export async function chooseAgentAndModel(project: Project): Promise<void> {
-  const agent = await pickAgent(project);
+  const agent = await pickAgent(project, () => true, [{ label: "Default agent", value: null }]);
+  if (agent === null) await project.choose({});
   if (!agent) return;
   if (agent.loggedIn === false) void offerLogin(project, agent);
   const model = agent.capabilities.model ? await pickModel(project, agent.name) : "";
@@ -70,11 +69,11 @@ async function pickModel({ client }: Project, agent: string): Promise<string | u
     { label: "Another model…", value: null },
   ]);
   const model = await pick<string | null>("Model", items);
-  return model === null ? (await vscode.window.showInputBox({ prompt: `A model of ${agent}` }))?.trim() : model;
+  return model === null ? (await vscode.window.showInputBox({ prompt: `A model of ${agent}`, ignoreFocusOut: true }))?.trim() : model;
 }
 
 export async function chooseMode({ conversation }: Project): Promise<void> {
-  const modes = ["ask", "accept_edits", "plan", "bypass"] as const;
+  const modes = ["plan", "ask", "accept_edits", "unattended", "bypass"] as const;
   const items = modes.map((value) => ({ label: modeNames[value] ?? value, description: value === conversation.mode ? "current" : undefined, value }));
   const mode = await pick("What the agent may do in this conversation", Promise.resolve(items));
   if (mode) await conversation.configure(mode, null);

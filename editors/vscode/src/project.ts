@@ -1,9 +1,11 @@
 import path from "node:path";
-import { DaemonNotFoundError, HarnessClient, type Event, type StatusResult, type TaskInfo } from "@harnessd/client";
+import { DaemonNotFoundError, HarnessClient, type Event, type PermissionMode, type StatusResult, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
-import { Conversation, type Choice } from "./conversation.js";
+import { loadChoice, saveChoice, type Choice } from "./choice.js";
+import { Conversation } from "./conversation.js";
 import { messageOf } from "./format.js";
 import type { Tab } from "./messages.js";
+import { samePath } from "./paths.js";
 import { isDelta, Transcript } from "./transcript.js";
 
 const refreshDelayMs = 200;
@@ -12,6 +14,7 @@ const refreshDelayMs = 200;
 export interface Observer {
   changed(): void;
   event(project: Project, tab: Tab, event: Event): void;
+  unsent(text: string): void;
   trouble(project: Project, message: string): void;
   log: vscode.LogOutputChannel;
 }
@@ -36,20 +39,25 @@ export class Project {
 
   constructor(folder: vscode.WorkspaceFolder, memory: vscode.Memento, observer: Observer) {
     [this.folder, this.#memory, this.#observer] = [folder, memory, observer];
-    const command = vscode.workspace.getConfiguration("harness").get<string>("path")?.trim() || undefined;
+    const command = vscode.workspace.getConfiguration("harness").get<string>("command")?.trim() || undefined;
     this.client = new HarnessClient({ cwd: folder.uri.fsPath, command });
-    this.conversation = new Conversation(this.client);
+    this.conversation = this.#newConversation();
     this.client.on("event", (event) => this.#receive(event));
     this.client.on("log", (line) => observer.log.info(`${folder.name}: ${line}`));
-    this.client.on("restarted", () => this.#refreshSoon());
+    this.client.on("restarted", () => {
+      this.#cutShort();
+      this.#refreshSoon();
+    });
     this.client.on("crashed", (error, restarting) => {
       observer.log.error(`${folder.name}: ${error.message}`);
       if (!restarting) observer.trouble(this, error.message);
       else if (this.busy) observer.trouble(this, `${error.message} It is being restarted; the work under way was cut short.`);
+      this.conversation.outbox.giveBack();
+      this.#cutShort();
     });
     this.client.on("sessionLost", (sessionId, error) => {
       if (sessionId !== this.conversation.sessionId) return;
-      this.conversation = new Conversation(this.client);
+      this.conversation = this.#newConversation();
       observer.trouble(this, `The conversation could not be resumed: ${error.message}`);
       observer.changed();
     });
@@ -71,15 +79,14 @@ export class Project {
     return this.running || this.conversation.transcript.busy;
   }
 
+  /** The agent and model for runs and for new conversations. */
   get choice(): Choice {
-    return this.#memory.get<Choice>(`choice ${this.key}`, {});
+    return loadChoice(this.#memory, this.key);
   }
 
   async choose(choice: Choice): Promise<void> {
-    // A step names a model but can't unset one, so that is done here.
-    if (choice.agent === this.conversation.agent) await this.conversation.configure(null, choice.model ?? "");
-    await this.#memory.update(`choice ${this.key}`, choice);
-    this.#observer.changed();
+    await this.conversation.choose(choice);
+    await saveChoice(this.#memory, this.key, choice);
   }
 
   transcript(tab: Tab): Transcript {
@@ -89,12 +96,9 @@ export class Project {
   /** Puts the conversation away and starts another, or takes up a stored one. */
   async switchConversation(sessionId?: string): Promise<void> {
     await this.conversation.close();
-    this.conversation = new Conversation(this.client);
+    this.conversation = this.#newConversation();
     this.#observer.changed();
-    if (sessionId === undefined) return;
-    await this.conversation.resume(sessionId);
-    if (this.choice.agent !== this.conversation.agent) await this.#memory.update(`choice ${this.key}`, { agent: this.conversation.agent });
-    this.#observer.changed();
+    if (sessionId !== undefined) await this.conversation.resume(sessionId);
   }
 
   /** Asks for the status, and with it learns which session's events are about tasks. */
@@ -128,11 +132,27 @@ export class Project {
     clearTimeout(this.#refreshTimer);
   }
 
+  #newConversation(): Conversation {
+    const mode = vscode.workspace.getConfiguration("harness").get<PermissionMode | "">("permissionMode") || undefined;
+    return new Conversation(this.client, this.choice, mode, (text) => this.#observer.unsent(text));
+  }
+
+  /** After a crash nothing is under way, whether or not its endings can be had. */
+  #cutShort(): void {
+    this.run.cutShort();
+    this.conversation.transcript.cutShort();
+    if (this.status) this.status = { ...this.status, running: false, paused: false };
+    this.#observer.changed();
+  }
+
   #receive(event: Event): void {
+    // A run's error is repeated by its run_stopped.
+    if (event.type === "error" && event.runId === null) this.#observer.trouble(this, event.message);
     const { sessionId = "" } = event;
     const tab = sessionId === this.conversation.sessionId ? "chat" : this.#defaultSessions.has(sessionId) ? "run" : undefined;
     if (tab === undefined) return;
-    this.transcript(tab).add(event);
+    if (tab === "chat") this.conversation.receive(event);
+    else this.run.add(event);
     this.#observer.event(this, tab, event);
     if (tab === "chat" && event.type === "iteration_started") void this.conversation.follow(event.agent).then(() => this.#observer.changed());
     if (!isDelta(event)) this.#observer.changed();
@@ -141,7 +161,8 @@ export class Project {
 
   #fileChanged(file: string): void {
     const folder = path.relative(this.folder.uri.fsPath, path.dirname(file));
-    if (folder === "" || folder === ".ralph" || file === this.status?.prd) this.#refreshSoon();
+    const list = this.status?.prd;
+    if (folder === "" || folder === ".ralph" || (list && samePath(file, list))) this.#refreshSoon();
   }
 
   #refreshSoon(): void {

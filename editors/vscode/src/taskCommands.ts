@@ -21,11 +21,14 @@ export function taskCommands(view: ConversationView, documents: Documents): Reco
     },
     async step({ project, task }) {
       await project.readStatus();
-      await Promise.all([view.reveal(project, "run"), project.client.request("step", { ...project.choice, taskId: task?.id })]);
+      // The button in the tree's title is given whichever row was last clicked.
+      const taskId = project.tasks.find(({ id, state }) => id === task?.id && state === "open")?.id;
+      await Promise.all([view.reveal(project, "run"), project.client.request("step", { ...project.choice, taskId })]);
     },
     pause: ({ project }) => project.client.request("pause", {}),
     resume: ({ project }) => project.client.request("resume", {}),
-    stop: ({ project }) => (project.running ? project.client.request("stop", {}) : project.conversation.stop()),
+    stop: ({ project }) => Promise.all([project.client.request("stop", {}), project.conversation.stop()]),
+    stopRun: ({ project }) => project.client.request("stop", {}),
     async unblock({ project, task }) {
       task ??= await pickTask(project.tasks.filter(({ state }) => state === "blocked"), "No task is blocked.");
       if (task) await project.client.request("tasks/unblock", { taskId: task.id });
@@ -35,7 +38,7 @@ export function taskCommands(view: ConversationView, documents: Documents): Reco
       task ??= await pickTask(project.tasks.filter(hasFailed), "No task has failed.");
       if (task) await vscode.window.showTextDocument(documents.add(`Task ${task.id} gates.log`, gateOutput(task)));
     },
-    async showReport({ project }) {
+    async report({ project }) {
       const { markdown } = await project.client.request("run/report", {});
       await vscode.window.showTextDocument(documents.add("Report.md", markdown));
     },

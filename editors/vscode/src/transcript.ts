@@ -7,13 +7,14 @@ const maxEvents = 5000;
 export class Transcript {
   readonly events: Event[] = [];
   /** For each worker, the step under way. */
-  readonly #active = new Map<string, { taskId: string | null; costUsd: number | null }>();
+  readonly #active = new Map<string, { taskId: string | null; costUsd: number | null; cutShort?: true }>();
   readonly #requests = new Set<string>();
+  #runId: string | undefined;
   #spent: number | null = null;
   #unpriced = false;
 
   get busy(): boolean {
-    return this.#active.size > 0;
+    return [...this.#active.values()].some((step) => !step.cutShort);
   }
 
   /** Whether an approval or an answer is awaited. */
@@ -22,14 +23,15 @@ export class Transcript {
   }
 
   isWorkingOn(taskId: string): boolean {
-    return [...this.#active.values()].some((step) => step.taskId === taskId);
+    return [...this.#active.values()].some((step) => step.taskId === taskId && !step.cutShort);
   }
 
   /** The cost of the conversation or of the latest run. It is undefined if unknown, and marked if only a part is known. */
   get cost(): string | undefined {
-    const known = [this.#spent, ...[...this.#active.values()].map((step) => step.costUsd)].filter((cost) => cost !== null);
+    const steps = [...this.#active.values()];
+    const known = [this.#spent, ...steps.map((step) => step.costUsd)].filter((cost) => cost !== null);
     if (known.length === 0) return undefined;
-    return (this.#unpriced ? "≥ " : "") + dollars(known.reduce((sum, cost) => sum + cost));
+    return (this.#unpriced || steps.some((step) => step.cutShort) ? "≥ " : "") + dollars(known.reduce((sum, cost) => sum + cost));
   }
 
   add(event: Event): void {
@@ -42,13 +44,21 @@ export class Transcript {
     }
   }
 
+  /** Notes that the daemon has died. A step's ending, with its cost, may yet be replayed. */
+  cutShort(): void {
+    for (const step of this.#active.values()) step.cutShort = true;
+    this.#requests.clear();
+  }
+
   #tally(event: Event): void {
     const worker = event.worker ?? "";
     switch (event.type) {
       case "run_started":
-        [this.#spent, this.#unpriced] = [null, false];
+        this.#countFor(event.runId);
         break;
       case "iteration_started":
+        if (event.task_id !== null) this.#countFor(event.runId);
+        if (this.#active.has(worker)) this.#settle(worker, undefined);
         this.#active.set(worker, { taskId: event.task_id, costUsd: null });
         break;
       case "usage_updated": {
@@ -57,9 +67,7 @@ export class Transcript {
         break;
       }
       case "iteration_finished":
-        this.#active.delete(worker);
-        if (event.costUsd === null) this.#unpriced = true;
-        else this.#spent = (this.#spent ?? 0) + event.costUsd;
+        this.#settle(worker, event.costUsd ?? undefined);
         break;
       case "permission_requested":
         this.#requests.add(event.permissionId);
@@ -74,6 +82,21 @@ export class Transcript {
         this.#requests.delete(event.questionId);
         break;
     }
+  }
+
+  /** Starts the sum afresh for another run or a lone step. A run that is carried on keeps its id, and its sum. */
+  #countFor(runId: string): void {
+    if (runId === this.#runId) return;
+    [this.#runId, this.#spent, this.#unpriced] = [runId, null, false];
+    this.#active.clear();
+  }
+
+  /** Ends a worker's step. With no final cost, what it had spent so far is a lower bound. */
+  #settle(worker: string, finalCost: number | undefined): void {
+    const cost = finalCost ?? this.#active.get(worker)?.costUsd ?? null;
+    this.#active.delete(worker);
+    this.#unpriced ||= finalCost === undefined;
+    if (cost !== null) this.#spent = (this.#spent ?? 0) + cost;
   }
 }
 

@@ -11,9 +11,12 @@ export class Workspace {
   readonly log = vscode.window.createOutputChannel("Harness", { log: true });
   readonly #changed = new vscode.EventEmitter<void>();
   readonly #event = new vscode.EventEmitter<{ project: Project; tab: Tab; event: Event }>();
+  readonly #unsent = new vscode.EventEmitter<string>();
   /** Fires, at most once for a burst, when anything that a view shows may have changed. */
   readonly onDidChange = this.#changed.event;
   readonly onEvent = this.#event.event;
+  /** Fires with words of the user's that no agent got. */
+  readonly onUnsent = this.#unsent.event;
   readonly #memory: vscode.Memento;
   #projects: Project[] = [];
   #activeKey: string | undefined;
@@ -23,6 +26,7 @@ export class Workspace {
     log: this.log,
     changed: () => this.changed(),
     event: (project, tab, event) => this.#event.fire({ project, tab, event }),
+    unsent: (text) => this.#unsent.fire(text),
     trouble: (project, message) => void vscode.window.showErrorMessage(unlinked(`${project.folder.name}: ${message}`)),
   };
 
@@ -33,7 +37,7 @@ export class Workspace {
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.#sync()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.#sync()),
       vscode.workspace.onDidChangeConfiguration(async (change) => {
-        if (!change.affectsConfiguration("harness.path")) return;
+        if (!change.affectsConfiguration("harness.command")) return;
         // A daemon that is at work is left to finish; the new one serves from the next window on.
         await this.#drop((project) => !project.busy);
         await this.#sync();

@@ -9,10 +9,11 @@ const ifEmpty: Record<Tab, string> = {
 
 const log = new Log();
 const tabs = { chat: tabButton("chat", "Chat"), run: tabButton("run", "Run") };
-const folder = button("", "link folder", () => post({ type: "pickFolder" }));
-const agent = Object.assign(button("", "link", () => post({ type: "pickAgent" })), { title: "Choose the agent and model" });
-const mode = Object.assign(button("", "link chat", () => post({ type: "pickMode" })), { title: "Choose what the agent may do" });
+const folder = button("", "link folder", () => post({ type: "chooseFolder" }));
+const agent = Object.assign(button("", "link", () => post({ type: "agent" })), { title: "Choose the agent and model" });
+const mode = Object.assign(button("", "link chat", () => post({ type: "mode" })), { title: "Choose what the agent may do" });
 const stop = button("Stop", "", () => post({ type: "stop" }));
+const queue = element("div", "chat");
 const input = Object.assign(element("textarea", "chat"), { ariaLabel: "Message", rows: 2 });
 
 function tabButton(tab: Tab, label: string): HTMLElement {
@@ -31,6 +32,7 @@ function show(state: ViewState): void {
   folder.hidden = state.folder === undefined;
   agent.textContent = state.agent;
   mode.textContent = state.mode;
+  queue.replaceChildren(...state.queued.map((text) => element("p", "note queued", `Goes after this turn: ${text}`)));
   stop.hidden = !state.busy;
   input.placeholder = state.busy ? "Steer the agent…" : "Message the agent…";
   for (const [tab, node] of Object.entries(tabs)) node.classList.toggle("waiting", state.waiting.includes(tab as Tab));
@@ -67,6 +69,6 @@ window.addEventListener("message", (event: MessageEvent<ToView>) => receive(even
 document.body.append(
   element("nav", "", Object.assign(element("div", "", tabs.chat, tabs.run), { role: "tablist" }), folder),
   log.root,
-  element("div", "composer", input, element("div", "actions", agent, mode, element("span", "gap"), stop, button("Send", "primary chat", send))),
+  element("div", "composer", queue, input, element("div", "actions", agent, mode, element("span", "gap"), stop, button("Send", "primary chat", send))),
 );
 post({ type: "ready" });

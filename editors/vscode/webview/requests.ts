@@ -1,4 +1,5 @@
 import type { Decision, EventOf, Question } from "@harnessd/client";
+import { exact } from "../src/format.js";
 import { button, element, post, shorten } from "./dom.js";
 
 export const decisions: Record<Decision, string> = { allow: "Allowed", allow_always: "Allowed for this conversation", deny: "Denied" };
@@ -16,8 +17,8 @@ export function approvalCard(event: EventOf<"permission_requested">): HTMLElemen
   return element(
     "div",
     "request",
-    element("strong", "", event.command === null ? `${shorten(event.title) || event.name}?` : "Run this command?"),
-    element("pre", "", subject),
+    element("strong", "", event.command === null ? `${exact(shorten(event.title) || event.name)}?` : "Run this command?"),
+    element("pre", "", exact(subject)),
     element("div", "actions", choice("Allow", "primary", "allow"), choice("Always", "", "allow_always"), choice("Deny", "", "deny"), previewButton(event)),
   );
 }
