@@ -54,6 +54,7 @@ schema:
 
 surface:
 	go test ./internal/surface ./cmd/... -run Surface -record
+	$(MAKE) -C editors surface
 
 # PEER is the command of a bridge to measure beside ours, such as "ralph bridge".
 bench: build

@@ -3,8 +3,11 @@ BIN    := $(CURDIR)/node_modules/.bin
 DEPS   := node_modules/.package-lock.json
 CLIENT := client/dist/.built
 VSIX   := ../dist/harness.vsix
+TESTS  := dist/.built
 
-.PHONY: vscode lint test clean
+export NVIM_PROGRAM := $(or $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/harness-e2e/nvim/bin/nvim),nvim)
+
+.PHONY: vscode lint test surface clean
 
 vscode: $(VSIX)
 
@@ -23,17 +26,23 @@ $(VSIX): $(CLIENT) vscode/package.json vscode/README.md vscode/build.js $(wildca
 	npm run --silent build --workspace vscode
 	cd vscode && $(BIN)/vsce package --no-dependencies --out ../$@
 
+$(TESTS): $(CLIENT) $(wildcard surface/*.ts vscode/src/* vscode/test/*.ts)
+	$(BIN)/esbuild surface/*.test.ts vscode/test/*.test.ts --bundle --platform=node --format=esm --external:typescript \
+		--outdir=$(@D) --entry-names=[name] --log-level=warning
+	@touch $@
+
 lint: $(CLIENT)
-	$(BIN)/tsc -p vscode
-	$(BIN)/tsc -p vscode/webview
-	$(BIN)/tsc -p vscode/e2e
+	set -e; for project in surface vscode vscode/webview vscode/test vscode/e2e; do $(BIN)/tsc -p $$project; done
 	$(BIN)/eslint --max-warnings 0 .
 	@command -v luacheck >/dev/null || test -z "$$CI" || { apt-get update -qq && apt-get install -y -qq lua-check >/dev/null; }
 	@if command -v luacheck >/dev/null; then cd nvim && luacheck --quiet .; else echo "luacheck is not installed: the Lua was not linted"; fi
 
-test: $(CLIENT)
+test: $(TESTS)
 	$(MAKE) --no-print-directory -C .. build
-	HARNESSD=$(abspath ../bin/harnessd) node --test --test-timeout 120000 client/dist/test/*.test.js
+	HARNESSD=$(abspath ../bin/harnessd) node --test --test-timeout 120000 client/dist/test/*.test.js dist/*.test.js
+
+surface: $(TESTS)
+	RECORD=1 node --test dist/surface.test.js
 
 clean:
-	rm -rf node_modules client/dist client/src/protocol.ts vscode/dist $(VSIX)
+	rm -rf node_modules dist client/dist client/src/protocol.ts vscode/dist $(VSIX)
