@@ -22,7 +22,7 @@ function crash(): void {
 
 symlinkSync(project, linked);
 writeWorkspace();
-writeSettings("Machine", { "harness.command": daemon });
+writeSettings("Machine", { "harness.command": daemon, "harness.permissionMode": "plan" });
 const editor = await Editor.open({ workspace });
 const { page, view } = editor;
 
@@ -71,7 +71,7 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.command("Harness: Run Tasks");
     await editor.pick("Carry on the interrupted run");
     await until(() => existsSync(serving));
-    await editor.click("Stop");
+    await editor.command("Harness: Stop the Run");
     await editor.row("over HTTP, open").waitFor();
     await until(() => processesIn(project).length === 1);
   },
@@ -102,7 +102,7 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.pick("gemini");
     await page.getByRole("button", { name: "Log In" }).click();
     await editor.pick("The agent's default");
-    await page.locator(".xterm-rows").getByText(/authenticate/i).first().waitFor();
+    await page.locator(".xterm-rows").getByText("No authentication method selected").waitFor();
     await editor.photograph("login");
     await editor.command("Terminal: Kill All Terminals");
     await until(() => processesIn(project).length === 1);
@@ -113,7 +113,7 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.pick("claude");
     await editor.pick("sonnet");
     await view.getByRole("button", { name: /claude · .*sonnet/ }).waitFor();
-    await editor.click("Permissions");
+    await editor.click("Read only");
     await editor.pick("Ask first");
     await view.getByRole("button", { name: "Ask first" }).waitFor();
   },
@@ -210,12 +210,17 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.answered("whoever");
     await editor.command("Harness: New Conversation");
     await view.locator("main:empty").waitFor();
+    await editor.command("Harness: Show Log");
+    await page.locator(".output-view").getByText("SIGKILL").first().waitFor();
   },
 
   async "a queued message that a stop drops goes back into the box"() {
     await view.getByRole("button", { name: /claude · / }).click();
     await editor.pick("shell");
     await view.getByRole("button", { name: "shell" }).waitFor();
+    await editor.command("Harness: Choose What the Agent May Do");
+    await editor.pick("Bypass");
+    await view.getByRole("button", { name: "Bypass" }).waitFor();
     await editor.say("sleep 600");
     await editor.say("echo later");
     await view.getByText("Goes after this turn: echo later").waitFor();
@@ -249,16 +254,23 @@ const steps: Record<string, () => Promise<void>> = {
     await screen.waitFor({ state: "hidden" });
   },
 
-  async "a task is unblocked and tried once more"() {
+  async "a step takes its row's task, or the next if that is done"() {
+    await editor.row("over HTTP").hover();
+    await editor.row("over HTTP").getByRole("button", { name: /^Step/ }).click();
+    await editor.row("over HTTP, working").waitFor();
+    await editor.click("Stop");
+    await editor.row("over HTTP, open").waitFor();
     await editor.row("Greet in French").hover();
     await editor.row("Greet in French").getByRole("button", { name: "Unblock Task" }).click();
-    await editor.row("Greet in French, open").hover();
-    await editor.row("Greet in French").getByRole("button", { name: /^Step/ }).click();
+    await editor.row("Greet in French, open").waitFor();
+    await editor.row("Add a farewell").click();
+    await page.locator(".pane-header").getByRole("button", { name: /^Step/ }).click();
     await editor.row("Greet in French, blocked").waitFor();
   },
 
-  async "each folder has its own daemon and tasks"() {
-    mkdirSync(second);
+  async "each folder has its own daemon, tasks and budget"() {
+    mkdirSync(path.join(second, ".vscode"), { recursive: true });
+    writeFileSync(path.join(second, ".vscode", "settings.json"), JSON.stringify({ "harness.budgetUsd": 0.00001 }));
     writeWorkspace({ path: second });
     await page.getByRole("button", { name: "Yes", exact: true }).click(); // trust it too
     await editor.row("website").waitFor();
@@ -266,6 +278,12 @@ const steps: Record<string, () => Promise<void>> = {
     writeFileSync(path.join(second, "TODO.md"), "- [ ] Draw a logo\n");
     await editor.row("website").getByText("0 of 1 done").waitFor();
     await editor.photograph("folders");
+    await editor.command("Harness: Choose Folder");
+    await editor.pick("website");
+    await editor.command("Harness: Run Tasks");
+    await view.locator("p.run", { hasText: "budget" }).waitFor();
+    await editor.command("Harness: Choose Folder");
+    await editor.pick("greeter");
   },
 
   async "closing the window during a run leaves no process"() {
