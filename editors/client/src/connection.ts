@@ -6,6 +6,7 @@ import type { Error as WireError } from "./protocol.js";
 const maxLineBytes = 32 * 1024 * 1024;
 const killAfterMs = 5000;
 const drainMs = 1000;
+const routineLog = /^\{"level":"(debug|info)"/; // says nothing of why the daemon ended
 
 interface Message {
   id?: number | null;
@@ -95,7 +96,7 @@ export class Connection {
 
   #log(line: string): void {
     if (line.trim() === "") return;
-    this.#lastLog = line.slice(0, 500);
+    if (!routineLog.test(line)) this.#lastLog = line.slice(0, 500);
     this.#listener.log(line);
   }
 

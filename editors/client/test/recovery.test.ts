@@ -26,7 +26,7 @@ test("after a crash a session goes on, with every event exactly once", async (t)
   const step = client.request("step", { sessionId, prompt: "seq 3000; while sleep 0.01; do echo more; done" });
   await until(() => textOf(events).includes("more"));
   crash(client);
-  await assert.rejects(step, DaemonExitedError);
+  await assert.rejects(step, { name: "DaemonExitedError", message: "harnessd ended (SIGKILL)." });
 
   const next = await client.request("step", { sessionId, prompt: "echo $GREETING" });
   assert.equal(next.text.trim(), "hello", "env is sent again");

@@ -67,7 +67,7 @@ local function crash()
       vim.uv.kill(vim.fn.jobpid(channel.id), "sigkill")
     end
   end
-  expect("The next command starts it again")
+  expect("with code 137. The next command starts it again")
 end
 
 ---@return string

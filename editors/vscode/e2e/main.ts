@@ -205,7 +205,8 @@ const steps: Record<string, () => Promise<void>> = {
     await view.getByText("Still thinking").waitFor();
     crash();
     await editor.answered("Stopped");
-    await editor.notified("It is being restarted");
+    await editor.notified("harnessd ended (SIGKILL). It is being restarted");
+    assert.equal(await page.locator(".notifications-toasts").getByText(/^harnessd ended/).count(), 0, "it is told once");
     await editor.say("Explain this.");
     await editor.answered("whoever");
     await editor.command("Harness: New Conversation");

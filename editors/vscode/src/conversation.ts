@@ -52,21 +52,21 @@ export class Conversation {
 
   async choose(choice: Choice): Promise<void> {
     // A step names a model but can't unset one, so that is done here.
-    if (choice.agent !== undefined && choice.agent === this.agent) await this.configure(null, choice.model ?? "");
+    if (choice.agent !== undefined && choice.agent === this.agent) await this.configure({ model: choice.model ?? "" });
     this.choice = choice;
   }
 
-  async configure(permissionMode: PermissionMode | null, model: string | null): Promise<void> {
+  async configure(change: { permissionMode?: PermissionMode; model?: string }): Promise<void> {
     const sessionId = await this.#session();
-    const set = sessionId === undefined ? undefined : await this.#client.request("session/configure", { sessionId, permissionMode, model, effort: null });
-    this.mode = set?.permissionMode ?? permissionMode ?? this.mode;
+    const set = sessionId === undefined ? undefined : await this.#client.request("session/configure", { ...change, sessionId });
+    this.mode = set?.permissionMode ?? change.permissionMode ?? this.mode;
   }
 
   /** Notes whose turn it is. Another agent may lack the permission mode, so that is read again. */
   async follow(agent: string): Promise<void> {
     if (this.agent === undefined || this.agent === agent) return;
     this.agent = agent;
-    await this.configure(null, null).catch(() => (this.mode = undefined));
+    await this.configure({}).catch(() => (this.mode = undefined));
   }
 
   stop(): Promise<void> {

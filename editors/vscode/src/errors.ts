@@ -1,4 +1,4 @@
-import { DaemonNotFoundError, WithdrawnError } from "@harnessd/client";
+import { DaemonExitedError, DaemonNotFoundError, WithdrawnError } from "@harnessd/client";
 import * as vscode from "vscode";
 import { messageOf, unlinked } from "./format.js";
 
@@ -7,7 +7,8 @@ export async function reporting(action: () => unknown): Promise<void> {
   try {
     await action();
   } catch (error) {
-    if (!(error instanceof WithdrawnError)) void report(error);
+    // A crash is reported once, by its project, and not by each request that it cut short.
+    if (!(error instanceof WithdrawnError || error instanceof DaemonExitedError)) void report(error);
   }
 }
 

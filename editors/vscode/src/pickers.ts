@@ -76,7 +76,7 @@ export async function chooseMode({ conversation }: Project): Promise<void> {
   const modes = ["plan", "ask", "accept_edits", "unattended", "bypass"] as const;
   const items = modes.map((value) => ({ label: modeNames[value] ?? value, description: value === conversation.mode ? "current" : undefined, value }));
   const mode = await pick("What the agent may do in this conversation", Promise.resolve(items));
-  if (mode) await conversation.configure(mode, null);
+  if (mode) await conversation.configure({ permissionMode: mode });
 }
 
 export function pickSession({ client, folder }: Project): Promise<string | undefined> {

@@ -50,8 +50,8 @@ export class Project {
     });
     this.client.on("crashed", (error, restarting) => {
       observer.log.error(`${folder.name}: ${error.message}`);
-      if (!restarting) observer.trouble(this, error.message);
-      else if (this.busy) observer.trouble(this, `${error.message} It is being restarted; the work under way was cut short.`);
+      const sequel = [restarting && "It is being restarted.", this.busy && "The work under way was cut short."];
+      observer.trouble(this, [error.message, ...sequel].filter(Boolean).join(" "));
       this.conversation.outbox.giveBack();
       this.#cutShort();
     });

@@ -58,7 +58,7 @@ function Daemon.start(cwd, on_event, on_exit)
       self:receive(line, on_event)
     end),
     on_stderr = by_line(function(line)
-      last_words = line
+      last_words = line:find('{"level":"info"', 1, true) and last_words or line
     end),
     on_exit = function(_, code)
       local reason = vim.trim(("harnessd ended with code %d. %s"):format(code, last_words))
