@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -29,8 +30,8 @@ import (
 
 const gatewayToken = "made-up-gateway-token"
 
-// startGateway runs the real gateway until the test ends, and returns its address.
-func startGateway(t *testing.T, r *rig.Rig) string {
+// startGateway runs the real gateway until the test ends, and returns its address. A setting ends with a comma.
+func startGateway(t *testing.T, r *rig.Rig, settings ...string) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -38,13 +39,13 @@ func startGateway(t *testing.T, r *rig.Rig) string {
 	require.NoError(t, listener.Close())
 	config := filepath.Join(r.Home, ".openclaw", "openclaw.json")
 	require.NoError(t, os.MkdirAll(filepath.Dir(config), 0o700))
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, `{
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, `{%s
 "gateway": {"mode": "local", "bind": "loopback", "port": %d, "auth": {"mode": "token", "token": %q}, "controlUi": {"enabled": false}},
 "update": {"checkOnStart": false}, "logging": {"file": %q},
 "agents": {"defaults": {"model": {"primary": "mock/mock-model"}, "skipBootstrap": true, "heartbeat": {"every": "0m"}}},
 "models": {"mode": "replace", "providers": {"mock": {"baseUrl": %q, "apiKey": %q, "api": "anthropic-messages",
   "models": [{"id": "mock-model", "name": "Mock", "reasoning": true, "input": ["text", "image"], "contextWindow": 200000, "maxTokens": 8192}]}}}}`,
-		address.Port, gatewayToken, filepath.Join(r.Home, "gateway.log"), r.Model.URL, testbed.Key), 0o600))
+		strings.Join(settings, ""), address.Port, gatewayToken, filepath.Join(r.Home, "gateway.log"), r.Model.URL, testbed.Key), 0o600))
 	env := []string{
 		"HOME=" + r.Home, "PATH=" + filepath.Join(rig.Cache(), "openclaw", "node", "bin") + ":/usr/bin:/bin", "OPENCLAW_EXEC_SHELL_SNAPSHOT=0",
 		"OPENCLAW_DISABLE_BONJOUR=1", "OPENCLAW_NO_RESPAWN=1", "OPENCLAW_SKIP_CHANNELS=1", "OPENCLAW_SKIP_CRON=1", "OPENCLAW_NO_AUTO_UPDATE=1",
@@ -114,6 +115,13 @@ func TestOpenClaw(t *testing.T) {
 		nap := newNap(t)
 		stopDuring(t, contract.Open(t, agent, config), nap, "MOCK:run sleep "+string(nap))
 	})
+	t.Run("a command in the background is announced", func(t *testing.T) {
+		config, _ := throughProxy(t, r, url, "")
+		nap := newNap(t)
+		turn := contract.Open(t, agent, config).Say(nap.inBackground())
+		assert.Contains(t, turn.Events.Notices(), "tools.deny")
+		assert.Equal(t, 1, nap.takers())
+	})
 	t.Run("a killed daemon's run is aborted", func(t *testing.T) {
 		b, nap := startBridge(t, atGateway(r, url)), newNap(t)
 		b.begin(fields{"agent": "openclaw", "prompt": "MOCK:run sleep " + string(nap)})
@@ -138,11 +146,22 @@ func TestOpenClaw(t *testing.T) {
 	})
 }
 
+func (n nap) inBackground() string {
+	return `MOCK:call exec {"background":true,"command":"sleep ` + string(n) + `"}`
+}
+
 // atGateway returns a rig whose daemon finds the gateway at url.
 func atGateway(r *rig.Rig, url string) *rig.Rig {
 	with := *r
 	with.Env = proc.Setenv(r.Env, "OPENCLAW_GATEWAY_URL="+url, "OPENCLAW_GATEWAY_TOKEN="+gatewayToken)
 	return &with
+}
+
+func TestOpenClawWithoutItsProcessToolLeavesNothingRunning(t *testing.T) {
+	r, nap := rig.New(t, nil), newNap(t)
+	config, _ := throughProxy(t, r, startGateway(t, r, `"tools": {"deny": ["process"]},`), "")
+	turn := stopDuring(t, contract.Open(t, openclaw.New(agents.Runner{}), config), nap, nap.inBackground())
+	assert.NotContains(t, turn.Events.Notices(), "background")
 }
 
 func TestOpenClawPlaysTheEditorsScript(t *testing.T) {

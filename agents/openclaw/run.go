@@ -121,6 +121,10 @@ func (r *run) toolResult(call, result gjson.Result) {
 		ToolID: call.Get("toolCallId").Str, OK: !call.Get("isError").Bool(),
 		Output: report.Join(result.Get("content")), ExitCode: report.Number[int](result.Get("details.exitCode")),
 	})
+	if result.Get("details.status").Str == "running" {
+		r.turn.Once(protocol.LevelWarning, "OpenClaw left a command running in the background. Harness can't stop it, nor bill the model call "+
+			`that its end may start. To prevent this, add "process" to tools.deny in the gateway's settings.`)
+	}
 }
 
 // count adds the usage of one model call, once.
