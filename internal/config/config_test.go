@@ -42,6 +42,35 @@ func TestLaterFilesWinKeyByKey(t *testing.T) {
 	assert.Equal(t, Runner{Argv: []string{"m"}, Format: "acp"}, c.Runners["mine"])
 }
 
+func TestKeysInOtherSpellings(t *testing.T) {
+	c, err := load(t, map[string]string{"ralph.toml": `gates = { failFast = false, llm-judge.maxDiffChars = 7 }
+[Loop]
+budget-usd = 5
+mode = "myMode"
+"budgetTokens" = 9
+colour = 1
+[loop.modes.myMode]
+maxIterations = 2
+[runners.my-Agent]
+argv = ["a"]
+env.maxIterations = "kept"`})
+	require.NoError(t, err)
+	assert.Equal(t, []any{5.0, int64(9), 2, false, 7}, []any{c.Loop.BudgetUSD, c.Loop.BudgetTokens, c.Loop.MaxIterations, c.Gates.FailFast, c.Gates.Judge.MaxDiffChars})
+	assert.Equal(t, map[string]string{"maxIterations": "kept"}, c.Runners["my-Agent"].Env)
+	require.Len(t, c.Ignored, 1)
+	assert.Equal(t, 6, c.Ignored[0].Line)
+
+	_, err = load(t, map[string]string{"ralph.toml": "[loop]\nbudget_usd = 1\nbudgetUsd = 2"})
+	assert.ErrorContains(t, err, "ralph.toml:3")
+}
+
+func FuzzRespell(f *testing.F) {
+	f.Add("loop = { budgetUsd = 1 }\n[[Gates]]\n'fail-fast' = true")
+	f.Fuzz(func(t *testing.T, text string) {
+		assert.Equal(t, strings.Count(text, "\n"), strings.Count(string(respell([]byte(text))), "\n"))
+	})
+}
+
 func TestModeOverridesOnlyWhatItSets(t *testing.T) {
 	c, err := load(t, map[string]string{"ralph.toml": `
 [loop]

@@ -50,7 +50,7 @@ func Load(dir string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, source{path, text})
+		sources = append(sources, source{path, respell(text)})
 	}
 	return parse(sources)
 }
