@@ -68,6 +68,8 @@ type RunRef struct {
 	PID        int       `json:"pid"`
 	StartedAt  time.Time `json:"startedAt"`
 	Iterations int       `json:"iterations"` // how many it has made
+	// SessionID is the opened session that it ran in, if any. Resume or fork that to keep its permission mode.
+	SessionID string `json:"sessionId,omitempty"`
 }
 
 // WorkParams are what step and run have in common.

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/harnessd/harness/internal/loop"
 	"github.com/harnessd/harness/internal/scaffold"
 	"github.com/harnessd/harness/internal/show"
+	"github.com/harnessd/harness/protocol"
 )
 
 func initCommand(a *app) *cobra.Command {
@@ -42,37 +41,32 @@ func initCommand(a *app) *cobra.Command {
 }
 
 func planCommand(a *app) *cobra.Command {
-	cmd := a.jsonFlag(&cobra.Command{Use: `plan ["GOAL"]`, Short: "Have an agent write the task list", ValidArgsFunction: cobra.NoFileCompletions,
-		Long: "Have an agent write the task list from a goal, from what is piped in, and from .ralph/specs.\nIf it leaves a list that can't be worked through, the old one is put back."})
-	c := a.choiceFlags(cmd)
-	var timeout time.Duration
-	timeoutFlag(cmd, &timeout)
+	cmd := &cobra.Command{Use: `plan ["GOAL"]`, Short: "Have an agent write the task list", ValidArgsFunction: cobra.NoFileCompletions,
+		Long: "Have an agent write the task list from a goal, from what is piped in, and from .ralph/specs.\nIf it leaves a list that can't be worked through, the old one is put back."}
+	o := a.unattendedFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, words []string) (err error) {
-		var request loop.PlanRequest
-		if request.Agent, request.Model, err = c.resolve(); err != nil {
-			return err
-		}
+		request := loop.PlanRequest{Timeout: o.timeout}
 		if request.Goal, err = a.readPrompt(words); errors.Is(err, errNoPrompt) && !scaffold.HasSpecs(a.dir) {
 			return misuse(`there is nothing to plan from: give a goal, as in harness plan "add a --csv flag", or write a spec in .ralph/specs`)
 		} else if err != nil && !errors.Is(err, errNoPrompt) {
 			return err
 		}
-		ctx, cancel := context.WithCancel(a.ctx)
-		defer cancel()
-		if timeout > 0 {
-			defer time.AfterFunc(timeout, cancel).Stop()
+		work, err := a.workParams(o)
+		if err != nil {
+			return a.welcome(work.Agent == "", err)
 		}
+		request.Agent, request.Model = work.Agent, work.Model
 		var plan loop.Plan
 		p := &printer{app: a, dir: a.dir}
-		a.service.During(func() { plan, err = a.service.Plan(ctx, request) }, p.see)
+		a.service.During(func() { plan, err = a.service.Plan(a.ctx, work.SessionParams, request) }, p.see)
 		if !plan.Changed && !a.asJSON { // it may have asked a question instead
 			a.note(show.Lines(show.Text(plan.Text))...)
 		}
 		switch {
 		case a.ctx.Err() != nil:
 			return a.ctx.Err()
-		case err != nil && ctx.Err() != nil:
-			return fmt.Errorf("the agent timed out after %v", timeout)
+		case plan.Status == protocol.StatusTimedOut && o.timeout > 0:
+			return fmt.Errorf("the agent timed out after %v", o.timeout)
 		case err != nil:
 			return a.welcome(request.Agent == "", err)
 		case a.asJSON:

@@ -31,7 +31,7 @@ func regenCommand() *cobra.Command {
 			return err
 		}
 		var plan loop.Plan
-		s.During(func() { plan, err = s.Plan(cmd.Context(), request) }, func(e protocol.Envelope) { narrate(out, e.Event) })
+		s.During(func() { plan, err = s.Plan(cmd.Context(), protocol.SessionParams{}, request) }, func(e protocol.Envelope) { narrate(out, e.Event) })
 		if err = errors.Join(err, s.Close()); err != nil {
 			return errors.New(quote.Printable(err.Error()))
 		}

@@ -141,7 +141,7 @@ type Gates struct {
 		AllowAutoMark bool `toml:"allow_auto_mark"`
 	} `toml:"prd_update"`
 	Syntax Syntax  `toml:"syntax_check"`
-	Review Opinion `toml:"review"`
+	Review Review  `toml:"review"`
 	Judge  Opinion `toml:"llm_judge"`
 }
 
@@ -156,12 +156,17 @@ type Syntax struct {
 
 // Opinion is a gate at which a second agent reads the change: [gates.review] or [gates.llm_judge].
 type Opinion struct {
-	Enabled       bool   `toml:"enabled"`
-	Agent         string `toml:"agent"`
-	Model         string `toml:"model"`
-	Prompt        string `toml:"prompt"` // empty for files.review or files.judge
-	MaxDiffChars  int    `toml:"max_diff_chars"`
-	Backend       string `toml:"backend"`
+	Enabled      bool   `toml:"enabled"`
+	Agent        string `toml:"agent"`
+	Model        string `toml:"model"`
+	Prompt       string `toml:"prompt"` // empty for files.review or files.judge
+	MaxDiffChars int    `toml:"max_diff_chars"`
+	Backend      string `toml:"backend"`
+}
+
+// Review is the table [gates.review].
+type Review struct {
+	Opinion
 	RequiredToken string `toml:"required_token"`
 }
 
@@ -204,7 +209,7 @@ func (r Runner) IsStock(name string) bool {
 
 // Default returns the settings of a project that has no ralph.toml.
 func Default() *Config {
-	opinion := Opinion{Agent: "claude", MaxDiffChars: 30_000, Backend: "runner", RequiredToken: "SHIP"}
+	opinion := Opinion{Agent: "claude", MaxDiffChars: 30_000, Backend: "runner"}
 	c := &Config{
 		Loop: Loop{MaxIterations: 20, NoProgressLimit: 3, RunnerTimeout: 1800, MaxAttemptsPerTask: 3, SkipBlockedTasks: true},
 		Files: Files{
@@ -222,7 +227,7 @@ func Default() *Config {
 		}},
 		Git: Git{CommitTemplate: "ralph: {story_id} {title}", BranchStrategy: BranchNone, BranchPrefix: "ralph/"},
 		Gates: Gates{
-			Timeout: 1800, FailFast: true, CheckAtStart: true, Review: opinion, Judge: opinion,
+			Timeout: 1800, FailFast: true, CheckAtStart: true, Review: Review{opinion, "SHIP"}, Judge: opinion,
 			Syntax: Syntax{CheckPython: true, PythonCommand: "python -m py_compile", TypeScriptCommand: "npx tsc --noEmit"},
 		},
 		Parallel: Parallel{MaxWorkers: 3, Strategy: "queue"},

@@ -119,6 +119,8 @@ func TestErrorsNameTheFileTheLineAndTheCure(t *testing.T) {
 		"[loop]\nagent = claude":                                 "ralph.toml:2: ",
 		"[loop]\nagent = 'a'\nagent = 'b'":                       "ralph.toml:3: ",
 		"[loop]\n\nmax_iterations = 'ten'":                       "ralph.toml:3: this value has the wrong type; write a whole number",
+		"[loop]\nagent =\u00a0'a'":                               "ralph.toml:2: there is a no-break space",
+		"[loop]\nagent = “a”":                                    "ralph.toml:2: there is a no-break space, a curly quote",
 		"[gates]\ncommands = 'make'":                             "ralph.toml:2: this value has the wrong type; write a list",
 		"[loop]\nbudget_usd = -1":                                "ralph.toml:2: loop.budget_usd must be 0 or more",
 		"[loop]\nbudget_usd = nan":                               "ralph.toml:2: loop.budget_usd must be 0 or more",

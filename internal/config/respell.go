@@ -40,7 +40,7 @@ func (r *respeller) pair(node *unstable.Node, table reflect.Type) {
 func (r *respeller) key(node *unstable.Node, table reflect.Type) reflect.Type {
 	for parts := node.Key(); parts.Next(); {
 		part, proper := parts.Node(), ""
-		if proper, table = member(table, string(part.Data)); proper != "" {
+		if proper, table = Member(table, string(part.Data)); proper != "" {
 			r.out = append(append(r.out, r.text[r.copied:part.Raw.Offset]...), proper...)
 			r.copied = part.Raw.Offset + part.Raw.Length
 		}
@@ -48,19 +48,23 @@ func (r *respeller) key(node *unstable.Node, table reflect.Type) reflect.Type {
 	return table
 }
 
-// member finds a key in table. A name of the user's own has no proper spelling.
-func member(table reflect.Type, written string) (proper string, inner reflect.Type) {
+// Member finds a key, however it is spelled, in the type of a TOML table. A name of the user's own has no proper spelling.
+func Member(table reflect.Type, written string) (proper string, inner reflect.Type) {
 	if table != nil && table.Kind() == reflect.Map {
 		return "", table.Elem()
 	}
 	if table == nil || table.Kind() != reflect.Struct {
 		return "", nil
 	}
-	bare := func(key string) string { return strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", "") }
-	for field := range table.Fields() {
-		if key := field.Tag.Get("toml"); key != "-" && strings.EqualFold(bare(key), bare(written)) {
+	for _, field := range reflect.VisibleFields(table) {
+		if key := field.Tag.Get("toml"); key != "-" && key != "" && Bare(key) == Bare(written) {
 			return key, field.Type
 		}
 	}
 	return "", nil
+}
+
+// Bare returns what all the spellings of a key have in common.
+func Bare(key string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }

@@ -39,7 +39,7 @@ func refuse(format string, args ...any) error {
 }
 
 func ofLoop(path []string) bool {
-	return slices.Contains([]string{"loop", "files", "prompt", "tracker", "git", "gates", "parallel"}, settings.Bare(path[0]))
+	return slices.Contains([]string{"loop", "files", "prompt", "tracker", "git", "gates", "parallel"}, config.Bare(path[0]))
 }
 
 // File returns the file in which the key at path is changed.
@@ -64,7 +64,7 @@ func (p Place) File(path []string) string {
 
 // Set gives a key the value that text spells: a number, a boolean or a list if the key takes one, else a string.
 func (p Place) Set(path []string, text string) error {
-	if p.Project && settings.Bare(path[len(path)-1]) == "apikey" {
+	if p.Project && config.Bare(path[len(path)-1]) == "apikey" {
 		return refuse("a key in the project's settings would be committed with them: set it without --project, or use api_key_env")
 	}
 	readings := []any{text}

@@ -9,7 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/config"
 )
 
 // A statement is a table's header or a key with its value, and where it lies in the text.
@@ -56,7 +56,7 @@ func within(path, table []string) bool {
 		return false
 	}
 	for i := range table {
-		if path[i] != table[i] && (isName(table, i) || settings.Bare(path[i]) != settings.Bare(table[i])) {
+		if path[i] != table[i] && (isName(table, i) || config.Bare(path[i]) != config.Bare(table[i])) {
 			return false
 		}
 	}
@@ -65,7 +65,7 @@ func within(path, table []string) bool {
 
 // isName reports whether a part of a key is the user's own word. Other parts have many spellings.
 func isName(path []string, i int) bool {
-	return i%2 == 1 && slices.Contains([]string{"providers", "models", "runners", "mcpservers"}, settings.Bare(path[0]))
+	return i%2 == 1 && slices.Contains([]string{"providers", "models", "runners", "mcpservers"}, config.Bare(path[0]))
 }
 
 // edit returns text with the key at path set to value, or removed with all under it if value is nil. No other line changes.

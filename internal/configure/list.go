@@ -48,7 +48,7 @@ func List(s *settings.Settings, dir string, path []string) ([]Value, error) {
 		var document map[string]any
 		if text, _, err := textfile.Read(file, config.MaxBytes); err == nil && toml.Unmarshal(text, &document) == nil { // else it is not there
 			eachLeaf(nil, document, func(path []string, value any) {
-				if slices.ContainsFunc(path, func(part string) bool { return settings.Bare(part) == "env" || secretName().MatchString(part) }) {
+				if slices.ContainsFunc(path, func(part string) bool { return config.Bare(part) == "env" || secretName().MatchString(part) }) {
 					value = redact.Mask
 				}
 				values[dotted(path)] = Value{dotted(path), masked(value, secrets), []string{file}}

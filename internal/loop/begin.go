@@ -131,6 +131,7 @@ func (r *Run) takeOver() error {
 		return refuse(reasonRecords, err)
 	}
 	params := &old.Params
+	params.SessionID = asked.SessionID
 	if asked.Agent != "" || len(asked.Race) > 0 {
 		params.Agent, params.Race, params.Model = asked.Agent, asked.Race, ""
 	}

@@ -74,7 +74,7 @@ func (r *Run) warnOfUnknownPrices(settings *config.Config) {
 	for _, name := range candidates {
 		models[name] = r.modelFor(name)
 	}
-	for _, gate := range []config.Opinion{settings.Gates.Judge, settings.Gates.Review} {
+	for _, gate := range []config.Opinion{settings.Gates.Judge, settings.Gates.Review.Opinion} {
 		if gate.Enabled {
 			candidates, models[gate.Agent] = append(candidates, gate.Agent), gate.Model
 		}

@@ -30,7 +30,7 @@ func (a *attempt) seekOpinions(ctx context.Context) {
 	reviewVerdict := func(message string) (bool, bool) { return gates.ReviewVerdict(message, settings.Review.RequiredToken) }
 	for _, o := range []opinion{
 		{"judge", "gates.llm_judge", settings.Judge, prompts.Judge, gates.JudgeVerdict, &a.judgeOK},
-		{"review", "gates.review", settings.Review, prompts.Review, reviewVerdict, &a.reviewOK},
+		{"review", "gates.review", settings.Review.Opinion, prompts.Review, reviewVerdict, &a.reviewOK},
 	} {
 		if !o.settings.Enabled || !a.stands() {
 			continue

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/harnessd/harness/internal/loop/prompt"
 	"github.com/harnessd/harness/internal/loop/state"
@@ -20,8 +21,9 @@ import (
 // A PlanRequest asks an agent to write the task list from the specs.
 type PlanRequest struct {
 	Agent, Model string
-	Goal         string // in the user's words; optional
-	PromptFile   string // in place of files.plan; optional
+	Goal         string        // in the user's words; optional
+	PromptFile   string        // in place of files.plan; optional
+	Timeout      time.Duration // in place of loop.runner_timeout_seconds; optional
 }
 
 // A Plan is the task list that an agent wrote.
@@ -46,7 +48,7 @@ func (p *Project) Plan(ctx context.Context, host Host, request PlanRequest) (Pla
 		return Plan{}, protocol.Errorf(protocol.ErrInvalidParams, "the prompt file can't be read: %v", err)
 	}
 	settings.Files.Plan = cmp.Or(request.PromptFile, settings.Files.Plan)
-	job := sessions.Job{Model: request.Model, Timeout: settings.Loop.RunnerTimeout.Duration(), RunID: newID()}
+	job := sessions.Job{Model: request.Model, Timeout: cmp.Or(request.Timeout, settings.Loop.RunnerTimeout.Duration()), RunID: newID()}
 	if job.Agent, err = host.Agent(request.Agent); err != nil {
 		return Plan{}, err
 	}

@@ -67,7 +67,7 @@ func (p *Project) otherRuns(repo *workspace.Repo) (other, interrupted *protocol.
 			return nil
 		}
 		return &protocol.RunRef{
-			RunID: record.RunID, Agent: record.Params.Agent, PID: record.PID, StartedAt: record.StartedAt,
+			RunID: record.RunID, Agent: record.Params.Agent, PID: record.PID, StartedAt: record.StartedAt, SessionID: record.Params.SessionID,
 			Iterations: len(report.FilesOf(p.dir, record.RunID).Entries()),
 		}
 	}

@@ -3,7 +3,9 @@ package loop
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,8 +29,10 @@ func (p *Project) Report(ctx context.Context, env []string, runID string) (proto
 	if state.ReadJSON(filepath.Join(own, runFile), &record) == nil && cmp.Or(runID, record.RunID) == record.RunID && !record.Reported {
 		b, _ := p.look(ctx, env) // with a broken list, the run's own iterations are still worth telling
 		r = p.report(record, b)
-	} else if err := state.ReadJSON(report.FilesOf(p.dir, cmp.Or(runID, p.latestReport())).JSON, &r); err != nil {
-		return protocol.ReportResult{}, refuse(reasonNoReport, fmt.Errorf("no report of that run (%w); each run writes one", err))
+	} else if err := state.ReadJSON(report.FilesOf(p.dir, cmp.Or(runID, p.latestReport())).JSON, &r); errors.Is(err, fs.ErrNotExist) {
+		return protocol.ReportResult{}, refuse(reasonNoReport, fmt.Errorf("no report of %s in .ralph/reports; each run writes one", cmp.Or(runID, "any run")))
+	} else if err != nil {
+		return protocol.ReportResult{}, refuse(reasonNoReport, err)
 	}
 	return protocol.ReportResult{Report: r, Markdown: report.Markdown(r)}, nil
 }

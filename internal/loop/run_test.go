@@ -49,7 +49,7 @@ func TestTheLimitsOfARun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one", "two", "three"), "[loop]\nmax_attempts_per_task = 0\nno_progress_limit = 2\n[gates]\ncommands = ['test -f one.txt']")
 	r.run(protocol.RunParams{MaxIterations: new(1)}, "max_iterations")
-	assert.Contains(t, r.notices(), "3 open tasks but only 1 iterations")
+	assert.Contains(t, r.notices(), "3 open tasks but iterations for only 1")
 	assert.Contains(t, r.notices(), "the gates already fail")
 
 	r.plays["a"] = func(p *play) { p.sh("echo busy >> .ralph/progress.md") }
@@ -213,7 +213,7 @@ func TestPacing(t *testing.T) {
 	var started []time.Time
 	r.plays["a"] = func(p *play) { started = append(started, time.Now()); p.finish() }
 	run, wait := r.start(protocol.RunParams{})
-	r.await(func() bool { return strings.Contains(r.notices(), "3 iterations an hour; waiting until") })
+	r.await(func() bool { return strings.Contains(r.notices(), "than 3 an hour; waiting until") })
 	run.Dismiss()
 	wait()
 	require.Len(t, started, 2)

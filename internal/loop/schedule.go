@@ -171,9 +171,9 @@ func (s *scheduler) reasonToEnd(b board, position int) *ending {
 	case s.halt != nil:
 		return s.halt
 	case limit > 0 && s.counted > 0 && s.memory.Streak >= limit:
-		return &ending{protocol.ReasonNoProgress, "", fmt.Sprintf("%d iterations in a row changed nothing; see their logs in .ralph/logs", s.memory.Streak)}
+		return &ending{protocol.ReasonNoProgress, "", fmt.Sprintf("nothing has changed for %d iteration(s) in a row; see the logs in .ralph/logs", s.memory.Streak)}
 	case most > 0 && s.counted+len(s.busy()) >= most:
-		return &ending{protocol.ReasonMaxIterations, "", fmt.Sprintf("the run has made its %d iterations; start another to go on", most)}
+		return &ending{protocol.ReasonMaxIterations, "", fmt.Sprintf("the run has reached its limit of iterations, %d; start another to go on", most)}
 	}
 	return nil
 }
@@ -211,7 +211,7 @@ func (s *scheduler) earliestStart(ctx context.Context, settings *config.Config) 
 	}
 	if most, past := settings.Loop.RateLimitPerHour, s.memory.Invocations; most > 0 && len(past) >= most {
 		if free := past[len(past)-most].Add(time.Hour); free.After(until) && free.After(time.Now()) {
-			until, why = free, fmt.Sprintf("loop.rate_limit_per_hour allows %d iterations an hour", most)
+			until, why = free, fmt.Sprintf("loop.rate_limit_per_hour allows no more than %d an hour", most)
 		}
 	}
 	if why != "" {

@@ -20,7 +20,7 @@ func (r *Run) warnAtStart(ctx context.Context) {
 	}
 	r.warnOfUnknownPrices(b.settings)
 	if most := r.maxIterations(b.settings); most > 0 && open > most-r.counted {
-		r.notify(protocol.LevelWarning, "there are %d open tasks but only %d iterations; raise the limit, which is loop.max_iterations unless the run was given one, to finish the list", open, most-r.counted)
+		r.notify(protocol.LevelWarning, "there are %d open tasks but iterations for only %d; raise the limit, which is loop.max_iterations unless the run was given one, to finish the list", open, most-r.counted)
 	}
 	unverified := func(task tasks.Task) bool { return task.State == tasks.Open && len(task.Verify) == 0 }
 	if !gates.Any(b.settings.Gates) && slices.ContainsFunc(b.list.Tasks, unverified) {

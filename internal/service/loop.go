@@ -221,9 +221,12 @@ func (s *Service) Report(ctx context.Context, params protocol.ReportParams) (pro
 	return s.project(session).Report(ctx, session.Env(), params.RunID)
 }
 
-// Plan has an agent write the task list of the default session's project. It ends early with ctx.
-func (s *Service) Plan(ctx context.Context, request loop.PlanRequest) (loop.Plan, error) {
-	session, _ := s.sessions.Get("") // the default session always exists
+// Plan has an agent write the task list of a session's project. It ends early with ctx.
+func (s *Service) Plan(ctx context.Context, params protocol.SessionParams, request loop.PlanRequest) (loop.Plan, error) {
+	session, err := s.sessions.Get(params.SessionID)
+	if err != nil {
+		return loop.Plan{}, err
+	}
 	activity, err := session.BeginStep(nil)
 	if err != nil {
 		return loop.Plan{}, err

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -83,30 +84,13 @@ func respell(value any, t reflect.Type, path []string, unknown func([]string)) a
 	proper := map[string]any{}
 	for _, written := range slices.Sorted(maps.Keys(table)) {
 		here := append(slices.Clip(path), written)
-		if key, inner := member(t, written); inner == nil {
+		if key, inner := config.Member(t, written); inner == nil {
 			unknown(here)
 		} else if table[written] != nil {
-			proper[key] = respell(table[written], inner, here, unknown)
+			proper[cmp.Or(key, written)] = respell(table[written], inner, here, unknown)
 		}
 	}
 	return proper
-}
-
-func member(t reflect.Type, written string) (string, reflect.Type) {
-	if t.Kind() == reflect.Map {
-		return written, t.Elem()
-	}
-	for field := range t.Fields() {
-		if key := field.Tag.Get("toml"); key != "-" && Bare(key) == Bare(written) {
-			return key, field.Type
-		}
-	}
-	return "", nil
-}
-
-// Bare returns what all the spellings of a key have in common.
-func Bare(key string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
 }
 
 func flatten(path []string, value any) []leaf {

@@ -12,12 +12,15 @@ import (
 
 	"github.com/tidwall/pretty"
 
+	"github.com/harnessd/harness/internal/config"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
 // ListsServers reports whether a key at the top of .mcp.json holds the servers. VS Code writes "servers".
-func ListsServers(key string) bool { return Bare(key) == "mcpservers" || Bare(key) == "servers" }
+func ListsServers(key string) bool {
+	return config.Bare(key) == "mcpservers" || config.Bare(key) == "servers"
+}
 
 // decodeMCP returns .mcp.json as the same servers would be in config.toml.
 func decodeMCP(text []byte) (map[string]any, error) {

@@ -198,8 +198,9 @@ func TestLimitsOfAClientThatDoesNotRead(t *testing.T) {
 	batch := "[" + strings.ReplaceAll(strings.TrimSpace(string(replays)), "\n", ",") + "]\n"
 	send(line("session/open", params{"resume": session}), line("step", params{"prompt": "hang"}))
 	awaitInJournal(`"name":"hang"`)
-	// The batch is one reply, which fills the queue. The rest find it full.
-	send([]byte(batch), replays[:len(replays)/2], line("session/steer", params{"text": "All are in line."}))
+	// The batch is one reply, which fills the queue. The rest find it full, and must have been read by then.
+	send(line("session/configure", params{"model": "hold"}), []byte(batch), replays[:len(replays)/2],
+		line("session/steer", params{"text": "All are in line."}), line("session/open", params{"agent": "puppet", "model": "release"}))
 	awaitInJournal("All are in line.")
 	send(line("stop", params{}))
 	awaitInJournal(`"status":"cancelled"`)

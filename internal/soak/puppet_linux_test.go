@@ -61,9 +61,17 @@ func (puppet) Models(context.Context, []string) ([]protocol.Model, error) {
 	return []protocol.Model{{ID: string(encoded)}}, err
 }
 
+// rendezvous lets a test hold one session's requests until the daemon has read a later one.
+var rendezvous = make(chan struct{})
+
 func (puppet) Open(_ context.Context, config agents.Config, host agents.Host) (agents.Conversation, error) {
-	if config.Model == "panic" {
+	switch config.Model {
+	case "panic":
 		panic("a bug in Open")
+	case "hold":
+		<-rendezvous
+	case "release":
+		rendezvous <- struct{}{}
 	}
 	return &performance{host: host}, nil
 }

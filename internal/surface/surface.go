@@ -48,10 +48,13 @@ func without(lines, others []string) []string {
 // OfCommand lists a command, its subcommands and their flags.
 func OfCommand(cmd *cobra.Command) []string {
 	lines := []string{cmd.CommandPath()}
+	for _, alias := range cmd.Aliases {
+		lines = append(lines, cmd.CommandPath()+" alias "+alias)
+	}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-		lines = append(lines, cmd.CommandPath()+" --"+f.Name)
+		lines = append(lines, cmd.CommandPath()+" --"+f.Name+" "+f.Value.Type())
 		if f.Shorthand != "" {
-			lines = append(lines, cmd.CommandPath()+" -"+f.Shorthand)
+			lines = append(lines, cmd.CommandPath()+" -"+f.Shorthand+" --"+f.Name)
 		}
 	})
 	for _, sub := range cmd.Commands() {

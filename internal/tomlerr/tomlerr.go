@@ -7,6 +7,9 @@ import "strings"
 func Explain(err error) string {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	_, goType, mismatch := strings.Cut(message, " of type ")
+	if strings.ContainsAny(message, "Ââ") && !mismatch { // the decoder shows the first byte of a character
+		return "there is a no-break space, a curly quote or the like, as from a web page; type that line again"
+	}
 	if !mismatch {
 		return message + "; mend the TOML on that line"
 	}

@@ -25,7 +25,7 @@ func Markdown(r protocol.Report) string {
 	fmt.Fprintf(&b, "- Started: %s\n- Ended: %s\n- Iterations: %d\n- Tokens: %s\n- Cost: %s",
 		r.StartedAt.Format(time.RFC3339), ending, r.Iterations, tokens(r.Usage), cost(r.CostUSD))
 	if r.UnpricedTurns > 0 && r.CostUSD != nil {
-		fmt.Fprintf(&b, ", plus %d turns of unknown cost", r.UnpricedTurns)
+		fmt.Fprintf(&b, ", plus %d turn(s) of unknown cost", r.UnpricedTurns)
 	}
 	b.WriteString("\n")
 	writeAttention(&b, r)
