@@ -16,6 +16,9 @@ import (
 // inspect finds out what the agent did, and puts back what it had no right to do. It runs after a stop too.
 func (a *attempt) inspect(ctx context.Context) {
 	calm := context.WithoutCancel(ctx)
+	if a.site.Worktree != "" {
+		a.worktree().Unlock()
+	}
 	if err := a.checkHistory(); err != nil {
 		a.derailed = true
 		a.fail(err.Error(), "")

@@ -155,6 +155,7 @@ func (it *iteration) resumeWorktrees(ctx context.Context, attempts []*attempt) {
 	for _, a := range attempts {
 		a.interrupt()
 		if a.site.Ready = a.site.Ready && it.Delivery == nil && !it.Shelved && a.enterWorktree(); a.site.Ready {
+			a.worktree().Unlock()
 			a.worktree().AbortRebase()
 			a.inspect(ctx)
 		}

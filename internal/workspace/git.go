@@ -14,6 +14,8 @@ import (
 	"github.com/harnessd/harness/internal/proc"
 )
 
+const exitFatal = 128
+
 // A gitError is git's exit with a code other than 0.
 type gitError struct {
 	verb   string
@@ -70,7 +72,12 @@ func (r *Repo) gitWith(stdin []byte, args ...string) (string, error) {
 func (r *Repo) gitOwned(ctx context.Context, stdin []byte, args ...string) error {
 	return whenUnlocked(func() error {
 		output := proc.NewTail(64 << 10)
+		began := time.Now()
 		code, err := proc.Run(ctx, r.command(args...), stdin, output, output)
+		if code > exitFatal { // a signal ended it, perhaps before it could tidy up
+			const clockTick = 20 * time.Millisecond // by which a file's time may be behind
+			r.DropLocks(began.Add(-clockTick), time.Now())
+		}
 		if err == nil && code != 0 {
 			return &gitError{verbOf(args), code, output.String()}
 		}
@@ -87,7 +94,6 @@ func verbOf(args []string) string {
 
 // whenUnlocked tries again while another git, such as an editor's, has the index for a moment.
 func whenUnlocked(run func() error) error {
-	const exitFatal = 128
 	for wait := 20 * time.Millisecond; ; wait *= 2 {
 		err := run()
 		failure, ok := errors.AsType[*gitError](err)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Worktree is a checkout that belongs to the loop, so nothing in it is the user's.
@@ -43,6 +44,9 @@ func (r *Repo) RemoveWorktree(path string) error {
 	_, _ = r.git("worktree", "remove", "--force", "--force", "--", path)
 	return err
 }
+
+// Unlock removes the locks of any git that was killed in the worktree. Its agent must have ended.
+func (w Worktree) Unlock() { w.DropLocks(time.Time{}, time.Now()) }
 
 // InitSubmodules checks out the submodules, if there are any, from the clones that main already has where it can.
 func (w Worktree) InitSubmodules(ctx context.Context, main *Repo) error {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/harnessd/harness/agents"
@@ -53,7 +54,7 @@ func New(spec Spec, runner agents.Runner) agents.Agent {
 	}
 	if len(runner.Argv) > 0 {
 		if !slices.Contains(spec.Programs, runner.Argv[0]) {
-			spec.InstallHint = fmt.Sprintf("Install it, or correct argv in [runners.%s].", runner.Name)
+			spec.InstallHint = fmt.Sprintf("Install it, or give its path as argv in [runners.%s].", runner.Name)
 		}
 		spec.Programs = runner.Argv[:1]
 	}
@@ -161,5 +162,6 @@ func (a *Agent) find(dir string, env []string) (Program, error) {
 		}
 		first = cmp.Or(first, err)
 	}
-	return Program{}, protocol.Errorf(protocol.ErrAgentUnavailable, "%s is not installed: %v. %s", a.spec.Name, first, a.spec.InstallHint)
+	return Program{}, protocol.Errorf(protocol.ErrAgentUnavailable, "%s is not installed: %s. %s", a.spec.Name,
+		strings.TrimPrefix(fmt.Sprint(first), proc.ErrNotFound.Error()+": "), a.spec.InstallHint)
 }
