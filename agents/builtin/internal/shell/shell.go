@@ -144,11 +144,9 @@ func (s *Shell) start() (process *proc.Process, pipes proc.Pipes, err error) {
 	if s.closed {
 		return nil, pipes, os.ErrClosed
 	}
-	program, err := proc.LookPath("bash", s.Env)
+	program, err := findShell(s.Env)
 	if err != nil {
-		if program, err = proc.LookPath("sh", s.Env); err != nil {
-			return nil, pipes, errors.New("there is no bash or sh on the PATH (on Windows, Git provides one)")
-		}
+		return nil, pipes, err
 	}
 	// proc.Shell knows the install folders that an editor's PATH lacks.
 	env := proc.Setenv(proc.Shell("", s.Dir, s.Env).Env, "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
