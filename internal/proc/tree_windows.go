@@ -5,6 +5,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -84,6 +85,27 @@ func (p *Process) watch(process *os.Process) {
 		p.code = state.ExitCode()
 	}
 	p.stop()
+	// Ending a job only begins to end its processes, whose open files can't be removed meanwhile.
+	const patience = 3 * time.Second
+	for began := time.Now(); p.hasMembers() && time.Since(began) < patience; {
+		time.Sleep(5 * time.Millisecond)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = windows.CloseHandle(p.job)
+	p.job = 0
+}
+
+func (p *Process) hasMembers() bool {
+	var accounts struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		_      [4]int64
+		_, _   uint32
+		active uint32
+		_      uint32
+	}
+	err := windows.QueryInformationJobObject(p.job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(&accounts)), uint32(unsafe.Sizeof(accounts)), nil)
+	return err == nil && accounts.active > 0
 }
 
 func (p *Process) stop() {
@@ -91,8 +113,6 @@ func (p *Process) stop() {
 	defer p.mu.Unlock()
 	if p.job != 0 {
 		_ = windows.TerminateJobObject(p.job, killedCode)
-		_ = windows.CloseHandle(p.job)
-		p.job = 0
 	}
 }
 
