@@ -10,6 +10,8 @@ LINTER  := $(CACHE)/golangci-lint-$(LINTER_VERSION)/golangci-lint
 LDFLAGS := -s -w $(if $(VERSION),-X github.com/harnessd/harness/internal/version.Number=$(VERSION))
 # The race detector needs a C compiler on Linux, which a machine with only Go may lack.
 RACE    ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The packages that have code of their own for another system, but for the commands, which take minutes to compile.
+ported   = $(sort $(dir $(addprefix ./,$(shell git ls-files '*_$1.go' '*_$1_test.go' ':!cmd'))))
 SEED    ?= 1
 STEPS   ?= 10000
 FUZZTIME ?= 2m
@@ -44,6 +46,8 @@ lint: $(LINTER)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "run gofmt -w $$unformatted"; exit 1; }
 	go vet -tags e2e,openclaw ./...
 	$(LINTER) run
+	GOOS=windows go vet $(call ported,windows)
+	GOOS=darwin go vet $(call ported,darwin)
 	$(MAKE) -C editors lint
 
 $(LINTER):
