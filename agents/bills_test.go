@@ -63,6 +63,21 @@ func TestCopilotSaysWhenItsTotalCannotBeSplit(t *testing.T) {
 	assert.Equal(t, new(int64(100)), talk.Say("x").Usage.TotalTokens)
 }
 
+func TestCopilotIsBilledFromItsLogWhenItCrashes(t *testing.T) {
+	t.Parallel()
+	talk, _ := unattended(t, "copilot", "", "$ *", "= 137")
+	assert.Contains(t, talk.Fail("x").Events.Notices(), "usage and cost are incomplete")
+
+	program := filepath.Join(t.TempDir(), "copilot")
+	writeLines(t, program, "#!/bin/sh", `until [ "$1" = --session-id ]; do shift; done; log=$HOME/.copilot/session-state/$2; mkdir -p "$log"`,
+		`echo '{"type":"session.usage_record","data":{"usage":{"inputTokens":5100}}}' >"$log/events.jsonl"; kill -KILL $$`)
+	require.NoError(t, os.Chmod(program, 0o700))
+	config := agents.Config{Dir: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}, PermissionMode: protocol.ModeUnattended}
+	turn := contract.Open(t, adapters()["copilot"](agents.Runner{Argv: []string{program}}), config).Fail("x")
+	require.NotNil(t, turn.Usage)
+	assert.Equal(t, new(int64(5100)), turn.Usage.TotalTokens)
+}
+
 func TestOpenCodeSubAgentsAreBilledOrTheTurnSaysNot(t *testing.T) {
 	t.Parallel()
 	run := []string{

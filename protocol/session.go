@@ -80,8 +80,8 @@ type ConfigureResult struct {
 	PermissionMode *PermissionMode `json:"permissionMode"`
 }
 
-// ListParams are the params of session/list.
-type ListParams struct {
+// SessionListParams are the params of session/list.
+type SessionListParams struct {
 	Cwd string `json:"cwd,omitempty"`
 }
 
@@ -108,8 +108,8 @@ type SessionInfo struct {
 	LastSeq   int64        `json:"lastSeq"`
 }
 
-// ListResult is the reply to session/list, newest first.
-type ListResult struct {
+// SessionListResult is the reply to session/list, newest first.
+type SessionListResult struct {
 	Sessions []SessionInfo `json:"sessions"`
 }
 
@@ -169,14 +169,14 @@ type QuestionParams struct {
 	Answers    []Answer `json:"answers,omitempty"`
 }
 
-// WriteParams are the params of terminal/write.
-type WriteParams struct {
+// TerminalWriteParams are the params of terminal/write.
+type TerminalWriteParams struct {
 	SessionParams
 	Data string `json:"data"`
 }
 
-// ResizeParams are the params of terminal/resize.
-type ResizeParams struct {
+// TerminalResizeParams are the params of terminal/resize.
+type TerminalResizeParams struct {
 	SessionParams
 	Cols int `json:"cols"`
 	Rows int `json:"rows"`

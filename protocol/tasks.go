@@ -61,7 +61,7 @@ type Report struct {
 	Total         int          `json:"total"`
 	Usage         *Usage       `json:"usage"`
 	CostUSD       *float64     `json:"costUsd"`
-	UnpricedTurns int          `json:"unpricedTurns"` // turns whose cost is unknown, and so is not in CostUSD
+	UnpricedTurns int          `json:"unpricedTurns"` // turns, each of one or more attempts, whose cost is unknown, and so is not in CostUSD
 	Tasks         []TaskReport `json:"tasks"`         // those that the run worked on, then the others that are blocked or held
 	Vanished      []string     `json:"vanished"`      // titles that left the list during an iteration
 }

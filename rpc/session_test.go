@@ -49,7 +49,7 @@ func TestWhatAnAgentCannotHonourIsRefusedByName(t *testing.T) {
 	} {
 		d.refused(protocol.ErrInvalidParams, field+":", "session/open", params{"agent": "plain", field: value})
 	}
-	require.Empty(t, result[protocol.ListResult](d, "session/list", nil).Sessions)
+	require.Empty(t, result[protocol.SessionListResult](d, "session/list", nil).Sessions)
 }
 
 func TestSessionPastTheLimitDisturbsNoOther(t *testing.T) {
@@ -71,7 +71,7 @@ func TestApprovals(t *testing.T) {
 		step := d.begin(params{"sessionId": id, "prompt": "ask make"})
 		asked := next[protocol.PermissionRequested](d)
 		require.Equal(t, "make", *asked.Command)
-		require.Equal(t, protocol.SessionWaiting, result[protocol.ListResult](d, "session/list", nil).Sessions[0].State)
+		require.Equal(t, protocol.SessionWaiting, result[protocol.SessionListResult](d, "session/list", nil).Sessions[0].State)
 		answer := params{"sessionId": id, "permissionId": asked.PermissionID, "decision": decision, "message": "why"}
 		d.ok("permission/respond", answer)
 		d.refused(protocol.ErrInvalidParams, "resolved already", "permission/respond", answer)
@@ -207,7 +207,7 @@ func TestResumeAfterAKill(t *testing.T) {
 
 	later := d.another()
 	later.refused(protocol.ErrBusy, "another daemon", "session/open", params{"resume": id})
-	require.Equal(t, protocol.SessionElsewhere, result[protocol.ListResult](later, "session/list", params{"cwd": d.dir}).Sessions[0].State)
+	require.Equal(t, protocol.SessionElsewhere, result[protocol.SessionListResult](later, "session/list", params{"cwd": d.dir}).Sessions[0].State)
 	d.Kill()
 	journal, err := os.OpenFile(filepath.Join(d.home, "sessions", id, "events.jsonl"), os.O_APPEND|os.O_WRONLY, 0)
 	require.NoError(t, err)
@@ -261,7 +261,7 @@ func TestMessageQueuedAtAKillIsGivenBackOnce(t *testing.T) {
 func TestStoredSessionOfVersion1Opens(t *testing.T) {
 	d := start(t)
 	require.NoError(t, os.CopyFS(filepath.Join(d.home, "sessions"), os.DirFS("testdata/sessions-v1")))
-	stored := result[protocol.ListResult](d, "session/list", nil).Sessions[0]
+	stored := result[protocol.SessionListResult](d, "session/list", nil).Sessions[0]
 	require.Equal(t, "hello", stored.Title)
 	require.Len(t, result[protocol.EventsResult](d, "session/events", params{"sessionId": stored.SessionID}).Events, int(stored.LastSeq))
 	d.open(params{"resume": stored.SessionID, "cwd": d.dir})

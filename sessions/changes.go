@@ -10,11 +10,6 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// RecordChanges notes the snapshots of root from before and after an iteration, for diff and undo.
-func (s *Session) RecordChanges(iteration int, root, before, after string) {
-	s.remember(turnRecord{Iteration: iteration, Root: root, Before: before, After: after})
-}
-
 // snapshot records the session's folder. A failure costs the undo and not the turn: the id is then empty.
 func (s *Session) snapshot(ctx context.Context) string {
 	if s.snapshots == nil {

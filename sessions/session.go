@@ -83,6 +83,10 @@ func (s *Session) Emit(event protocol.Event) { s.EmitAs("", event) }
 
 // EmitAs is [Session.Emit] for an event of one of several workers.
 func (s *Session) EmitAs(worker string, event protocol.Event) {
+	if span, ok := event.(snapshot.Span); ok {
+		s.remember(turnRecord{Iteration: span.Iteration, Root: span.Root, Before: span.Before, After: span.After})
+		return
+	}
 	s.mu.Lock()
 	if started, ok := event.(protocol.IterationStarted); ok {
 		s.iteration = max(s.iteration, started.Iteration)

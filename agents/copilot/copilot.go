@@ -66,8 +66,8 @@ func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
 			args = append(args, "--session-id", r.state.ID)
 		} else {
 			args = append(args, "--resume="+r.state.ID)
-			r.log = logOf(c.Program, r.state.ID)
 		}
+		r.log = logOf(c.Program, r.state.ID)
 		r.usageFile, err = c.Scratch("usage.json", nil)
 		args = append(args, "--output-format", "json", "--usage-output-file", r.usageFile)
 		return cli.Launch{Args: args, Stdin: prompt.Text, Grammar: r, Lingers: 10 * time.Second}, err

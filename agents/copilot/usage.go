@@ -16,6 +16,10 @@ import (
 // bill reports what the session's total has grown by in a one-shot run.
 func (r *reader) bill(t *report.Turn) {
 	data, _ := os.ReadFile(r.usageFile)
+	if len(data) == 0 && r.usageFile != "" {
+		r.billCrash(t)
+		return
+	}
 	var total *protocol.Usage
 	for _, model := range gjson.GetBytes(data, "modelMetrics").Map() {
 		total = total.Plus(readUsage(model.Get("usage")))
@@ -34,8 +38,18 @@ func (r *reader) bill(t *report.Turn) {
 	r.c.Save(r.state)
 }
 
+// billCrash is for a run that ended before it could write the total.
+func (r *reader) billCrash(t *report.Turn) {
+	if added, found := r.log.added(); found {
+		t.Spent(added, nil)
+	} else {
+		t.Unbilled("Copilot ended before it gave its usage")
+	}
+	r.c.Save(cli.State{ID: r.c.State().ID}) // its next total may hold this run's calls too
+}
+
 // An eventLog is the CLI's own record of a session. It tells what a run spent
-// when the total before it is not known, as after a turn over ACP.
+// when the total before it or after it is not known, as after a turn over ACP or a crash.
 type eventLog struct {
 	path   string
 	before int64 // its size when the run began
@@ -46,7 +60,7 @@ func logOf(program cli.Program, sessionID string) eventLog {
 	path := filepath.Join(home, "session-state", sessionID, "events.jsonl")
 	info, err := os.Stat(path)
 	if err != nil {
-		return eventLog{}
+		return eventLog{path: path}
 	}
 	return eventLog{path, info.Size()}
 }

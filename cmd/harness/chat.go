@@ -98,7 +98,7 @@ func (a *app) welcome(choseNothing bool, err error) error {
 }
 
 func (a *app) latestConversation() (string, error) {
-	list, err := a.service.List(a.ctx, protocol.ListParams{Cwd: a.dir})
+	list, err := a.service.List(a.ctx, protocol.SessionListParams{Cwd: a.dir})
 	if err != nil {
 		return "", err
 	}

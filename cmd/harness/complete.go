@@ -25,7 +25,7 @@ func (a *app) completeAgents(*cobra.Command, []string, string) ([]string, cobra.
 }
 
 func (a *app) completeSessions(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	list, _ := a.service.List(a.ctx, protocol.ListParams{Cwd: a.dir})
+	list, _ := a.service.List(a.ctx, protocol.SessionListParams{Cwd: a.dir})
 	var ids []string
 	for _, session := range list.Sessions {
 		ids = append(ids, cobra.CompletionWithDesc(session.SessionID, show.Line(session.Title)))

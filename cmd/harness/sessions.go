@@ -34,7 +34,7 @@ func sessionsCommand(a *app) *cobra.Command {
 // sessionID completes an id from its beginning.
 func (a *app) sessionID(start string) (string, error) {
 	const shortest = len("s-abc")
-	list, err := a.service.List(a.ctx, protocol.ListParams{})
+	list, err := a.service.List(a.ctx, protocol.SessionListParams{})
 	if err != nil || len(start) < shortest {
 		return start, err
 	}
@@ -51,9 +51,9 @@ func (a *app) sessionID(start string) (string, error) {
 }
 
 func (a *app) listSessions(all bool) error {
-	params, table := protocol.ListParams{Cwd: a.dir}, a.table("ID,UPDATED,AGENT,STATE,TITLE")
+	params, table := protocol.SessionListParams{Cwd: a.dir}, a.table("ID,UPDATED,AGENT,STATE,TITLE")
 	if all {
-		params, table = protocol.ListParams{}, a.table("ID,UPDATED,AGENT,STATE,FOLDER,TITLE")
+		params, table = protocol.SessionListParams{}, a.table("ID,UPDATED,AGENT,STATE,FOLDER,TITLE")
 	}
 	result, err := a.service.List(a.ctx, params)
 	switch {

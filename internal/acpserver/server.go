@@ -143,7 +143,7 @@ func (s *server) SetSessionMode(ctx context.Context, request acp.SetSessionModeR
 func (s *server) ListSessions(ctx context.Context, request acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
 	response := acp.ListSessionsResponse{Sessions: []acp.SessionInfo{}}
 	err := withService(func(stored *service.Service) error {
-		list, err := stored.List(ctx, protocol.ListParams{Cwd: protocol.OrZero(request.Cwd)})
+		list, err := stored.List(ctx, protocol.SessionListParams{Cwd: protocol.OrZero(request.Cwd)})
 		for _, info := range list.Sessions {
 			if info.Agent != "" {
 				response.Sessions = append(response.Sessions, acp.SessionInfo{

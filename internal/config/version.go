@@ -15,11 +15,14 @@ func VersionLine() string { return fmt.Sprintf("format_version = %d\n", FormatVe
 
 // CheckVersion refuses settings of a later format, whose keys may mean something else.
 func CheckVersion(path string, text []byte) error {
-	var file struct {
-		Version int `toml:"format_version"`
+	var file map[string]any
+	if !bytes.Contains(bytes.ToLower(text), []byte("version")) || toml.Unmarshal(text, &file) != nil {
+		return nil // the decoder explains what can't be parsed
 	}
-	if bytes.Contains(text, []byte("format_version")) && toml.Unmarshal(text, &file) == nil && file.Version > FormatVersion {
-		return fmt.Errorf("%s: format_version %d is for a newer harness; upgrade to use it", path, file.Version)
+	for key, value := range file {
+		if version, _ := value.(int64); Bare(key) == "formatversion" && version > FormatVersion {
+			return fmt.Errorf("%s: format_version %d is for a newer harness; upgrade to use it", path, version)
+		}
 	}
 	return nil
 }

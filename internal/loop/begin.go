@@ -117,7 +117,7 @@ func (r *Run) admit(ctx context.Context) error {
 		return err
 	}
 	r.retireInterrupted(b)
-	r.record.PID = os.Getpid()
+	r.record.PID, r.record.Mode = os.Getpid(), r.host.Session.Info().PermissionMode
 	return refuse(reasonRecords, r.saveRecord())
 }
 
@@ -129,6 +129,12 @@ func (r *Run) takeOver() error {
 		return refuse(reasonNothingToResume, errors.New("no run of this project was interrupted, so there is none to resume; start a new one"))
 	} else if err != nil {
 		return refuse(reasonRecords, err)
+	}
+	// The default session asks nobody, and was not chosen: it must not give the agent what the run's own session withheld.
+	withheld := !slices.Contains([]protocol.PermissionMode{"", protocol.ModeUnattended, protocol.ModeBypass}, old.Mode)
+	if withheld && r.host.Session.Info().Agent == "" {
+		return protocol.Errorf(protocol.ErrInvalidParams,
+			"resume: the interrupted run had the permission mode %s: carry it on with `harness run --resume`, or in a fork of its session, %s", old.Mode, old.Params.SessionID)
 	}
 	params := &old.Params
 	params.SessionID = asked.SessionID

@@ -8,8 +8,10 @@ import (
 	"sync"
 
 	"github.com/harnessd/harness/internal/config"
+	"github.com/harnessd/harness/internal/quote"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/internal/workspace"
+	"github.com/harnessd/harness/protocol"
 )
 
 // inPlace makes the iteration's one attempt in the project's own work tree.
@@ -80,6 +82,9 @@ func (it *iteration) decideToDeliver(a *attempt) {
 	if it.settings.Git.AutoCommit {
 		own, shared := a.work()
 		it.nameLeftOut(a, shared)
+		if mixed, _ := split(own, setOf(a.site.Residue).has); len(mixed) > 0 {
+			a.notify(protocol.LevelInfo, "the commit also holds what was written while earlier gates ran, in %s", quote.List(mixed))
+		}
 		plan = &delivery{Message: it.commitMessage(), Paths: union(own, a.bookkeeping()), Head: a.repo.Head().Commit}
 	}
 	it.note(it.saveFlight(func() { it.Delivery = plan }))

@@ -16,6 +16,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/gates"
 	"github.com/harnessd/harness/internal/loop/state"
 	"github.com/harnessd/harness/internal/quote"
+	"github.com/harnessd/harness/internal/snapshot"
 	"github.com/harnessd/harness/internal/tasks"
 	"github.com/harnessd/harness/protocol"
 )
@@ -209,7 +210,7 @@ func (it *iteration) result(a *attempt) protocol.StepResult {
 
 // recordChanges gives the session the snapshots of the project's own work tree, for diff and undo.
 func (it *iteration) recordChanges(before, after string) {
-	it.host.Session.RecordChanges(it.number, it.workTree(), before, after)
+	it.host.Session.Emit(snapshot.Span{Iteration: it.number, Root: it.workTree(), Before: before, After: after})
 	if diff, err := it.snapshots(it.workTree()).Diff(before, after); err == nil {
 		it.filesChanged = len(diff.Files) + len(diff.Skipped)
 	}

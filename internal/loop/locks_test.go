@@ -19,6 +19,16 @@ func TestAGitThatIsKilledInOurCommitLeavesNoLock(t *testing.T) {
 	assert.True(t, r.step().TaskDone, r.notices())
 }
 
+func TestALockTakenOnceOurCommitIsMadeIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []string{"TERM", "KILL"} {
+		r := newRig(t, todo("one"), commits)
+		r.hook("post-commit", "touch .git/index.lock; kill -"+signal+" $PPID")
+		assert.True(t, r.step().TaskDone, signal)
+		assert.FileExists(t, filepath.Join(r.dir, ".git", "index.lock"), signal)
+	}
+}
+
 func TestALockThatAWorkersGitLeftCostsNoWork(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), commits+"[loop]\nisolate = true")

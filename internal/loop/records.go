@@ -47,15 +47,16 @@ func isOwnRecord(path string) bool {
 
 // A runRecord says that a run or a step is under way or, once nobody holds the lock, that it was interrupted.
 type runRecord struct {
-	Version   int                 `json:"version"`
-	RunID     string              `json:"runId"`
-	PID       int                 `json:"pid"`
-	StartedAt time.Time           `json:"startedAt"`
-	Params    protocol.RunParams  `json:"params"`
-	SeenAt    time.Time           `json:"seenAt"` // when its daemon was last alive
-	Elapsed   float64             `json:"elapsedSeconds"`
-	Live      map[int]state.Spend `json:"live,omitempty"`     // by the iterations that have not ended
-	Reported  bool                `json:"reported,omitempty"` // its client went away, and it ended in good order
+	Version   int                     `json:"version"`
+	RunID     string                  `json:"runId"`
+	PID       int                     `json:"pid"`
+	StartedAt time.Time               `json:"startedAt"`
+	Params    protocol.RunParams      `json:"params"`
+	Mode      protocol.PermissionMode `json:"permissionMode,omitempty"` // of its session
+	SeenAt    time.Time               `json:"seenAt"`                   // when its daemon was last alive
+	Elapsed   float64                 `json:"elapsedSeconds"`
+	Live      map[int]state.Spend     `json:"live,omitempty"`     // by the iterations that have not ended
+	Reported  bool                    `json:"reported,omitempty"` // its client went away, and it ended in good order
 }
 
 // otherRuns returns the run that holds the project now, and the one that run with resume would carry on.

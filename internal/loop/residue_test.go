@@ -29,6 +29,7 @@ func TestWhatAGateWroteKeepsNoWorkOutOfACommit(t *testing.T) {
 		result := r.step()
 		assert.Equal(t, "start\ngate\ndependency", r.sh("git show HEAD:deps.lock"), r.notices())
 		assert.True(t, result.RepoClean)
+		assert.Contains(t, r.notices(), "while earlier gates ran, in deps.lock")
 	}
 }
 

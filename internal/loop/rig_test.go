@@ -42,6 +42,7 @@ type rig struct {
 	dir, home string
 	project   *Project
 	host      Host
+	manager   *sessions.Manager
 
 	mu      sync.Mutex
 	plays   map[string]func(*play)
@@ -91,6 +92,7 @@ func openRig(t testing.TB, dir, home string) *rig {
 		t.Cleanup(func() { require.NoError(t, manager.Close()) })
 	}
 	session, _ := manager.Get("")
+	r.manager = manager
 	r.host = Host{
 		Session: session, Quotas: manager.Quotas, Priced: func(string) bool { return false },
 		Agent: func(name string) (agents.Agent, error) { return find(name, dir) },

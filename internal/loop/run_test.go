@@ -110,6 +110,29 @@ func TestResumeCarriesOnTheCountAndTheBudget(t *testing.T) {
 	assert.ErrorContains(t, err, "no run of this project was interrupted")
 }
 
+func TestTheDefaultSessionResumesNoStricterRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "")
+	hanging, unattended := make(chan struct{}), r.host.Session
+	r.plays["a"] = func(p *play) { close(hanging); p.hang() }
+	var err error
+	r.host.Session, err = r.manager.Open(t.Context(), protocol.OpenParams{PermissionMode: protocol.ModePlan})
+	require.NoError(t, err)
+	strict := r.host.Session
+	_, wait := r.start(protocol.RunParams{WorkParams: protocol.WorkParams{SessionParams: protocol.SessionParams{SessionID: strict.ID()}}})
+	<-hanging
+	strict.Stop()
+	wait()
+
+	r.host.Session = unattended
+	_, err = r.project.BeginRun(t.Context(), r.host, protocol.RunParams{Resume: true})
+	require.ErrorContains(t, err, "had the permission mode plan")
+	assert.Equal(t, strict.ID(), r.status().InterruptedRun.SessionID)
+
+	r.host.Session, r.plays["a"] = strict, (*play).finish
+	r.run(protocol.RunParams{Resume: true}, "complete")
+}
+
 func TestFallbackAndTheWayBack(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one", "two"), commits+"[loop]\nfallback_agents = ['b', 'c']\nmax_attempts_per_task = 1\nmax_iterations = 2")

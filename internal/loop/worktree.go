@@ -199,6 +199,7 @@ func (a *attempt) shelve(ctx context.Context) (bool, error) {
 	if !a.site.Ready || a.derailed {
 		return false, nil
 	}
+	a.worktree().Unlock() // its commit may have been cut short
 	paths, err := a.branchPaths()
 	if err == nil && !a.sentBack {
 		message := fmt.Sprintf("ralph: unverified work on task %s (%s)", quote.Line(a.it.task.ID, 100), quote.Line(a.it.task.Title, 200))

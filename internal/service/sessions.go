@@ -44,9 +44,9 @@ func (s *Service) Configure(ctx context.Context, params protocol.ConfigureParams
 }
 
 // List describes the stored sessions.
-func (s *Service) List(_ context.Context, params protocol.ListParams) (protocol.ListResult, error) {
+func (s *Service) List(_ context.Context, params protocol.SessionListParams) (protocol.SessionListResult, error) {
 	infos, err := s.sessions.List(params.Cwd)
-	return protocol.ListResult{Sessions: infos}, err
+	return protocol.SessionListResult{Sessions: infos}, err
 }
 
 // CloseSession ends a session's agent. The session can be resumed.
@@ -120,7 +120,7 @@ func (s *Service) RespondToQuestion(_ context.Context, params protocol.QuestionP
 }
 
 // Write types into a PTY session.
-func (s *Service) Write(_ context.Context, params protocol.WriteParams) (protocol.OKResult, error) {
+func (s *Service) Write(_ context.Context, params protocol.TerminalWriteParams) (protocol.OKResult, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.OKResult, error) {
 		terminal, err := session.Terminal()
 		if err != nil {
@@ -131,7 +131,7 @@ func (s *Service) Write(_ context.Context, params protocol.WriteParams) (protoco
 }
 
 // Resize changes the size of a PTY session's terminal.
-func (s *Service) Resize(_ context.Context, params protocol.ResizeParams) (protocol.OKResult, error) {
+func (s *Service) Resize(_ context.Context, params protocol.TerminalResizeParams) (protocol.OKResult, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.OKResult, error) {
 		return ok(session.Resize(params.Cols, params.Rows))
 	})

@@ -101,7 +101,7 @@ func TestReadOnlyHome(t *testing.T) {
 
 	d := w.startUnprivileged()
 	require.Equal(t, 2, result[protocol.StatusResult](d, "status", nil).Total)
-	require.Len(t, result[protocol.ListResult](d, "session/list", nil).Sessions, 1)
+	require.Len(t, result[protocol.SessionListResult](d, "session/list", nil).Sessions, 1)
 	d.requireReplay(session, first)
 	d.refused(protocol.ErrInternal, "permission denied; free some space, or set HARNESS_HOME", "session/open", params{"agent": "rogue"})
 	d.refused(protocol.ErrInternal, "permission denied; free some space, or set HARNESS_HOME", "session/open", params{"resume": session})

@@ -65,7 +65,7 @@ func TestStoredSettingsOpenWhole(t *testing.T) {
 			requireWithin(t, name, want, got)
 
 			newer := t.TempDir()
-			sample = bytes.Replace(sample, []byte("format_version = 1"), []byte("format_version = 2"), 1)
+			sample = bytes.Replace(sample, []byte("format_version = 1"), []byte("formatVersion = 2"), 1)
 			require.NoError(t, os.WriteFile(filepath.Join(newer, name), sample, 0o600))
 			_, err = load(newer)
 			require.ErrorContains(t, err, "newer harness")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A HookError is a commit that one of the user's git hooks turned down.
@@ -41,10 +42,15 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (string, error) {
 	if err := r.forPaths(untracked, "add", "--intent-to-add"); err != nil {
 		return "", err
 	}
-	before := r.Head().Commit
+	before, began := r.Head().Commit, time.Now()
 	err = r.commit(ctx, c, r.withoutNewFolders(paths))
 	if after := r.Head().Commit; after != before {
 		return after, nil // even if it was stopped in a hook that runs afterwards
+	}
+	// Until it has committed, git holds the locks itself. Only SIGKILL keeps it from tidying up.
+	if failure, ok := errors.AsType[*gitError](err); ok && failure.code == exitKilled {
+		const clockTick = 20 * time.Millisecond // by which a file's time may be behind
+		r.DropLocks(began.Add(-clockTick), time.Now())
 	}
 	return "", errors.Join(err, r.forPaths(untracked, "rm", "--cached", "-q", "-f", "--ignore-unmatch"))
 }

@@ -14,7 +14,10 @@ import (
 	"github.com/harnessd/harness/internal/proc"
 )
 
-const exitFatal = 128
+const (
+	exitFatal  = 128
+	exitKilled = 128 + 9
+)
 
 // A gitError is git's exit with a code other than 0.
 type gitError struct {
@@ -72,12 +75,7 @@ func (r *Repo) gitWith(stdin []byte, args ...string) (string, error) {
 func (r *Repo) gitOwned(ctx context.Context, stdin []byte, args ...string) error {
 	return whenUnlocked(func() error {
 		output := proc.NewTail(64 << 10)
-		began := time.Now()
 		code, err := proc.Run(ctx, r.command(args...), stdin, output, output)
-		if code > exitFatal { // a signal ended it, perhaps before it could tidy up
-			const clockTick = 20 * time.Millisecond // by which a file's time may be behind
-			r.DropLocks(began.Add(-clockTick), time.Now())
-		}
 		if err == nil && code != 0 {
 			return &gitError{verbOf(args), code, output.String()}
 		}

@@ -1,0 +1,11 @@
+package snapshot
+
+// A Span is the snapshots of a folder from before and after an iteration. The loop reports it
+// to its session as it does an event. The session keeps it for diff and undo, and sends it to nobody.
+type Span struct {
+	Iteration           int
+	Root, Before, After string
+}
+
+// Type makes a Span an event.
+func (Span) Type() string { return "snapshot_span" }
