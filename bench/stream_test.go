@@ -99,11 +99,11 @@ func BenchmarkStream(b *testing.B) {
 }
 
 func BenchmarkReplay(b *testing.B) {
-	replay := func(lines int) (time.Duration, megabytes) {
+	replay := func(lines int) (*child, func() time.Duration) {
 		r, _ := withStandin(b, "STANDIN_FILE="+deltas(b, lines))
 		c := spawn(b, r, harnessd(b))
 		c.call("step", object{"agent": "claude", "prompt": "go", "events": []string{"raw"}})
-		took := medians(3, func() time.Duration {
+		return c, func() time.Duration {
 			return timed(func() {
 				var seq int64
 				for more := true; more; {
@@ -112,13 +112,13 @@ func BenchmarkReplay(b *testing.B) {
 				}
 				require.Greater(b, seq, int64(lines))
 			})
-		})
-		return took[0], memory(b, c.cmd.Process.Pid, "VmHWM")
+		}
 	}
-	smallTime, smallMemory := replay(20_000)
-	largeTime, largeMemory := replay(200_000)
-	grown("replaying 200,000 events", largeTime, smallTime)
-	grown("peak memory for those", largeMemory, smallMemory)
+	small, replaySmall := replay(20_000)
+	large, replayLarge := replay(200_000)
+	took := medians(11, replaySmall, replayLarge)
+	grown("replaying 200,000 events", took[1], took[0])
+	grown("peak memory for those", memory(b, large.cmd.Process.Pid, "VmHWM"), memory(b, small.cmd.Process.Pid, "VmHWM"))
 }
 
 // delays adds how long ago each of the stand-in's ticks in text was written.
