@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/harnessd/harness/internal/proc/keeper"
 )
 
 func script(t *testing.T, path, text string) string {
@@ -43,6 +45,15 @@ func TestRunStopsWithItsContext(t *testing.T) {
 	code, err := Run(ctx, Shell("echo; sleep 600", "", nil), make([]byte, 1<<20), cancelOnWrite(cancel), nil)
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, 143, code)
+}
+
+// QEMU, which runs the containers of another processor, reverses a program's variables.
+func TestAKeeperKnowsItselfInAnyOrderOfVariables(t *testing.T) {
+	cmd := exec.Command(os.Args[0], "-test.run=^$")
+	cmd.Env = []string{"GOMAXPROCS=1", keeper.Marker}
+	output, err := cmd.CombinedOutput()
+	require.NoError(t, err)
+	require.Empty(t, string(output), "it went on to main")
 }
 
 func TestErrorsNameTheCause(t *testing.T) {

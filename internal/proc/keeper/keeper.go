@@ -15,10 +15,12 @@ const (
 )
 
 func init() {
-	// Only a keeper has the marker as its first variable, and it passes on none of its own.
-	if env := syscall.Environ(); len(env) > 0 && env[0] == Marker {
-		keep()
-		syscall.Exit(0)
+	// Only a keeper has the marker, as it passes on no variable of its own. An emulator may reorder them.
+	for _, variable := range syscall.Environ() {
+		if variable == Marker {
+			keep()
+			syscall.Exit(0)
+		}
 	}
 }
 
