@@ -197,6 +197,16 @@ func TestKilledAtRandom(t *testing.T) {
 	wait()
 }
 
+func TestWorkThatHadLandedIsNotCommittedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits+"[loop]\nisolate = true")
+	r.write(".ralph/reports", "a file in the folder's place keeps the iteration from being booked")
+	r.run(protocol.RunParams{}, "error/records")
+	r.sh("rm .ralph/reports; echo \"another worker's line\" >> .ralph/progress.md")
+	r.run(protocol.RunParams{}, "complete")
+	assert.Equal(t, []string{"ralph: 1 one"}, r.subjects())
+}
+
 func TestWhatTheUserDidAfterACrashIsTheirs(t *testing.T) {
 	t.Parallel()
 	r, cmd := newVictim(t, 1, 0)

@@ -159,10 +159,7 @@ func (it *iteration) land(ctx context.Context) {
 		it.notify(protocol.LevelInfo, "task %s is done on the branch %s, which is yours to merge", it.task.ID, plan.Branch)
 		return
 	}
-	here := it.newAttempt(&site{}, "", "")
-	amend := plan.Amend && main.Head().Commit == plan.Tip
-	_, err := ownCommit(ctx, main, workspace.Commit{Message: plan.Message, Paths: here.bookkeeping(), Amend: amend})
-	it.note(err)
+	it.note(it.commitTick(ctx))
 	commits, err := main.Since(plan.Head)
 	it.note(err)
 	it.Entry.Commits = nil
@@ -170,6 +167,19 @@ func (it *iteration) land(ctx context.Context) {
 		it.Entry.Commits = append(it.Entry.Commits, commit.ID)
 	}
 	it.landedAt = main.Head().Commit
+}
+
+// commitTick commits the task list and the progress file, unless a daemon that crashed had got that far.
+func (it *iteration) commitTick(ctx context.Context) error {
+	plan, main, paths := it.Delivery, it.repo, it.newAttempt(&site{}, "", "").bookkeeping()
+	if it.run == nil {
+		if committed, _ := split(paths, func(path string) bool { return main.Touched(plan.Tip, path) }); len(committed) > 0 {
+			return main.RefreshIndex(committed)
+		}
+	}
+	amend := plan.Amend && main.Head().Commit == plan.Tip
+	_, err := ownCommit(ctx, main, workspace.Commit{Message: plan.Message, Paths: paths, Amend: amend})
+	return err
 }
 
 // wasCommitted reports whether a daemon that crashed had already made the delivery's commit.
