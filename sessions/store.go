@@ -114,7 +114,8 @@ func (st *store) takeLock() (err error) {
 // ready makes the folder and opens the journal, if that is still to do. It needs st.mu.
 func (st *store) ready() error {
 	if st.closed {
-		return fs.ErrClosed
+		// A close, or the daemon's end, overtook the request.
+		return protocol.Errorf(protocol.ErrNoSession, "session %s has been closed: resume it to go on", st.id)
 	}
 	if st.events != nil {
 		return nil
