@@ -54,6 +54,7 @@ say idle
 while :; do
 	printf '> '
 	read prompt || continue
+	case $prompt$dropped in dropped | ignored*) dropped=once; printf '\033[2J\033[H* an old answer\n'; continue ;; esac
 	[ "$prompt" = quick ] || say working
 	case $prompt in
 	fail) echo '! status 429: slow down'; say error ;;
@@ -104,6 +105,18 @@ func TestATurnTooQuickToSayThatItIsWorking(t *testing.T) {
 	require.Equal(t, agents.Outcome{Text: "[] quick"}, take(t.Context(), t, c, "quick"))
 	take(t.Context(), t, c, "exit")
 	require.Equal(t, "[id] again", take(t.Context(), t, c, "again").Text)
+}
+
+func TestAPromptThatIsDroppedIsTypedAgain(t *testing.T) {
+	c, _ := openSignalling(t, "")
+	require.Equal(t, agents.Outcome{Text: "[] dropped"}, take(t.Context(), t, c, "dropped"))
+}
+
+func TestAnOldAnswerDoesNotPassForThatOfADroppedPrompt(t *testing.T) {
+	c, _ := openSignalling(t, "")
+	outcome := take(t.Context(), t, c, "ignored")
+	require.ErrorContains(t, outcome.Failure, "did not take up the prompt")
+	require.Empty(t, outcome.Text)
 }
 
 func TestADialogIsLeftForTheUser(t *testing.T) {

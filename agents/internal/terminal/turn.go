@@ -26,6 +26,7 @@ const (
 	unanswered    = 10 * time.Second
 	commandHold   = time.Second // the same, for a command such as /help
 	enterAgain    = time.Second
+	typeAgain     = 5 * time.Second
 	interruptWait = 1500 * time.Millisecond
 )
 
@@ -38,6 +39,7 @@ type turn struct {
 	noticed    time.Time // the last look at which no work had ended
 	typed      bool
 	submitted  bool
+	unprompted string // the screen before the prompt was typed
 	before     view   // as it was when the prompt was submitted
 	promptLine string // what the program showed when it was ready
 	firstLine  int    // of what the program printed in answer, or of the echo before it
@@ -73,6 +75,33 @@ func (t *turn) run(ctx context.Context) (view, error) {
 		return last, err
 	}
 	t.host.Emit(protocol.AgentStarted{})
+	last, err := t.awaitEnd(ctx)
+	if err != nil || !t.wasDropped(last) {
+		return last, err
+	}
+	// An interface that is still loading, as on resuming, can drop a paste whole.
+	if last, err = t.submit(ctx); err == nil {
+		last, err = t.awaitEnd(ctx)
+	}
+	if err == nil && t.wasDropped(last) {
+		t.submitted = false // what the screen shows is an earlier turn's answer
+		err = protocol.NewFailure(protocol.CodeUnclassified, t.profile.Name+" did not take up the prompt: see its screen")
+	}
+	return last, err
+}
+
+// wasDropped reports whether a built-in agent has long been idle with no trace of the prompt. A command may leave none.
+func (t *turn) wasDropped(v view) bool {
+	words := strings.Fields(t.prompt)
+	if t.profile.State == nil || t.profile.PromptInArgv || len(words) == 0 || strings.HasPrefix(t.prompt, "/") ||
+		t.worked(v) || v.state != protocol.ScreenIdle || time.Since(v.active) < typeAgain {
+		return false
+	}
+	isNew := func(trace string) bool { return strings.Count(v.Text, trace) > strings.Count(t.unprompted, trace) }
+	return !isNew(words[len(words)-1]) && !isNew("[Paste")
+}
+
+func (t *turn) awaitEnd(ctx context.Context) (view, error) {
 	retries := 3
 	return t.p.await(ctx, func(v view) bool {
 		if !t.worked(v) {
@@ -84,7 +113,7 @@ func (t *turn) run(ctx context.Context) (view, error) {
 				return false
 			}
 		}
-		return t.isOver(v)
+		return t.isOver(v) || t.wasDropped(v)
 	})
 }
 
@@ -112,7 +141,7 @@ func (t *turn) submit(ctx context.Context) (view, error) {
 	if err := t.p.Paste(t.prompt); err != nil {
 		return empty, protocol.NewFailure(protocol.CodeInvalidRequest, "the prompt was not typed: "+err.Error())
 	}
-	t.typed, t.interrupted, t.promptLine = true, "", empty.CursorLine
+	t.typed, t.interrupted, t.promptLine, t.unprompted = true, "", empty.CursorLine, empty.Text
 	t.before, err = t.awaitEcho(ctx, empty)
 	if err == nil && t.before.signalled {
 		t.before, err = t.ready(ctx) // Enter must not answer a dialog that has just opened
