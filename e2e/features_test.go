@@ -150,7 +150,10 @@ func TestSteering(t *testing.T) {
 			}
 		}
 		go func() {
-			defer close(release)
+			// Codex hangs up on the answer when it is steered. Released, that answer would race to be counted as served.
+			if name != "codex" {
+				defer close(release)
+			}
 			<-streaming
 			assert.NoError(t, talk.Conversation.(agents.Steerer).Steer(t.Context(), agents.Prompt{Text: "Turn left."}))
 		}()
