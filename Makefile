@@ -16,7 +16,7 @@ SEED    ?= 1
 STEPS   ?= 10000
 FUZZTIME ?= 2m
 FUZZ    ?= .
-COMMITS ?= 120
+COMMITS ?= 130
 
 .PHONY: build demo test soak fuzz e2e proof e2e-openclaw lint schema surface bench install dist vscode clean
 

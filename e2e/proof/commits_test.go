@@ -3,6 +3,7 @@
 package proof
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -21,7 +22,7 @@ import (
 
 var (
 	repositories = flag.String("repositories", "", "the clones whose commits are replayed, parted by spaces")
-	commitsEach  = flag.Int("commits", 120, "how many of each one's latest commits to code and tests together")
+	commitsEach  = flag.Int("commits", 130, "how many of each one's latest commits to code and tests together")
 )
 
 // A commit is one by a person, to code and to tests.
@@ -37,6 +38,16 @@ var (
 	program  = regexp.MustCompile(`\.(go|py|[cm]?[jt]s|rs)$`)
 	testPath = regexp.MustCompile(`(^|[/_.])tests?[/_.]`)
 )
+
+// usualGates are for the repositories that the manual measures, by the name of the clone's folder.
+var usualGates = map[string]string{
+	// Its early commits have no go.mod, and its external tests import it under two names.
+	"pflag": `d=$(mktemp -d); trap 'rm -r $d' EXIT; for owner in spf13 ogier; do mkdir -p $d/src/github.com/$owner; ln -s $PWD $d/src/github.com/$owner/pflag; done; ` +
+		`cd $d/src/github.com/spf13/pflag && GO111MODULE=off GOPATH=$d go test -vet=off .`,
+	// To be quick, these two run only the tests that the commit touches.
+	"more-itertools": `python3 -m unittest $(git -C $CLONE show -U0 $COMMIT -- '*test*' | grep -oP '^(@@.*@@ |[+])class \K\w+' | sort -u | sed 's/^/-k /')`,
+	"find-my-way":    `node --test $(ls test/store.test.js $(git -C $CLONE show --name-only --format= $COMMIT -- 'test/*.js') 2>/dev/null)`,
+}
 
 func commitsOf(t *testing.T, clone string) (commits []commit) {
 	log, err := exec.Command("git", "-C", clone, "log", "--no-merges", "--min-parents=1", "--no-renames", "--numstat", "--format=%x00%H %s").Output()
@@ -76,7 +87,7 @@ func replay(t *testing.T, clone string, c commit, words string) protocol.StepRes
 	p.Env = append(p.Env, "BASE="+p.sh("git write-tree"))
 	p.prepare("- [ ] " + c.subject + "\n")
 	settings := "[gates]\ntimeout_seconds = 90\n" // a test may never end on the code from before its commit
-	if gate := p.sh(`git -C "$CLONE" config harness.gate || true`); gate != "" {
+	if gate := cmp.Or(p.sh(`git -C "$CLONE" config harness.gate || true`), usualGates[filepath.Base(clone)]); gate != "" {
 		settings += fmt.Sprintf("commands = [%q]", gate)
 	}
 	return p.judge("git diff --binary $BASE $COMMIT | git apply --whitespace=nowarn; echo "+words, settings)
