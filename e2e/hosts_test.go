@@ -200,3 +200,26 @@ func TestLeavingAnAttachedScreenStopsNothing(t *testing.T) {
 	r.Write(t, "../go", "")
 	p.expect(`Run ended: complete`)
 }
+
+func TestATerminalAnswersWhatAnotherClientsAgentAsks(t *testing.T) {
+	r := oneTaskRig(t, "")
+	editor := bridgeOf(t, r.Command(rig.Binary(t, "harnessd"), "--attach"))
+	session := callBridge[protocol.OpenResult](editor, "session/open", fields{"agent": "claude", "permissionMode": "ask"}).SessionID
+	callBridge[any](editor, "run", fields{"sessionId": session})
+	nextEvent[protocol.PermissionRequested](editor)
+	editor.Kill()
+
+	p := newPane(t, r)
+	p.enter("harness approvals | cat; harness approvals")
+	p.expect(`(?s)ASKS.*\$ sh work.sh.*has waited since.*Allow it\?`)
+	p.keys("C-c")
+	p.expectShell(130)
+	p.enter("harness attach")
+	p.expect(`Press a to answer: \$ sh work.sh`)
+	p.keys("a")
+	p.expect(`Allow it\?`)
+	p.enter("y")
+	p.expect(`Run ended: complete`)
+	p.enter("harness approvals")
+	p.expect(`No agent is waiting`)
+}

@@ -100,3 +100,17 @@ type SubscribeParams struct {
 	SessionParams
 	AfterSeq int64 `json:"afterSeq,omitempty"`
 }
+
+// A PendingRequest is an approval, or some questions, that an agent waits for. One of Permission and Question is set.
+type PendingRequest struct {
+	SessionID  string               `json:"sessionId"`
+	Cwd        string               `json:"cwd"`
+	Since      time.Time            `json:"since"`
+	Permission *PermissionRequested `json:"permission"`
+	Question   *QuestionRequested   `json:"question"`
+}
+
+// PendingListResult is the reply to permission/list: what waits in this host's sessions, oldest first.
+type PendingListResult struct {
+	Requests []PendingRequest `json:"requests"`
+}

@@ -32,6 +32,7 @@ func methods() []method {
 		handle("session/undo", (*service.Service).Undo),
 		handle("session/redo", (*service.Service).Redo),
 
+		handle("permission/list", (*service.Service).Pending).ordered(afterAll),
 		handle("permission/respond", (*service.Service).RespondToPermission).unmetered(),
 		handle("question/respond", (*service.Service).RespondToQuestion).unmetered(),
 

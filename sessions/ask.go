@@ -2,8 +2,10 @@ package sessions
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -12,6 +14,8 @@ import (
 
 // A request is an approval or some questions that wait for the user.
 type request struct {
+	event     protocol.Event // that told the clients of it
+	since     time.Time
 	questions int        // 0 for an approval
 	reply     chan reply // has room for the one reply
 	resolved  chan struct{}
@@ -86,7 +90,7 @@ func (h host) wait(ctx context.Context, id string, questions int, requested prot
 	}
 	defer t.endAsking()
 
-	waiting := &request{questions: questions, reply: make(chan reply, 1), resolved: make(chan struct{})}
+	waiting := &request{event: requested, since: time.Now().UTC(), questions: questions, reply: make(chan reply, 1), resolved: make(chan struct{})}
 	defer close(waiting.resolved)
 	s.mu.Lock()
 	s.requests[id] = waiting
@@ -140,6 +144,30 @@ func (s *Session) Waiting() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Sorted(maps.Keys(s.requests))
+}
+
+// Requests describes the approvals and questions that wait for the user, with secrets masked as in their events.
+func (s *Session) Requests() (requests []protocol.PendingRequest) {
+	s.mu.Lock()
+	waiting := slices.Collect(maps.Values(s.requests))
+	s.mu.Unlock()
+	for _, r := range waiting {
+		var masked protocol.Envelope
+		if json.Unmarshal(s.stream.encode([]entry{{event: r.event}}, 0), &masked) != nil {
+			continue
+		}
+		pending := protocol.PendingRequest{SessionID: s.ID(), Cwd: s.Dir(), Since: r.since}
+		switch event := masked.Event.(type) {
+		case protocol.PermissionRequested:
+			pending.Permission = &event
+		case protocol.QuestionRequested:
+			pending.Question = &event
+		default:
+			continue
+		}
+		requests = append(requests, pending)
+	}
+	return requests
 }
 
 func (s *Session) request(id string) *request {

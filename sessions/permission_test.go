@@ -3,6 +3,7 @@ package sessions_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,4 +82,16 @@ func TestWhatNobodyCouldAllowIsInTheResult(t *testing.T) {
 	assert.Equal(t, want, contract.All[protocol.IterationFinished](s.events())[0].Denials)
 	assert.Equal(t, "Denied: search cats. Allow it.\n", s.events().Notices())
 	assert.True(t, s.puppet.Config().Unattended)
+}
+
+func TestARequestIsListedWhileItWaitsWithoutItsSecrets(t *testing.T) {
+	request := agents.Approval{Call: protocol.ToolStarted{Name: "sh", Command: new("deploy hunter2hunter2")}}
+	s := newStage(t, protocol.OpenParams{Env: map[string]string{"DEPLOY_TOKEN": "hunter2hunter2"}}, asking(&request))
+	result := s.say("x")
+	require.Eventually(t, func() bool { return len(s.Requests()) == 1 }, time.Minute, time.Millisecond)
+	listed := s.Requests()[0]
+	assert.Equal(t, s.decide(protocol.Deny), *listed.Permission)
+	assert.NotContains(t, *listed.Permission.Command, "hunter2")
+	<-result
+	assert.Empty(t, s.Requests())
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"strconv"
@@ -11,10 +12,16 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// An asker puts one turn's approvals and questions to the user. With no terminal it refuses them at once.
-// Its replies can fail only when the turn has stopped waiting, which the turn's own events show.
+// A responder is the host, in this process or another, whose agent asks.
+type responder interface {
+	RespondToPermission(ctx context.Context, params protocol.PermissionParams) (protocol.OKResult, error)
+	RespondToQuestion(ctx context.Context, params protocol.QuestionParams) (protocol.OKResult, error)
+}
+
+// An asker puts a session's approvals and questions to the user. With no terminal it refuses them at once.
 type asker struct {
 	*app
+	host     responder
 	dir      string
 	session  protocol.SessionParams
 	attended bool
@@ -22,15 +29,22 @@ type asker struct {
 	hinted   bool
 }
 
-func (k *asker) see(event protocol.Event) {
+// see asks if the event is a request. After an interrupt nothing is answered, since another client still may.
+func (k *asker) see(event protocol.Event) (err error) {
 	switch e := event.(type) {
 	case protocol.PermissionRequested:
 		params := protocol.PermissionParams{SessionParams: k.session, PermissionID: e.PermissionID}
 		params.Decision, params.Message = k.decide(e)
-		_, _ = k.service.RespondToPermission(k.ctx, params)
+		if k.ctx.Err() == nil {
+			_, err = k.host.RespondToPermission(k.ctx, params)
+		}
 	case protocol.QuestionRequested:
-		_, _ = k.service.RespondToQuestion(k.ctx, protocol.QuestionParams{SessionParams: k.session, QuestionID: e.QuestionID, Answers: k.answer(e.Questions)})
+		params := protocol.QuestionParams{SessionParams: k.session, QuestionID: e.QuestionID, Answers: k.answer(e.Questions)}
+		if k.ctx.Err() == nil {
+			_, err = k.host.RespondToQuestion(k.ctx, params)
+		}
 	}
+	return err
 }
 
 func (k *asker) decide(request protocol.PermissionRequested) (decision protocol.Decision, message string) {

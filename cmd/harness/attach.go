@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/cmd/harness/internal/tui"
 	"github.com/harnessd/harness/internal/front/local"
+	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/remote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -29,7 +30,11 @@ func (a *app) attach(run protocol.RunInfo, onScreen bool) error {
 	if run.Step {
 		return fmt.Errorf("%s is a lone step, which has no screen; harness status says what it is doing", run.RunID)
 	}
-	host, err := a.follow(run)
+	_, socket, err := remote.Find(a.ctx, a.scope.Home, run.RunID)
+	if err != nil {
+		return err
+	}
+	host, err := a.follow(socket, run)
 	if err != nil {
 		return err
 	}
@@ -40,7 +45,13 @@ func (a *app) attach(run protocol.RunInfo, onScreen bool) error {
 
 	var watched tui.Watched
 	if onScreen {
-		watched, err = tui.Attach(a.ctx, host, run)
+		watched, err = tui.Attach(a.ctx, host, run, func() error {
+			requests, err := a.pendingIn(socket, run.SessionID)
+			if err != nil {
+				return err
+			}
+			return a.answerAll(socket, requests)
+		})
 	} else {
 		watched.Stopped, err = a.logOthersRun(host)
 	}
@@ -57,12 +68,8 @@ func (a *app) attach(run protocol.RunInfo, onScreen bool) error {
 }
 
 // follow connects to a run's host, and asks for the run's events from its start.
-func (a *app) follow(run protocol.RunInfo) (*remote.Client, error) {
-	_, path, err := remote.Find(a.ctx, a.scope.Home, run.RunID)
-	if err != nil {
-		return nil, err
-	}
-	host, err := remote.Control(a.ctx, path)
+func (a *app) follow(socket string, run protocol.RunInfo) (*remote.Client, error) {
+	host, err := remote.Control(a.ctx, socket)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +91,7 @@ func (a *app) logOthersRun(host *remote.Client) (protocol.RunStopped, error) {
 		case protocol.RunStopped:
 			return event, nil
 		case protocol.PermissionRequested, protocol.QuestionRequested:
-			a.note("The agent asks something, which only the editor or program that began the run can answer.")
+			a.note(show.Warn("The agent asks: "+show.Asked(a.dir, event)) + show.Dim(" (while it waits, harness approvals answers it)"))
 		}
 	}
 	return protocol.RunStopped{}, context.Canceled

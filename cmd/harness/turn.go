@@ -14,11 +14,11 @@ func (a *app) takeTurn(o *chatOptions, prompt string) error {
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
 	p := &printer{app: a, dir: a.folderOf(session), streams: isTerminal(os.Stdout)}
-	asker := &asker{app: a, dir: p.dir, session: session, attended: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
+	asker := &asker{app: a, host: a.service, dir: p.dir, session: session, attended: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
 	params := protocol.StepParams{WorkParams: protocol.WorkParams{SessionParams: session, TimeoutSeconds: o.timeout.Seconds()}, Prompt: &prompt}
 	result, err := a.service.Follow(a.ctx, params, func(envelope protocol.Envelope) {
 		p.see(envelope)
-		asker.see(envelope.Event)
+		_ = asker.see(envelope.Event) // it fails only once the turn has stopped waiting, which its events show
 	})
 	if err != nil {
 		_, _ = a.service.Leave(context.Background(), session) // err says what matters

@@ -77,8 +77,9 @@ export class Editor {
     let address = "";
     createInterface(server.stdout).on("line", (line) => (address ||= /listening on (http\S+)/.exec(line)?.[1] ?? ""));
     const browser = await chromium.launch({ executablePath: setting("CHROMIUM"), args: ["--disable-gpu", "--disable-quic"] });
-    const page = await browser.newPage({ viewport: { width: 1200, height: 760 }, colorScheme: "dark" });
-    page.setDefaultTimeout(patienceMs);
+    const context = await browser.newContext({ viewport: { width: 1200, height: 760 }, colorScheme: "dark" });
+    context.setDefaultTimeout(patienceMs);
+    const page = await context.newPage();
     await until(() => address !== "");
     await page.goto(`${address}?${new URLSearchParams(query).toString()}`);
     return new Editor(page, browser, server);
@@ -117,6 +118,13 @@ export class Editor {
     await this.page.goto(address);
     await this.statusItem.click();
     await this.view.getByRole("tab", { name: "Chat" }).waitFor();
+  }
+
+  /** Opens the same workspace in a second window, and shows the conversation there. */
+  async secondWindow(): Promise<Editor> {
+    const second = new Editor(await this.page.context().newPage(), this.browser, this.server);
+    await second.reload(this.page.url());
+    return second;
   }
 
   async say(text: string): Promise<void> {

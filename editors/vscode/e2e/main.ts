@@ -198,6 +198,21 @@ const steps: Record<string, () => Promise<void>> = {
     assert.equal(await view.locator(".turn:last-child .step.ok").count(), 2);
   },
 
+  async "a second window has the same conversation, and its answer counts in both"() {
+    await editor.say("Delete the check.");
+    await view.locator(".request").getByText("rm check.js").waitFor();
+    await view.getByLabel("Message").fill("Another thought");
+    const other = await editor.secondWindow();
+    await other.view.getByText("It passed twice.").waitFor();
+    assert.equal(await other.view.getByLabel("Message").inputValue(), "Another thought");
+    await other.click("Deny");
+    for (const window of [editor, other]) await window.answered("I left it alone.");
+    await other.say("Explain this.");
+    for (const window of [editor, other]) await window.answered("whoever");
+    assert.deepEqual(await view.locator(".turn:last-child .user").allInnerTexts(), ["Explain this."]);
+    await other.page.close();
+  },
+
   async "a message steers the turn under way"() {
     await editor.say("Wait for my word.");
     await editor.click("Allow");
@@ -327,8 +342,12 @@ const steps: Record<string, () => Promise<void>> = {
     await until(() => processesIn(second).length === 0);
     assert.match(harness("status"), /Running: /);
     await editor.reload(address);
-    await view.getByRole("tab", { name: "Run" }).click();
-    await view.getByText("Starting the server.", { exact: true }).last().waitFor();
+    const other = await editor.secondWindow();
+    for (const window of [editor, other]) {
+      await window.view.getByRole("tab", { name: "Run" }).click();
+      await window.view.getByText("Starting the server.", { exact: true }).last().waitFor();
+    }
+    await other.page.close();
     await editor.click("Stop");
     await until(() => harness("runs").includes("No run"));
   },

@@ -34,6 +34,19 @@ func Request(dir string, call protocol.ToolStarted) []string {
 	return append([]string{Tool(dir, call)}, lines...)
 }
 
+// Asked says in one line what an approval or a question is about.
+func Asked(dir string, request protocol.Event) string {
+	switch e := request.(type) {
+	case protocol.PermissionRequested:
+		return Tool(dir, e.ToolStarted)
+	case protocol.QuestionRequested:
+		if len(e.Questions) > 0 {
+			return Line(e.Questions[0].Text)
+		}
+	}
+	return ""
+}
+
 // Caveats returns what a user must know of a request beside the call itself.
 // They go above the call, so that a long reason can't push it off the screen.
 func Caveats(request protocol.PermissionRequested) (lines []string) {

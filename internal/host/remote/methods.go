@@ -33,6 +33,21 @@ func (c *Client) Resume(ctx context.Context, params protocol.PauseParams) (proto
 	return Call[protocol.PauseResult](ctx, c, "resume", params)
 }
 
+// Pending lists the approvals and questions that wait in the host.
+func (c *Client) Pending(ctx context.Context) (protocol.PendingListResult, error) {
+	return Call[protocol.PendingListResult](ctx, c, "permission/list", nil)
+}
+
+// RespondToPermission answers an approval.
+func (c *Client) RespondToPermission(ctx context.Context, params protocol.PermissionParams) (protocol.OKResult, error) {
+	return Call[protocol.OKResult](ctx, c, "permission/respond", params)
+}
+
+// RespondToQuestion answers an agent's questions.
+func (c *Client) RespondToQuestion(ctx context.Context, params protocol.QuestionParams) (protocol.OKResult, error) {
+	return Call[protocol.OKResult](ctx, c, "question/respond", params)
+}
+
 // Subscribe asks for a session's events. It does not wait for the reply, which comes after the stored ones.
 func (c *Client) Subscribe(ctx context.Context, params protocol.SubscribeParams) error {
 	return c.conn.Notify(ctx, "session/subscribe", params)

@@ -208,7 +208,7 @@ func since(began time.Time, holds bool) time.Time {
 }
 
 func (s *Service) tellOfApproval(session *sessions.Session, line string) {
-	news := loop.News{Kind: loop.NewsApproval, Message: "an agent waits for your answer: open the folder in your editor, or end the work with `harness hosts stop`"}
+	news := loop.News{Kind: loop.NewsApproval, Message: "an agent waits for your answer: run `harness approvals`, or open the folder in your editor"}
 	if _, run, _ := s.runOf(session.ID()); run != nil {
 		line, news.RunID = run.OnEvent(), run.ID()
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/harnessd/harness/protocol"
@@ -83,6 +84,16 @@ func (s *Service) Redo(ctx context.Context, params protocol.ChangesParams) (prot
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.ChangesResult, error) {
 		return session.RedoPaths(ctx, params.Iteration, params.Paths)
 	})
+}
+
+// Pending lists the approvals and questions that wait in this host's sessions.
+func (s *Service) Pending(context.Context, struct{}) (protocol.PendingListResult, error) {
+	requests := []protocol.PendingRequest{}
+	for _, session := range s.sessions.Opened() {
+		requests = append(requests, session.Requests()...)
+	}
+	slices.SortFunc(requests, func(a, b protocol.PendingRequest) int { return a.Since.Compare(b.Since) })
+	return protocol.PendingListResult{Requests: requests}, nil
 }
 
 // RespondToPermission allows or denies a tool call.

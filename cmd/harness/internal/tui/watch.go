@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -30,12 +31,13 @@ func Watch(ctx context.Context, service *local.Service, session protocol.Session
 }
 
 // Attach shows another client's run until it has stopped, or the user or its host has left.
-func Attach(ctx context.Context, host Host, info protocol.RunInfo) (w Watched, err error) {
+// While answer puts the agents' requests to the user, it has the terminal to itself.
+func Attach(ctx context.Context, host Host, info protocol.RunInfo, answer func() error) (w Watched, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	model := &watch{
 		ctx: ctx, service: host, session: protocol.SessionParams{SessionID: info.SessionID}, runID: info.RunID,
-		dir: info.Cwd, since: info.StartedAt, workers: map[string]*worker{},
+		dir: info.Cwd, since: info.StartedAt, answer: answer, workers: map[string]*worker{},
 	}
 	err = run(ctx, model)
 	return Watched{Stopped: model.stopped, Left: model.left}, err
@@ -62,6 +64,7 @@ type watch struct {
 	service       Host
 	session       protocol.SessionParams
 	runID         string // set if the run is another client's, so that leaving stops nothing
+	answer        dialogue // nil if the run's agents can't ask
 	dir           string
 	width, height int
 
@@ -73,6 +76,7 @@ type watch struct {
 	workers    map[string]*worker
 	meter      show.Meter
 	log        []string
+	requests   []waitingRequest
 	paused     bool
 	left       bool
 	ending     string // what the user has asked for
@@ -82,6 +86,16 @@ type worker struct {
 	task, agent, doing string
 	since              time.Time
 }
+
+type waitingRequest struct{ id, text string }
+
+// A dialogue uses the terminal by lines, in place of the screen.
+type dialogue func() error
+
+func (d dialogue) Run() error        { return d() }
+func (dialogue) SetStdin(io.Reader)  {}
+func (dialogue) SetStdout(io.Writer) {}
+func (dialogue) SetStderr(io.Writer) {}
 
 func (w *watch) Init() tea.Cmd { return tea.Batch(listen(w.ctx, w.service), w.readTasks, tick()) }
 
@@ -101,6 +115,8 @@ func (w *watch) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return w, w.press(msg.String())
 	case protocol.TasksResult:
 		w.tasks = msg.Tasks
+	case error:
+		w.log = append(w.log, show.Bad(show.Line(msg.Error())))
 	case tickMsg:
 		return w, tick()
 	case eventsMsg:
@@ -137,6 +153,10 @@ func (w *watch) press(name string) tea.Cmd {
 	case "X":
 		w.ending = "stopping"
 		return stop(false)
+	case "a":
+		if w.answer != nil && len(w.requests) > 0 {
+			return tea.Exec(w.answer, func(err error) tea.Msg { return err })
+		}
 	case "s":
 		w.ending = cmp.Or(w.ending, "stopping after this iteration")
 		return stop(true)
@@ -182,7 +202,19 @@ func (w *watch) see(envelope protocol.Envelope) {
 		at.doing = show.Tool(w.dir, e)
 	case protocol.GateStarted:
 		at.doing = "gate " + show.Line(e.Command)
+	case protocol.PermissionRequested:
+		w.requests = append(w.requests, waitingRequest{e.PermissionID, show.Asked(w.dir, e)})
+	case protocol.QuestionRequested:
+		w.requests = append(w.requests, waitingRequest{e.QuestionID, show.Asked(w.dir, e)})
+	case protocol.PermissionResolved:
+		w.resolve(e.PermissionID)
+	case protocol.QuestionResolved:
+		w.resolve(e.QuestionID)
 	}
+}
+
+func (w *watch) resolve(id string) {
+	w.requests = slices.DeleteFunc(w.requests, func(request waitingRequest) bool { return request.id == id })
 }
 
 func (w *watch) View() tea.View {
@@ -263,6 +295,9 @@ func (w *watch) drawWorkers() []string {
 			who = show.Dim("["+show.Line(name)+"] ") + who
 		}
 		lines = append(lines, sides(who+"  "+at.doing, show.Dim(elapsed(at.since)), w.width))
+	}
+	if w.answer != nil && len(w.requests) > 0 {
+		lines = append(lines, show.Cut(show.Warn("Press a to answer: ")+w.requests[0].text, w.width))
 	}
 	return lines
 }
