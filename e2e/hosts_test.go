@@ -210,8 +210,8 @@ func TestATerminalAnswersWhatAnotherClientsAgentAsks(t *testing.T) {
 	editor.Kill()
 
 	p := newPane(t, r)
-	p.enter("harness approvals | cat; harness approvals")
-	p.expect(`(?s)ASKS.*\$ sh work.sh.*has waited since.*Allow it\?`)
+	p.enter("harness approvals | grep -o '.. sh work.sh$'; harness approvals")
+	p.expect(`(?s)\$ sh work.sh.*an agent waits in.*\$ sh work.sh.*Allow it\?`)
 	p.keys("C-c")
 	p.expectShell(130)
 	p.enter("harness attach")

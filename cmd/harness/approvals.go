@@ -15,13 +15,13 @@ func approvalsCommand(a *app) *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
 		Use: "approvals", Short: "Answer what agents are waiting to be told, over all projects", Args: listArgs,
 		Long: "Ask you about each approval or question that an agent waits for, whichever editor or program began the work.\n" +
-			"With no terminal, or with --json, they are only listed. Ctrl-C leaves a request waiting.",
+			"In a pipe, or with --json, they are only listed. Ctrl-C leaves a request waiting.",
 		RunE: func(*cobra.Command, []string) error { return a.approvals() },
 	})
 }
 
 func (a *app) approvals() error {
-	asks := isTerminal(os.Stdin) && isTerminal(os.Stderr) && !a.asJSON
+	asks := isTerminal(os.Stdin) && isTerminal(os.Stdout) && isTerminal(os.Stderr) && !a.asJSON
 	var all []protocol.PendingRequest
 	for _, host := range a.hosts() {
 		requests, err := a.pendingIn(host.Path, "")
@@ -79,7 +79,7 @@ func (a *app) answerAll(socket string, requests []protocol.PendingRequest) error
 			break
 		}
 		k.dir, k.session = request.Cwd, protocol.SessionParams{SessionID: request.SessionID}
-		a.note("", show.Bold(show.Line("An agent in "+request.Cwd+" has waited since "+show.Clock(request.Since)+":")))
+		a.note("", show.Bold(show.Line("Since "+show.Clock(request.Since)+", an agent waits in "+request.Cwd)))
 		err := k.see(requestEvent(request))
 		if errors.Is(err, protocol.ErrInvalidParams) || errors.Is(err, protocol.ErrNoSession) {
 			a.warn("your answer was not used: another client answered first, or the agent has stopped")
