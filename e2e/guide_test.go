@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// guideExample returns the first example in that language in the guide for plugin authors.
-func guideExample(t *testing.T, language string) string {
+// exampleIn returns the first example in that language on a page of the manual.
+func exampleIn(t *testing.T, page, language string) string {
 	t.Helper()
-	guide, err := os.ReadFile(inRepository(t, "docs/PLUGINS.md"))
+	guide, err := os.ReadFile(inRepository(t, page))
 	require.NoError(t, err)
 	_, rest, found := strings.Cut(string(guide), "```"+language+"\n")
 	require.True(t, found)
@@ -24,7 +24,7 @@ func guideExample(t *testing.T, language string) string {
 
 func TestGuideClientIn30Lines(t *testing.T) {
 	r := editorRig(t)
-	example := guideExample(t, "python")
+	example := exampleIn(t, "docs/PLUGINS.md", "python")
 	require.LessOrEqual(t, strings.Count(example, "\n"), 30)
 	r.Write(t, "client.py", example)
 
@@ -40,7 +40,7 @@ func TestGuideClientIn30Lines(t *testing.T) {
 func TestGuideTypeScriptClient(t *testing.T) {
 	builtExtension(t)
 	r := editorRig(t)
-	r.Write(t, "client.mjs", guideExample(t, "js"))
+	r.Write(t, "client.mjs", exampleIn(t, "docs/PLUGINS.md", "js"))
 	scope := filepath.Join(r.Dir, "node_modules", "@harnessd")
 	require.NoError(t, os.MkdirAll(scope, 0o700))
 	require.NoError(t, os.Symlink(inRepository(t, "editors/client"), filepath.Join(scope, "client")))

@@ -188,7 +188,8 @@ func (h *hub) summary() string {
 	return strings.Join(parts, ", ")
 }
 
-func TestTheGitHubTrackerOnTheRealCLI(t *testing.T) {
+// pointGhAt puts the real gh on the rig's PATH. With http_unix_socket, it sends every request to the handler and nowhere else.
+func pointGhAt(t *testing.T, r *rig.Rig, github http.Handler) {
 	program, err := exec.LookPath(filepath.Join(rig.Cache(), "gh", "bin", "gh"))
 	if err != nil {
 		program, err = exec.LookPath("gh")
@@ -196,27 +197,31 @@ func TestTheGitHubTrackerOnTheRealCLI(t *testing.T) {
 	if err != nil {
 		rig.Missing(t, "gh is not installed: run e2e/install-gh.sh")
 	}
+	folder, err := os.MkdirTemp("", "gh") // a socket's path must be short
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	server := &httptest.Server{Config: &http.Server{Handler: github}}
+	server.Listener, err = net.Listen("unix", filepath.Join(folder, "socket"))
+	require.NoError(t, err)
+	server.Start()
+	t.Cleanup(server.Close)
+
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "config.yml"), []byte("version: 1\nhttp_unix_socket: "+filepath.Join(folder, "socket")), 0o600))
+	putOnPath(t, r, "gh", program)
+	r.Env = proc.Setenv(r.Env, "GH_CONFIG_DIR="+folder, "GH_HOST=github.localhost", "GH_TOKEN=made-up-token", "GH_NO_UPDATE_NOTIFIER=1",
+		"GH_TELEMETRY=false", "DO_NOT_TRACK=1")
+}
+
+func TestTheGitHubTrackerOnTheRealCLI(t *testing.T) {
 	github := &hub{issues: []*hubIssue{
 		{Number: 1, Title: "second", Body: "Depends on: #2, #99\r\nVerify: false", State: "open"},
 		{Number: 2, Title: "first", State: "open"},
 		{Number: 3, Title: "bad", State: "open"},
 		{Number: 4, Title: "a pull request", State: "open", PullRequest: &struct{}{}},
 	}}
-	folder, err := os.MkdirTemp("", "gh") // a socket's path must be short
-	require.NoError(t, err)
-	defer os.RemoveAll(folder)
-	server := &httptest.Server{Config: &http.Server{Handler: github}}
-	server.Listener, err = net.Listen("unix", filepath.Join(folder, "socket"))
-	require.NoError(t, err)
-	server.Start()
-	defer server.Close()
-
-	// With http_unix_socket, gh sends every request to that socket and nowhere else.
 	r := rig.New(t, nil)
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "config.yml"), []byte("version: 1\nhttp_unix_socket: "+filepath.Join(folder, "socket")), 0o600))
-	putOnPath(t, r, "gh", program)
-	r.Env = proc.Setenv(r.Env, "GH_CONFIG_DIR="+folder, "GH_HOST=github.localhost", "GH_TOKEN=made-up-token", "GH_NO_UPDATE_NOTIFIER=1",
-		"GH_TELEMETRY=false", "DO_NOT_TRACK=1", "CLOSE=gh api -X PATCH repos/me/app/issues/3 -f state=closed")
+	pointGhAt(t, r, github)
+	r.Env = append(r.Env, "CLOSE=gh api -X PATCH repos/me/app/issues/3 -f state=closed")
 
 	b := workThroughTracker(t, r, "[tracker]\nkind = 'github_issues'\n[tracker.github]\nrepo = 'me/app'")
 	assert.Equal(t, "closed[{completed}] 1, closed[{completed}] 1, open[{blocked}] 1", github.summary())

@@ -145,7 +145,9 @@ type RunParams struct {
 	MaxIterations *int     `json:"maxIterations,omitempty"`
 	BudgetUSD     *float64 `json:"budgetUsd,omitempty"`
 	Workers       int      `json:"workers,omitempty"`
-	Resume        bool     `json:"resume,omitempty"` // carry on the interrupted run
+	Resume        bool     `json:"resume,omitempty"`  // carry on the interrupted run
+	Publish       bool     `json:"publish,omitempty"` // open a pull request for each task that it finishes
+	Follow        bool     `json:"follow,omitempty"`  // in place of the list, work on what the open pull requests need, until none is open
 }
 
 // RunResult is the reply to run.

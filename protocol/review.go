@@ -43,6 +43,8 @@ type RejectResult struct {
 	Commit   string     `json:"commit"`  // that takes the work back; empty if that is only on a branch of its own
 	BuiltOn  []TaskName `json:"builtOn"` // the finished tasks that depend on it, or changed its files since
 	FollowUp *AddResult `json:"followUp"`
+
+	PullRequest *PullRequest `json:"pullRequest,omitempty"` // one that is open, and still has the rejected work
 }
 
 // A TaskName names a task.

@@ -25,6 +25,7 @@ type TaskInfo struct {
 
 	Accepted     bool          `json:"accepted,omitempty"`     // the user has reviewed its work, and keeps it
 	Verification *Verification `json:"verification,omitempty"` // of its last attempt
+	PullRequest  *PullRequest  `json:"pullRequest,omitempty"`  // the latest that was opened for it
 }
 
 // TasksResult is the reply to tasks/list.
@@ -108,6 +109,7 @@ type TaskReport struct {
 	Failures        []string     `json:"failures,omitempty"` // why each attempt that did not finish it failed
 
 	Verification *Verification `json:"verification,omitempty"` // of the last attempt
+	PullRequest  *PullRequest  `json:"pullRequest,omitempty"`
 }
 
 // A GateReport is the evidence of one gate.

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"github.com/harnessd/harness/internal/host/doctor"
 	"github.com/harnessd/harness/internal/host/service"
 	"github.com/harnessd/harness/protocol"
 )
@@ -16,11 +17,16 @@ func loopMethods() []method {
 		handle("run/list", (*service.Service).Runs).ordered(afterAll),
 		handle("run/tell", (*service.Service).Tell),
 		handle("run/report", (*service.Service).Report).withLargeReply(),
+		handle("project/init", (*service.Service).Init),
+		handleLong("project/plan", (*service.Service).BeginPlan),
+		handle("project/doctor", doctor.Report).ordered(alone),
+		handle("project/trust", (*service.Service).Trust),
 		handle("tasks/list", (*service.Service).Tasks).withLargeReply(),
 		handle("tasks/add", (*service.Service).Add),
 		handle("tasks/diff", (*service.Service).TaskDiff).withLargeReply(),
 		handle("tasks/accept", (*service.Service).Accept),
 		handle("tasks/reject", (*service.Service).Reject),
+		handle("tasks/publish", (*service.Service).Publish).ordered(alone), // it may run gates
 		handle("tasks/unblock", (*service.Service).Unblock),
 	}
 }

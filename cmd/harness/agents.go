@@ -14,7 +14,6 @@ import (
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/doctor"
 	"github.com/harnessd/harness/internal/proc"
-	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -93,22 +92,15 @@ widen permissions, or send your keys to another endpoint. Trust covers the folde
 	}
 	revoke := cmd.Flags().Bool("revoke", false, "take the trust back")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		project := a.dir
-		if s, err := settings.Resolve(a.scope).User(); err == nil {
-			project = s.Project
-		} else if !*revoke {
+		switch result, err := a.service.Trust(a.ctx, protocol.TrustParams{Trusted: new(!*revoke)}); {
+		case err != nil:
 			return err
-		}
-		if err := settings.SetTrusted(a.scope.Home, project, !*revoke); err != nil {
-			return err
-		}
-		switch {
 		case !*revoke:
-			a.printf("Trusted %s.", project)
-		case settings.Trusted(a.scope.In(project)):
-			return fmt.Errorf("%s is still trusted, through a folder above it or its main checkout: run harness trust --revoke there", project)
+			a.printf("Trusted %s.", result.Path)
+		case result.Trusted:
+			return fmt.Errorf("%s is still trusted, through a folder above it or its main checkout: run harness trust --revoke there", result.Path)
 		default:
-			a.printf("%s is not trusted.", project)
+			a.printf("%s is not trusted.", result.Path)
 		}
 		return nil
 	}

@@ -118,6 +118,7 @@ func (k *asker) read(prompt string) string {
 	case line := <-typed:
 		return line
 	case <-k.ctx.Done():
+		k.note("")
 		return ""
 	}
 }

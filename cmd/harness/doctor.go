@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/harnessd/harness/internal/front/show"
@@ -20,11 +18,6 @@ It exits with 1 if there is a problem.`,
 	})
 	live := cmd.Flags().Bool("live", false, "run each installed agent against a scripted model")
 	cmd.RunE = func(_ *cobra.Command, names []string) error {
-		agents, err := a.namedAgents(names)
-		if err != nil {
-			return err
-		}
-		a.service.Examine(a.ctx, agents)
 		healthy := true
 		section := func(title string) func(doctor.Finding) {
 			if !a.asJSON {
@@ -35,36 +28,13 @@ It exits with 1 if there is a problem.`,
 				a.printFinding(finding)
 			}
 		}
-		doctor.Agents(agents, len(names) > 0, section("Agents"))
-		if len(names) == 0 {
-			doctor.Project(a.ctx, a.service.Service, a.scope, section("Project"))
-		}
-		if *live {
-			doctor.Live(a.ctx, a.scope.Env, agents, section("Against a scripted model"))
-		}
-		if !healthy && a.ctx.Err() == nil {
+		err := doctor.Check(a.ctx, a.service.Service, protocol.DoctorParams{Agents: names, Live: *live}, section)
+		if err == nil && !healthy {
 			return exitFailure
 		}
-		return a.ctx.Err()
+		return err
 	}
 	return cmd
-}
-
-// namedAgents returns the agents with those names, or all if there is no name.
-func (a *app) namedAgents(names []string) ([]protocol.AgentInfo, error) {
-	result, err := a.service.Agents(a.ctx, protocol.SessionParams{})
-	if err != nil || len(names) == 0 {
-		return result.Agents, err
-	}
-	var named []protocol.AgentInfo
-	for _, name := range names {
-		i := slices.IndexFunc(result.Agents, func(agent protocol.AgentInfo) bool { return agent.Name == name })
-		if i < 0 {
-			return nil, misuse("there is no agent %q: harness agents lists them", name)
-		}
-		named = append(named, result.Agents[i])
-	}
-	return named, nil
 }
 
 func (a *app) printFinding(finding doctor.Finding) {

@@ -113,7 +113,7 @@ func rootCommand(a *app) *cobra.Command {
 	}
 	group("Work through a task list:", slices.Concat([]*cobra.Command{initCommand(a)}, a.listFlag(planCommand(a), byExactName(addCommand(a))[0],
 		runCommand(a), stepCommand(a), statusCommand(a), tasksCommand(a), unblockCommand(a), reportCommand(a)))...)
-	group("Review the work:", byExactName(a.listFlag(reviewCommand(a), diffCommand(a), acceptCommand(a), rejectCommand(a))...)...)
+	group("Review the work:", byExactName(a.listFlag(reviewCommand(a), diffCommand(a), acceptCommand(a), rejectCommand(a), prCommand(a))...)...)
 	group("Follow and control a run:", byExactName(runsCommand(a), attachCommand(a), stopCommand(a), pauseCommand(a), resumeCommand(a),
 		tellCommand(a), approvalsCommand(a), hostsCommand(a))...)
 	group("Look back:", sessionsCommand(a), usageCommand(a), evalCommand(a))

@@ -65,7 +65,8 @@ func TestTheManualsSettingsLoad(t *testing.T) {
 	assert.Empty(t, s.Warnings)
 	assert.Empty(t, doctor.Faults(t.Context(), serviceIn(t, home, dir).Service, settings.Resolve(at)))
 
-	for _, text := range slices.Concat(examples(t, "docs/LOOP.md", "toml"), examples(t, "docs/OVERNIGHT.md", "toml"), examples(t, "docs/HOSTS.md", "toml")) {
+	for _, text := range slices.Concat(examples(t, "docs/LOOP.md", "toml"), examples(t, "docs/OVERNIGHT.md", "toml"), examples(t, "docs/HOSTS.md", "toml"),
+		examples(t, "docs/PULL-REQUESTS.md", "toml")) {
 		loop, err := settings.Resolve(scope.Scope{Dir: folderWith(t, "ralph.toml", text)}).Loop()
 		require.NoError(t, err)
 		assert.Empty(t, loop.Ignored)
@@ -89,7 +90,7 @@ func TestTheManualsFilesLoad(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := page(t, "docs/SETTINGS.md") + page(t, "docs/LOOP.md") + page(t, "docs/OVERNIGHT.md")
+	manual := page(t, "docs/SETTINGS.md") + page(t, "docs/LOOP.md") + page(t, "docs/OVERNIGHT.md") + page(t, "docs/PULL-REQUESTS.md")
 	for line := range strings.Lines(page(t, "api/settings.txt")) {
 		for _, part := range strings.Split(strings.Fields(line)[1], ".") {
 			assert.True(t, part == "*" || regexp.MustCompile(`\b`+part+`\b`).MatchString(manual), line)
@@ -100,7 +101,7 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 // TestTheManualsCommandsAreUnderstood takes each as far as the point where it would act.
 func TestTheManualsCommandsAreUnderstood(t *testing.T) {
 	var scripts []string
-	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md"} {
+	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md", "docs/PULL-REQUESTS.md"} {
 		scripts = append(scripts, examples(t, path, "sh")...)
 	}
 	for commands := []*cobra.Command{rootCommand(&app{})}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {

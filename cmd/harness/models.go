@@ -13,6 +13,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/host/doctor"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
 	"github.com/harnessd/harness/internal/settings/configure"
@@ -94,7 +95,7 @@ func (a *app) listModels(s *settings.Settings, agent, _ string) error {
 }
 
 func (a *app) setModel(place configure.Place, s *settings.Settings, agent, model string) error {
-	if _, err := a.namedAgents([]string{agent}); err != nil {
+	if _, err := doctor.Named(a.ctx, a.service.Service, protocol.SessionParams{}, []string{agent}); err != nil {
 		return err
 	}
 	if agent == builtin.Name {

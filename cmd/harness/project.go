@@ -17,9 +17,8 @@ func initCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write HARNESS.md and .ralph/, overwriting nothing", Args: noArgs, SuggestFor: []string{"setup"},
 		RunE: func(*cobra.Command, []string) error {
-			gates := scaffold.Gates(a.dir)
-			files, err := scaffold.Write(a.scope, gates)
-			for _, file := range files {
+			result, err := a.service.Init(a.ctx, protocol.SessionParams{})
+			for _, file := range result.Files {
 				if file.Kept == "" {
 					a.println(show.Good("wrote ") + file.Path)
 				} else {
@@ -29,15 +28,14 @@ func initCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(gates) == 0 {
+			if len(result.Gates) == 0 {
 				a.println("", "No gate was found. Add the commands that check the project to [gates] in ralph.toml.")
 			} else {
-				a.println("", "Gates found: "+strings.Join(gates, "; "))
+				a.println("", "Gates found: "+strings.Join(result.Gates, "; "))
 			}
-			status, _ := a.service.Status(a.ctx, protocol.SessionParams{}) // the default session is always there
-			if plans := scaffold.Plans(a.dir, status.PRD); len(plans) > 0 {
-				for _, plan := range plans {
-					a.printf("Plan found: %s", plan)
+			if len(result.Plans) > 0 {
+				for _, plan := range result.Plans {
+					a.printf("Plan found: %s", scaffold.Describe(plan))
 				}
 				a.println("Next: " + scaffold.HowToUseAPlan + ".")
 				return nil
@@ -64,7 +62,7 @@ func planCommand(a *app) *cobra.Command {
 			return a.welcome(work.Agent == "", err)
 		}
 		request.Agent, request.Model = work.Agent, work.Model
-		var plan loop.Plan
+		var plan protocol.PlanResult
 		p := &printer{app: a, dir: a.dir}
 		a.service.During(func() { plan, err = a.service.Plan(a.ctx, work.SessionParams, request) }, p.see)
 		if !plan.Changed && !a.asJSON { // it may have asked a question instead

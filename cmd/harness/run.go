@@ -22,53 +22,71 @@ func runCommand(a *app) *cobra.Command {
 		Use: "run", Short: "Work through the tasks until they are done", Args: noArgs, SuggestFor: []string{"start", "loop"},
 		Long: "Work through the task list, with a fresh agent for each task and the gates after it.\nIt exits with 0 if the list is complete, 1 if it is not, and 2 if the run failed.",
 	}
-	o, flags := a.workFlags(cmd), cmd.Flags()
-	var params protocol.RunParams
-	iterations := flags.IntP("max-iterations", "n", 0, "stop after this `number` of iterations")
-	budget := flags.Float64("budget-usd", 0, "stop once this many `dollars` are spent")
-	flags.IntVar(&params.Workers, "workers", 0, "work on this `number` of tasks at once, in git worktrees")
-	flags.BoolVar(&o.resume, "resume", false, "carry on the interrupted run, with its count and budget")
-	plain := flags.Bool("plain", false, "print lines even in a terminal")
-	detach := flags.Bool("detach", false, "leave the run to the folder's lasting host, and return at once")
+	o := a.runFlags(cmd)
+	cmd.Flags().BoolVar(&o.resume, "resume", false, "carry on the interrupted run, with its count and budget")
+	cmd.Flags().BoolVar(&o.params.Publish, "pr", false, "open a pull request for each task as it is verified")
+	cmd.RunE = func(*cobra.Command, []string) error { return a.run(o) }
+	return cmd
+}
 
-	cmd.RunE = func(*cobra.Command, []string) (err error) {
-		var host *remote.Client
-		if *detach {
-			if host, err = a.lastingHost(); err != nil {
-				return err
-			}
-			defer host.Close()
-			o.host = host
-		}
-		if params.WorkParams, err = a.workParams(o); err != nil {
-			return a.refused(params.WorkParams, err)
-		}
-		params.Resume = o.resume
-		if flags.Changed("max-iterations") {
-			params.MaxIterations = iterations
-		}
-		if flags.Changed("budget-usd") {
-			params.BudgetUSD = budget
-		}
-		if *detach {
-			return a.detach(host, params)
-		}
-		a.door = guests.NewDoor(a.service.Service, serveGuest)
-		if _, err := a.service.Run(a.ctx, params, nil); err != nil {
-			return a.refused(params.WorkParams, err)
-		}
-		var stopped protocol.RunStopped
-		if hasScreen() && !*plain && !a.asJSON && os.Getenv("CI") == "" {
-			stopped, err = tui.Watch(a.ctx, a.service, params.SessionParams, a.dir)
-		} else {
-			stopped, err = a.logRun(params.SessionParams)
-		}
-		if err != nil {
+// runOptions are what run and pr --follow have in common.
+type runOptions struct {
+	*workOptions
+	params        protocol.RunParams
+	given         func(flag string) bool
+	iterations    int
+	budget        float64
+	plain, detach bool
+}
+
+func (a *app) runFlags(cmd *cobra.Command) *runOptions {
+	flags := cmd.Flags()
+	o := &runOptions{workOptions: a.workFlags(cmd), given: flags.Changed}
+	flags.IntVarP(&o.iterations, "max-iterations", "n", 0, "stop after this `number` of iterations")
+	flags.Float64Var(&o.budget, "budget-usd", 0, "stop once this many `dollars` are spent")
+	flags.IntVar(&o.params.Workers, "workers", 0, "work on this `number` of tasks at once, in git worktrees")
+	flags.BoolVar(&o.plain, "plain", false, "print lines even in a terminal")
+	flags.BoolVar(&o.detach, "detach", false, "leave the run to the folder's lasting host, and return at once")
+	return o
+}
+
+func (a *app) run(o *runOptions) (err error) {
+	var host *remote.Client
+	if o.detach {
+		if host, err = a.lastingHost(); err != nil {
 			return err
 		}
-		return a.concludeRun(stopped)
+		defer host.Close()
+		o.host = host
 	}
-	return cmd
+	params := o.params
+	if params.WorkParams, err = a.workParams(o.workOptions); err != nil {
+		return a.refused(params.WorkParams, err)
+	}
+	params.Resume = o.resume
+	if o.given("max-iterations") {
+		params.MaxIterations = &o.iterations
+	}
+	if o.given("budget-usd") {
+		params.BudgetUSD = &o.budget
+	}
+	if o.detach {
+		return a.detach(host, params)
+	}
+	a.door = guests.NewDoor(a.service.Service, serveGuest)
+	if _, err := a.service.Run(a.ctx, params, nil); err != nil {
+		return a.refused(params.WorkParams, err)
+	}
+	var stopped protocol.RunStopped
+	if hasScreen() && !o.plain && !a.asJSON && os.Getenv("CI") == "" {
+		stopped, err = tui.Watch(a.ctx, a.service, params.SessionParams, a.dir)
+	} else {
+		stopped, err = a.logRun(params.SessionParams)
+	}
+	if err != nil {
+		return err
+	}
+	return a.concludeRun(stopped)
 }
 
 func (a *app) logRun(session protocol.SessionParams) (protocol.RunStopped, error) {
@@ -107,7 +125,7 @@ func (a *app) concludeRun(stopped protocol.RunStopped) error {
 		a.summarise(stopped)
 	}
 	switch {
-	case stopped.Reason == protocol.ReasonComplete:
+	case stopped.Reason == protocol.ReasonComplete && stopped.Detail != "unpublished":
 		return nil
 	case a.ctx.Err() != nil:
 		return a.ctx.Err()
@@ -142,6 +160,9 @@ func (a *app) summarise(stopped protocol.RunStopped) {
 			a.printf("Waiting for your answer: %s %s: %s", task.ID, task.Title, reason)
 		case len(findings) > 0:
 			a.printf("Needs review: %s %s: %s", task.ID, task.Title, strings.Join(findings, "; "))
+		}
+		if task.PullRequest != nil {
+			a.printf("Pull request: %s %s: %s", task.ID, task.Title, task.PullRequest.URL)
 		}
 	}
 	if stopped.ReportPath != "" {

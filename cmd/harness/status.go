@@ -80,11 +80,12 @@ func (a *app) printTasks() error {
 	}
 	table := a.table("ID,STATE,TRIES,TASK", 2)
 	for _, task := range result.Tasks {
+		address := protocol.OrZero(task.PullRequest).URL
 		if task.Accepted {
-			table.Add(task.ID, string(task.State), fmt.Sprint(task.Tries), show.Join(task.Title, "accepted"))
+			table.Add(task.ID, string(task.State), fmt.Sprint(task.Tries), show.Join(task.Title, "accepted", address))
 			continue
 		}
-		table.Add(task.ID, string(task.State), fmt.Sprint(task.Tries), show.Join(task.Title, show.Level(task.Verification)))
+		table.Add(task.ID, string(task.State), fmt.Sprint(task.Tries), show.Join(task.Title, show.Level(task.Verification), address))
 		if task.Reason != nil {
 			reason, _, _ := strings.Cut(*task.Reason, "\n")
 			table.Add("", "", "", "↳ "+reason)

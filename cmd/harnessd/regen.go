@@ -27,7 +27,7 @@ func regenCommand() *cobra.Command {
 		}
 		out := cmd.OutOrStdout()
 		s := local.Start(at)
-		var plan loop.Plan
+		var plan protocol.PlanResult
 		s.During(func() { plan, err = s.Plan(cmd.Context(), protocol.SessionParams{}, request) }, func(e protocol.Envelope) { narrate(out, e.Event) })
 		if err = errors.Join(err, s.Close()); err != nil {
 			return errors.New(quote.Printable(err.Error()))

@@ -114,14 +114,7 @@ func (x *Index) commit(ctx context.Context, message, parent string) (string, err
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", tree}
-	if parent != "" {
-		args = append(args, "-p", parent)
-	}
-	if x.isSet("commit.gpgsign") {
-		args = append(args, "--gpg-sign")
-	}
-	return x.runAsSomeone(ctx, message+"\n", args...)
+	return x.CommitTree(ctx, tree, message, parent)
 }
 
 // runAsSomeone is run for a command that needs a name, on a machine where nobody may have told git one.
@@ -151,7 +144,7 @@ func (r *Repo) Extend(ctx context.Context, tip string, replace bool, c Commit) (
 	parent, message := tip, c.Message
 	if replace {
 		parent = tip + "^"
-		message, err = r.ask("log", "-1", "--no-show-signature", "--format=%B", tip, "--")
+		message, err = r.Message(tip)
 	}
 	_, readErr := x.run(ctx, "", "read-tree", tip)
 	if err := errors.Join(err, readErr, x.setEntries(ctx, newEntries(changes))); err != nil {

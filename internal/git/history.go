@@ -36,6 +36,15 @@ func (r *Repo) Since(base, tip string) ([]Logged, error) {
 // Contains reports whether HEAD has the commit that ref names.
 func (r *Repo) Contains(ref string) bool { return r.isAncestor(ref, "HEAD") }
 
+// Holds reports whether the commit tip has another in its history.
+func (r *Repo) Holds(tip, commit string) bool { return r.isAncestor(commit, tip) }
+
+// Message returns all of a commit's message.
+func (r *Repo) Message(commit string) (string, error) {
+	message, err := r.ask("log", "-1", "--no-show-signature", "--format=%B", "--end-of-options", commit, "--")
+	return strings.TrimSpace(message), err
+}
+
 func (r *Repo) isAncestor(older, newer string) bool {
 	_, err := r.ask("merge-base", "--is-ancestor", "--end-of-options", older, newer)
 	return err == nil

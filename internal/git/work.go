@@ -97,6 +97,16 @@ func (r *Repo) Patches(span Span, without []string) (patches []string, err error
 // Revert returns a commit, on no branch yet, that follows on and takes back the spans, but for some paths.
 // If later commits are in the way, the error is a [*ConflictError].
 func (r *Repo) Revert(ctx context.Context, on string, spans []Span, without []string, message string) (string, error) {
+	var backward []Span
+	for _, span := range slices.Backward(spans) {
+		backward = append(backward, Span{From: span.To, To: span.From})
+	}
+	return r.Pick(ctx, on, backward, without, message)
+}
+
+// Pick returns a commit, on no branch yet, that follows on and makes the spans' changes, but for some paths.
+// It may be empty. If they don't fit, the error is a [*ConflictError].
+func (r *Repo) Pick(ctx context.Context, on string, spans []Span, without []string, message string) (string, error) {
 	x, err := r.copyIndex()
 	if err != nil {
 		return "", err
@@ -105,8 +115,8 @@ func (r *Repo) Revert(ctx context.Context, on string, spans []Span, without []st
 	if _, err := x.run(ctx, "", "read-tree", on); err != nil {
 		return "", err
 	}
-	for _, span := range slices.Backward(spans) {
-		patch, err := r.diffSpan(span.To, span.From, without, "--binary", "--full-index")
+	for _, span := range spans {
+		patch, err := r.diffSpan(span.From, span.To, without, "--binary", "--full-index")
 		if err == nil && patch != "" {
 			err = x.apply(ctx, patch, span)
 		}
@@ -131,7 +141,7 @@ func (x *Index) apply(ctx context.Context, patch string, span Span) error {
 		}
 	}
 	if len(conflict.Paths) == 0 {
-		return fmt.Errorf("the work could not be taken back: %w", err)
+		return fmt.Errorf("the change could not be applied: %w", err)
 	}
 	return conflict
 }

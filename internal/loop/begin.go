@@ -69,6 +69,8 @@ func checkParams(params protocol.RunParams) error {
 		return invalid("budgetUsd: it must be more than 0")
 	case params.Workers < 0 || params.Workers > config.MaxWorkers:
 		return invalid(fmt.Sprintf("workers: it must be from 1 to %d", config.MaxWorkers))
+	case params.Publish && params.Follow:
+		return invalid("follow: a run that follows pull requests finishes no task to publish; leave one of the two out")
 	case len(params.Race) == 1 || len(params.Race) > config.MaxWorkers || slices.Contains(params.Race, ""):
 		return invalid(fmt.Sprintf("race: it must name from 2 to %d agents", config.MaxWorkers))
 	}
@@ -97,7 +99,7 @@ func (r *Run) admit(ctx context.Context) error {
 	if r.workers == 0 && b.Settings.Parallel.Enabled {
 		r.workers = b.Settings.Parallel.MaxWorkers
 	}
-	r.isolated = r.workers > 1 || len(r.record.Params.Race) > 0 || b.Settings.Loop.Isolate || b.Settings.Parallel.Enabled && r.record.Params.Workers == 0
+	r.isolated = r.workers > 1 || r.record.Params.Follow || len(r.record.Params.Race) > 0 || b.Settings.Loop.Isolate || b.Settings.Parallel.Enabled && r.record.Params.Workers == 0
 	r.workers = max(r.workers, 1)
 	if err := r.checkStep(b); err != nil {
 		return err
@@ -107,6 +109,12 @@ func (r *Run) admit(ctx context.Context) error {
 	}
 	if err := records.Refuse(records.ReasonGit, r.checkRepo(b.Settings)); err != nil {
 		return err
+	}
+	if err := r.checkForge(ctx, b.Settings); err != nil {
+		return err
+	}
+	if r.record.Params.Follow {
+		return r.settle(b)
 	}
 	return r.onItsBranch(ctx, b, r.settle)
 }
@@ -160,6 +168,10 @@ func (r *Run) takeOver() error {
 	params.Model, params.TimeoutSeconds = cmp.Or(asked.Model, params.Model), cmp.Or(asked.TimeoutSeconds, params.TimeoutSeconds)
 	params.MaxIterations, params.BudgetUSD = cmp.Or(asked.MaxIterations, params.MaxIterations), cmp.Or(asked.BudgetUSD, params.BudgetUSD)
 	params.Workers, params.Resume, old.Live, old.Reported = cmp.Or(asked.Workers, params.Workers), true, nil, false
+	if asked.Follow && !params.Follow || asked.Publish && params.Follow {
+		return records.Refuse(records.ReasonNothingToResume, errors.New("the interrupted run was of another kind; carry it on with `harness run --resume`"))
+	}
+	params.Publish = params.Publish || asked.Publish
 	r.record, r.began = old, r.began.Add(-config.Seconds(old.Elapsed).Duration())
 	for _, entry := range r.project.ReportFiles(old.RunID).Entries() {
 		r.count(entry)

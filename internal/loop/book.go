@@ -9,6 +9,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/loop/tasks"
+	"github.com/harnessd/harness/internal/loop/tasks/tracker"
 	"github.com/harnessd/harness/internal/proc"
 )
 
@@ -26,14 +27,24 @@ func (it *iteration) book(ctx context.Context) (records.Phase, error) {
 	if err != nil {
 		return it.Phase, err
 	}
-	list, _ := r.project.readList(r.project.Path(it.ListPath), it.Format) // of a broken one, the next decision says what is wrong
-	if err := errors.Join(r.memory.Enter(&it.Iteration, list), r.memory.Save(r.project.StateFile())); err != nil {
+	if err := it.remember(); err != nil {
 		return it.Phase, err
 	}
 	if err := os.Remove(it.file.Path); err != nil {
 		return it.Phase, err
 	}
 	return records.Over, nil
+}
+
+func (it *iteration) remember() (err error) {
+	r := it.run
+	if it.Round != nil {
+		err = r.enterRound(&it.Iteration)
+	} else {
+		list, _ := r.project.readList(r.project.Path(it.ListPath), it.Format) // of a broken one, the next decision says what is wrong
+		err = r.memory.Enter(&it.Iteration, list)
+	}
+	return errors.Join(err, r.memory.Save(r.project.StateFile()))
 }
 
 func (it *iteration) closeSites(ctx context.Context) (err error) {
@@ -60,6 +71,9 @@ func (it *iteration) tellTracker(ctx context.Context) error {
 		note := "Done by " + e.Agent + ", and verified."
 		if len(e.Commits) > 0 {
 			note += " Commit " + e.Commits[len(e.Commits)-1]
+		}
+		if it.Publishes {
+			return remote.Set(ctx, e.TaskID, tracker.InReview, note)
 		}
 		return remote.Set(ctx, e.TaskID, tasks.Done, note)
 	case e.Blocked:

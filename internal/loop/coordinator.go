@@ -11,10 +11,8 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
-	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/store/spans"
-	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -28,6 +26,8 @@ type coordinator struct {
 	lastEnded time.Time
 	tried     []string        // the Verify lines that were tried in a fresh worktree, and "" once the gates were
 	halt      *records.Ending // decided, and waiting for the iterations under way
+	landed    bool            // a task has been finished since pull requests were last opened
+	following following
 }
 
 func newCoordinator(r *Run) *coordinator {
@@ -42,6 +42,10 @@ func (c *coordinator) run(ctx context.Context) *records.Ending {
 	}
 	c.checkAtStart(ctx)
 	for {
+		if c.landed {
+			c.landed = false
+			c.publishFinished(ctx)
+		}
 		var b schedule.Board
 		var next schedule.Decision
 		if slices.Contains(c.active, nil) {
@@ -51,11 +55,8 @@ func (c *coordinator) run(ctx context.Context) *records.Ending {
 		case next.Start:
 			c.start(ctx, b, next.Position)
 		case next.End != nil && len(c.busy()) == 0:
-			end := *c.qualify(next.End, b)
-			if len(c.leftOut) > 0 {
-				end.Message += "; no commit holds the tasks' changes to " + quote.List(c.leftOut)
-			}
-			return c.namePassedOver(&end)
+			c.publishFinished(ctx)
+			return c.qualify(*next.End, b)
 		default:
 			c.wait(ctx, next.Until)
 		}
@@ -76,7 +77,11 @@ func (c *coordinator) decide(ctx context.Context) (schedule.Board, schedule.Deci
 		return schedule.Board{}, schedule.Decision{End: c.halt}
 	}
 	wasPaused := c.Paused() // a board that was read during a pause may lack what the user changed before resuming
-	b, err := c.board(ctx)
+	read := c.board
+	if c.record.Params.Follow {
+		read = c.pullsBoard
+	}
+	b, err := read(ctx)
 	c.mu.Lock()
 	dismissed, paused := c.dismissed, c.paused || wasPaused
 	c.mu.Unlock()
@@ -93,6 +98,9 @@ func (c *coordinator) decide(ctx context.Context) (schedule.Board, schedule.Deci
 		Started: c.memory.Invocations, LastEnded: c.lastEnded, Paused: paused, OverBudget: c.budget.Ending(),
 		Absence: c.absences.Soonest(c.candidates(b.Settings)), Now: time.Now().Round(0), Deadline: deadline,
 	})
+	if c.record.Params.Follow && b.Next(b.List.Match(c.busy())) < 0 {
+		return b, c.awaitNews()
+	}
 	if next.Why != "" {
 		c.noteWait(ctx, protocol.RunWait{Until: next.Until.UTC(), Reason: next.Why})
 	}
@@ -124,7 +132,7 @@ func alarmFor(until time.Time) <-chan time.Time {
 }
 
 // aside runs slow work on another goroutine, and answers requests until it has ended.
-func (c *coordinator) aside(work func()) {
+func (r *Run) aside(work func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -132,7 +140,7 @@ func (c *coordinator) aside(work func()) {
 	}()
 	for {
 		select {
-		case request := <-c.requests:
+		case request := <-r.requests:
 			request()
 		case <-done:
 			return
@@ -198,6 +206,7 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 func (c *coordinator) finish(ctx context.Context, it *iteration) {
 	c.active[slices.Index(c.active, it)], c.lastEnded = nil, time.Now()
 	c.halt = cmp.Or(c.halt, it.halt)
+	c.landed, c.following.due = c.landed || it.Entry.Done, time.Time{}
 	if it.fault != nil {
 		_ = os.Chtimes(it.file.Path, time.Now(), time.Now()) // edits until now are the agent's
 		err := fmt.Errorf("iteration %d could not be concluded, which the next run will try again: %w", it.Number, it.fault)
@@ -230,26 +239,4 @@ func cancelled(ctx context.Context, dismissed bool) *records.Ending {
 		return records.Stopped(records.DetailBudget, "the run has used up loop.max_runtime_seconds")
 	}
 	return records.Stopped(records.DetailInterrupted, "the client went away; the run can be resumed")
-}
-
-// qualify adds to "complete" what the user would be sorry not to have been told.
-func (c *coordinator) qualify(end *records.Ending, b schedule.Board) *records.Ending {
-	if end.Reason != protocol.ReasonComplete {
-		return end
-	}
-	var branches []string
-	for _, task := range b.List.Tasks {
-		if branch := site.UnmergedBranch(c.repo, b.Memory[task.ID]); branch != "" {
-			branches = append(branches, branch)
-		}
-	}
-	switch {
-	case len(branches) > 0:
-		end.Detail, end.Message = "unmerged", "every task is done; these branches wait for you to merge them: "+quote.List(branches)
-	case c.vanished:
-		end.Detail, end.Message = "tasks_vanished", "every task in the list is done, but some vanished from it; the report names them"
-	case len(c.leftOut) > 0:
-		end.Detail = "left_out"
-	}
-	return end
 }

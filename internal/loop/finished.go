@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -35,15 +36,42 @@ func findDone(b schedule.Board, id string) (int, error) {
 	return i, err
 }
 
-// findFinished follows a task's commits through a rebase. A commit of a failed attempt that is on no branch was only a worker's draft.
-func (p *Project) findFinished(repo *git.Repo, b schedule.Board, state *records.State, id string) (f finished, err error) {
+// A doneWork is a board, with the attempts that have finished its tasks.
+type doneWork struct {
+	board    schedule.Board
+	attempts map[int][]records.Entry // by position
+}
+
+func (p *Project) doneWorkOf(b schedule.Board, state *records.State) doneWork {
+	return doneWork{b, state.AttemptsThatFinished(p.StateFile(), b.List)}
+}
+
+func (r *Run) finishedTasks(b schedule.Board) doneWork { return r.project.doneWorkOf(b, r.memory) }
+
+func (h doneWork) finisher(position int) records.Entry {
+	return h.attempts[position][len(h.attempts[position])-1]
+}
+
+// doneIn returns the tasks that a run finished and that are still done, in that order. With no id it is the latest run that has any.
+func (h doneWork) doneIn(runID string) []int {
+	done := slices.SortedFunc(maps.Keys(h.attempts), func(a, b int) int { return h.finisher(a).FinishedAt.Compare(h.finisher(b).FinishedAt) })
+	done = slices.DeleteFunc(done, func(i int) bool { return h.board.List.Tasks[i].State != tasks.Done })
+	if len(done) > 0 {
+		runID = cmp.Or(runID, h.finisher(done[len(done)-1]).RunID)
+	}
+	return slices.DeleteFunc(done, func(i int) bool { return h.finisher(i).RunID != runID })
+}
+
+// find follows a task's commits through a rebase. A commit of a failed attempt that is on no branch was only a worker's draft.
+func (h doneWork) find(repo *git.Repo, id string) (f finished, err error) {
+	b := h.board
 	if f.position, err = findDone(b, id); err != nil {
 		return f, err
 	}
 	refuse := func(why string) error {
 		return records.Refuse(records.ReasonNoCommit, fmt.Errorf("task %s %s", id, why))
 	}
-	attempts := state.AttemptsThatFinished(p.StateFile(), b.List, f.position)
+	attempts := h.attempts[f.position]
 	if len(attempts) == 0 {
 		return f, refuse("was not done by the loop in this clone, so its commits are not known")
 	}
@@ -127,6 +155,16 @@ func statsOf(repo *git.Repo, commits, without []string) (stats []protocol.FileSt
 	return stats, err
 }
 
+// inFull returns an entry as its run's log has it, with what state.json leaves out.
+func (p *Project) inFull(entry records.Entry) records.Entry {
+	for _, logged := range p.ReportFiles(entry.RunID).Entries() {
+		if logged.AttemptID == entry.AttemptID {
+			return logged
+		}
+	}
+	return entry
+}
+
 // Diff returns a finished task's own change, and the evidence for it.
 func (p *Project) Diff(ctx context.Context, env []string, taskID string) (diff protocol.TaskDiff, err error) {
 	b, err := p.look(ctx, env)
@@ -138,16 +176,11 @@ func (p *Project) Diff(ctx context.Context, env []string, taskID string) (diff p
 		return diff, err
 	}
 	repo := git.Find(p.Dir).With(env, 0)
-	f, err := p.findFinished(repo, b, state, taskID)
+	f, err := p.doneWorkOf(b, state).find(repo, taskID)
 	if err != nil {
 		return diff, err
 	}
-	entry := f.entry
-	for _, logged := range p.ReportFiles(entry.RunID).Entries() { // a run's log has what state.json leaves out
-		if logged.AttemptID == entry.AttemptID {
-			entry = logged
-		}
-	}
+	entry := p.inFull(f.entry)
 	diff = protocol.TaskDiff{
 		TaskID: taskID, Title: b.List.Tasks[f.position].Title, Commits: append([]string{}, f.commits...), Summary: entry.Summary,
 		Gates: append([]protocol.GateReport{}, entry.Gates...), Verification: records.Shown(entry.Verification, true),

@@ -59,7 +59,8 @@ func (r *Run) newIteration(b schedule.Board, position, number int, worker string
 	job.Number, job.AttemptID, job.Branch = number, fmt.Sprintf("%s-iter%04d", now.Format("20060102T150405Z"), number), r.branch
 	job.RunID, job.Commits = r.ID(), b.Settings.Git.AutoCommit || r.isolated
 	task, agents := job.Identity(), r.agentsFor(b.Settings)
-	memory := b.Memory[task.ID]
+	job.Publishes, job.Round = r.record.Params.Publish, r.roundOf(task)
+	memory, round := b.Memory[task.ID], protocol.OrZero(job.Round)
 	memory.Identity, memory.Began = task, cmp.Or(memory.Began, now)
 	if memory.Blocked != nil { // it is taken again, as skip_blocked_tasks = false asks
 		memory.Blocked, memory.Failures = nil, 0
@@ -76,8 +77,8 @@ func (r *Run) newIteration(b schedule.Board, position, number int, worker string
 	spec := attempt.Spec{
 		Job: job, Models: r.models(), Prompts: writer.Openings(), Patient: !r.IsStep(),
 		Timeout:     cmp.Or(config.Seconds(r.record.Params.TimeoutSeconds), b.Settings.Loop.RunnerTimeout).Duration(),
-		Attachments: protocol.OrZero(r.step).Attachments, LastFailure: memory.Evidence, Handover: memory.Handover, Answer: memory.Answer,
-		LastChance: !r.IsStep() && memory.Failures+1 == b.Settings.Loop.MaxAttemptsPerTask,
+		Attachments: protocol.OrZero(r.step).Attachments, LastFailure: round.Logs + memory.Evidence, Handover: round.Done + memory.Handover, Answer: memory.Answer,
+		LastChance: !r.IsStep() && job.Round == nil && memory.Failures+1 == b.Settings.Loop.MaxAttemptsPerTask,
 	}
 	r.memory.Invocations = append(r.memory.Invocations, now)
 	return r.open(record, spec, agents, origin{board: b, worker: worker})

@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
@@ -14,7 +15,7 @@ import (
 )
 
 func (r *Run) tracker(settings *config.Config) tracker.Tracker {
-	return tracker.New(settings.Tracker, r.project.Dir, r.env)
+	return tracker.New(settings, r.project.Dir, r.env)
 }
 
 // board reads the settings and the list afresh, since a change between iterations is the user's.
@@ -43,7 +44,28 @@ func (r *Run) boardUnder(settings *config.Config) (schedule.Board, error) {
 	if list == nil {
 		return schedule.Board{Settings: settings, List: &tasks.List{}}, err
 	}
-	return schedule.Board{Settings: settings, List: list, Memory: r.memory.For(list)}, err
+	b := r.project.boardOf(settings, list, r.memory)
+	if r.memory.IsNew() {
+		r.memory.Tasks = maps.Clone(b.Memory)
+	}
+	return b, err
+}
+
+// boardOf joins a list to what is remembered of it. A fresh clone has no state.json, and learns of blocks from the progress file.
+func (p *Project) boardOf(settings *config.Config, list *tasks.List, state *records.State) schedule.Board {
+	b := schedule.Board{Settings: settings, List: list, Memory: state.For(list)}
+	if !state.IsNew() || settings.Files.Progress == "" {
+		return b
+	}
+	for position, reason := range land.Blocks(p.Path(settings.Files.Progress), list) {
+		// Where the list could say so and does not, the user has opened the task again.
+		if task := &list.Tasks[position]; task.State == tasks.Blocked || task.State == tasks.Open && !task.CanBlock() {
+			memory := records.Task{Identity: list.Identities()[position], List: list.Key(), Marked: task.CanBlock(), Reason: reason, Evidence: reason}
+			memory.Block(reason, "")
+			b.Memory[task.ID] = memory
+		}
+	}
+	return b
 }
 
 // Unblock opens a blocked or waiting task again, with all its attempts before it.
@@ -73,6 +95,12 @@ func (r *Run) unblock(ctx context.Context, b schedule.Board, params protocol.Unb
 	memory, remembered := b.Memory[taskID]
 	if !remembered && params.Message == "" {
 		return nil
+	}
+	if memory.Blocked != nil && !b.List.Tasks[i].CanBlock() {
+		job := records.NewJob(r.project.Project, b.Settings, b.List, i)
+		if err := (land.List{Project: r.project.Project, Job: &job}).NoteUnblocked(); err != nil {
+			return records.Refuse(records.ReasonRecords, err)
+		}
 	}
 	memory.Reopen(params.Message)
 	return r.remember(b, i, memory)

@@ -25,6 +25,7 @@ func (p *Project) take(ctx context.Context, host Host) (*Run, error) {
 		project: p, host: host, env: env, repo: git.Find(p.Dir).With(env, 0), budget: schedule.NewBudget(),
 		Teller:  records.Teller{Emit: host.Session.Emit, Secrets: host.Session.Secrets(), Told: &sync.Map{}},
 		changed: make(chan struct{}, 1), requests: make(chan func()), left: make(chan struct{}), gateTurn: make(chan struct{}, 1),
+		published: map[string]bool{},
 	}
 	r.now = progress{afterSeq: host.Session.Info().LastSeq, work: map[string]protocol.RunWork{}}
 	r.private = p.Private(r.repo)

@@ -193,7 +193,9 @@ func (it *iteration) charge() {
 	r := &it.Result
 	if r.Question != "" {
 		it.Memory.Question, it.Memory.Handover = r.Question, ""
-		it.run.Warn("task %s waits for an answer, which `harness unblock %[1]s -m TEXT` gives: %s", it.Entry.TaskID, r.Question)
+		if it.Round == nil { // that one is asked on its pull request
+			it.run.Warn("task %s waits for an answer, which `harness unblock %[1]s -m TEXT` gives: %s", it.Entry.TaskID, r.Question)
+		}
 		return
 	}
 	if r.Uncharged {

@@ -28,35 +28,27 @@ type PlanRequest struct {
 	Timeout      time.Duration // in place of loop.runner_timeout_seconds; optional
 }
 
-// A Plan is the task list that an agent wrote.
-type Plan struct {
-	Path        string
-	Done, Total int
-	Changed     bool
-	protocol.Outcome
-}
-
 // Plan takes one turn of an agent with the plan prompt. If the agent fails,
 // or leaves a list that can't be worked through, the old list is put back.
-func (p *Project) Plan(ctx context.Context, host Host, request PlanRequest) (Plan, error) {
+func (p *Project) Plan(ctx context.Context, host Host, request PlanRequest) (protocol.PlanResult, error) {
 	settings, err := p.settings(host.Session.Env())
 	if err != nil {
-		return Plan{}, err
+		return protocol.PlanResult{}, err
 	}
 	if settings.Tracker.IsRemote() {
-		return Plan{}, records.Refuse(records.ReasonTracker, fmt.Errorf("the tasks are kept in %s; add them there", settings.Tracker.Kind))
+		return protocol.PlanResult{}, records.Refuse(records.ReasonTracker, fmt.Errorf("the tasks are kept in %s; add them there", settings.Tracker.Kind))
 	}
 	if _, err := os.Stat(p.Path(request.PromptFile)); err != nil {
-		return Plan{}, protocol.Errorf(protocol.ErrInvalidParams, "the prompt file can't be read: %v", err)
+		return protocol.PlanResult{}, protocol.Errorf(protocol.ErrInvalidParams, "the prompt file can't be read: %v", err)
 	}
 	settings.Files.Plan = cmp.Or(request.PromptFile, settings.Files.Plan)
 	job := sessions.Job{Model: request.Model, Timeout: cmp.Or(request.Timeout, settings.Loop.RunnerTimeout.Duration()), RunID: records.NewID()}
 	if job.Agent, err = host.Agent(request.Agent); err != nil {
-		return Plan{}, err
+		return protocol.PlanResult{}, err
 	}
 	r, err := p.take(ctx, host)
 	if err != nil {
-		return Plan{}, err
+		return protocol.PlanResult{}, err
 	}
 	defer r.release()
 
@@ -65,18 +57,18 @@ func (p *Project) Plan(ctx context.Context, host Host, request PlanRequest) (Pla
 	old, err := tasks.ReadFile(path)
 	existed := !errors.Is(err, fs.ErrNotExist)
 	if err != nil && existed {
-		return Plan{}, records.Refuse(records.ReasonBadTaskList, err)
+		return protocol.PlanResult{}, records.Refuse(records.ReasonBadTaskList, err)
 	}
 	if err := errors.Join(p.HideFrom(r.repo, settings), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
-		return Plan{}, err
+		return protocol.PlanResult{}, err
 	}
 	writer := prompt.Writer{Dir: p.Dir, Settings: settings, Notify: func(message string) { r.Warn("%s", message) }}
 	job.Prompt = writer.Plan(cmp.Or(paths.Inside(p.Dir, path), path), format, request.Goal)
 	result, err := host.Session.Work(ctx, job)
 	if err != nil {
-		return Plan{}, err
+		return protocol.PlanResult{}, err
 	}
-	plan := Plan{Path: path, Outcome: result.Outcome}
+	plan := protocol.PlanResult{Path: path, Outcome: result.Outcome}
 	list, err := p.readList(path, format)
 	if result.Status != protocol.StatusSucceeded {
 		err = fmt.Errorf("%s did not finish (%s): %s", job.Agent.Describe().Name, result.Status, protocol.OrZero(result.Error).Message)

@@ -8,14 +8,19 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/pulls"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/tasks"
+	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -51,18 +56,32 @@ func (p *Project) latestReport() string {
 
 func (p *Project) report(record records.Run, b schedule.Board, repo *git.Repo) protocol.Report {
 	r := protocol.Report{RunID: record.RunID, Agent: record.Params.Agent, StartedAt: record.StartedAt, Reason: protocol.ReasonUnknown}
+	known, _ := p.Private(repo).Pulls() // publishing says what is wrong with it
+	if record.Params.Follow {
+		b, _ = pulls.Board(known, cmp.Or(b.Settings, config.Default())) // the run's own iterations are still worth telling
+	}
 	if b.List == nil {
 		b.List = &tasks.List{}
 	}
-	records.FillReport(&r, p.ReportFiles(record.RunID).Entries(), b.List, b.Infos())
-	if repo == nil || b.Settings == nil {
+	records.FillReport(&r, p.ReportFiles(record.RunID).Entries(), b.List, infosOf(b, known))
+	state, err := p.readState()
+	if repo == nil || b.Settings == nil || err != nil {
 		return r
 	}
 	bookkeeping := p.bookkeeping(repo, b)
+	done := sync.OnceValue(func() doneWork { return p.doneWorkOf(b, state) })
 	iter.ForEach(r.Tasks, func(task *protocol.TaskReport) {
-		if task.State == protocol.TaskDone {
-			task.Files, _ = statsOf(repo, task.Commits, bookkeeping) // the rest is still worth telling
+		if record.Params.Follow && task.Branch != "" && !repo.HasBranch(task.Branch) { // it has been pushed
+			task.Branch = ""
 		}
+		if task.State != protocol.TaskDone {
+			return
+		}
+		if task.Branch != "" && len(task.Commits) == 0 {
+			f, _ := done().find(repo, task.ID) // its branch may be gone
+			task.Commits = append(task.Commits, f.commits...)
+		}
+		task.Files, _ = statsOf(repo, task.Commits, bookkeeping) // the rest is still worth telling
 	})
 	return r
 }
@@ -77,9 +96,22 @@ func (r *Run) writeReport(end records.Ending) string {
 	if err == nil {
 		err = files.Write(summary)
 	}
+	r.writeJobSummary(summary)
 	if err != nil {
 		r.Warn("the run's report could not be written: %v", err)
 		return ""
 	}
 	return files.Markdown
+}
+
+// writeJobSummary adds the report to the page of a job of GitHub Actions, or of a forge that follows it.
+func (r *Run) writeJobSummary(report protocol.Report) {
+	const longest = 1000 << 10 // GitHub drops a summary of more than a mebibyte
+	file := proc.Getenv(r.env, "GITHUB_STEP_SUMMARY")
+	if file == "" {
+		return
+	}
+	if err := records.Append(file, []byte(quote.CutEnd(records.Markdown(report), longest)+"\n")); err != nil {
+		r.Warn("the job's summary could not be written: %v", err)
+	}
 }

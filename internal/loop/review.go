@@ -57,7 +57,7 @@ func (r *Run) reject(ctx context.Context, b schedule.Board, params protocol.Reje
 		return result, records.Refuse(records.ReasonLocked, errors.New("an agent is working in this folder; hold the run with `harness pause`, and reject once that attempt has ended"))
 	}
 	repo := r.repo.With(r.env, b.Settings.Gates.Timeout.Duration())
-	f, err := r.project.findFinished(repo, b, r.memory, params.TaskID)
+	f, err := r.finishedTasks(b).find(repo, params.TaskID)
 	if err != nil {
 		return result, err
 	}
@@ -78,10 +78,27 @@ func (r *Run) reject(ctx context.Context, b schedule.Board, params protocol.Reje
 		err = errors.Join(err, records.Replace(b.List.Path, b.List.Source, records.PowerLoss), r.remember(b, f.position, before))
 		return result, refusalOfRejection(params.TaskID, err)
 	}
+	if result.PullRequest, err = r.disownPull(b, f.position); err != nil {
+		return result, err
+	}
 	if remote := r.tracker(b.Settings); remote != nil {
 		err = remote.Set(ctx, params.TaskID, tasks.Open, "Its work was rejected, and taken back.")
 	}
 	return result, records.Refuse(records.ReasonTracker, err)
+}
+
+// disownPull notes that a task's open pull request, if it has one, is not to be followed or built on. The forge is not told.
+func (r *Run) disownPull(b schedule.Board, position int) (*protocol.PullRequest, error) {
+	record, err := r.pulls()
+	if err != nil {
+		return nil, err
+	}
+	pull := record.For(b.List)[position]
+	if pull == nil || pull.State != protocol.PullRequestOpen {
+		return nil, nil
+	}
+	pull.Rejected = true
+	return new(pull.PullRequest), record.Save()
 }
 
 func refusalOfRejection(id string, err error) error {

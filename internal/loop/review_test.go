@@ -156,3 +156,17 @@ func TestAnotherListsTaskWithTheSameIDIsNotRejected(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "fence.txt", r.sh("git ls-files '*.txt'"))
 }
+
+func TestABranchThatIsDeletedUnmergedIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one", "two"), "[parallel]\nmerge_policy = 'manual'\n")
+	r.run(protocol.RunParams{Workers: 2}, "complete/unmerged")
+	assert.Contains(t, r.report().Markdown, "- one.txt: +1 -0")
+	assert.Len(t, r.report().Report.Tasks[0].Commits, 1)
+
+	r.sh("git merge -q --squash ralph/1-one; git commit -qm squashed; git branch -qD ralph/1-one ralph/2-two")
+	_, cure, _ := strings.Cut(r.run(protocol.RunParams{}, "complete/unmerged").Message, "bring them back with: ")
+	assert.NotContains(t, cure, "1-one")
+	r.sh(cure + "; git merge -q --no-edit ralph/2-two; git branch -qd ralph/2-two")
+	r.run(protocol.RunParams{}, "complete")
+}

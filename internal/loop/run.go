@@ -57,6 +57,10 @@ type Run struct {
 	vanished bool
 	leftOut  []string // of the commits of tasks that are done
 
+	pullRecord *records.Pulls // nil until it is needed
+	publishing bool
+	published  map[string]bool // by the attempts that finished this run's tasks
+
 	mu        sync.Mutex
 	record    records.Run
 	dismissed bool // the user asked for the end, so there is nothing to resume

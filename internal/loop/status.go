@@ -53,7 +53,7 @@ func (p *Project) Status(ctx context.Context, env []string, own *Run) protocol.S
 	if status.Last = memory.Last(); list == nil {
 		return status
 	}
-	b := schedule.Board{Settings: settings, List: list, Memory: memory.For(list)}
+	b := p.boardOf(settings, list, memory)
 	status.Done, _ = b.Count()
 	status.Total = len(list.Tasks)
 	if i := b.Next(nil); i >= 0 && err == nil {
@@ -133,7 +133,7 @@ func (p *Project) recentlyFetched(ctx context.Context, settings *config.Config, 
 	if !mayFetch || time.Since(last.at) < fresh {
 		return last.list, nil
 	}
-	data, err := tracker.New(settings.Tracker, p.Dir, env).Fetch(ctx)
+	data, err := tracker.New(settings, p.Dir, env).Fetch(ctx)
 	if err != nil {
 		return nil, records.Refuse(records.ReasonTracker, err)
 	}
@@ -160,7 +160,7 @@ func (p *Project) look(ctx context.Context, env []string) (schedule.Board, error
 	if err != nil {
 		return schedule.Board{}, err
 	}
-	return schedule.Board{Settings: settings, List: list, Memory: memory.For(list)}, nil
+	return p.boardOf(settings, list, memory), nil
 }
 
 // Tasks describes every task of the list.
@@ -169,7 +169,19 @@ func (p *Project) Tasks(ctx context.Context, env []string) ([]protocol.TaskInfo,
 	if err != nil {
 		return nil, err
 	}
-	return b.Infos(), nil
+	record, _ := p.Private(git.Find(p.Dir)).Pulls() // publishing says what is wrong with it
+	return infosOf(b, record), nil
+}
+
+// infosOf describes a board's tasks, with their pull requests.
+func infosOf(b schedule.Board, record *records.Pulls) []protocol.TaskInfo {
+	infos := b.Infos()
+	for position, pull := range record.For(b.List) {
+		if pull.Number > 0 && !pull.Rejected {
+			infos[position].PullRequest = new(pull.PullRequest)
+		}
+	}
+	return infos
 }
 
 // otherRuns returns the run that holds the project now, and the one that run with resume would carry on.

@@ -53,7 +53,7 @@ func (c *coordinator) tryWorktree(ctx context.Context, place site.Place, lines [
 	var err error
 	c.aside(func() {
 		var trial site.Trial
-		trial, err = site.NewTrial(ctx, place)
+		trial, err = site.NewTrial(ctx, place, place.Repo.Head().Commit)
 		if err == nil {
 			failed = verify.Try(ctx, settings, lines, trial.Tree())
 		}

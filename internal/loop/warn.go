@@ -12,6 +12,10 @@ import (
 // checkAtStart says now what would otherwise be found out in the morning.
 func (c *coordinator) checkAtStart(ctx context.Context) {
 	b := c.opening
+	if c.record.Params.Follow {
+		c.warnOfUnknownPrices(b.Settings)
+		return
+	}
 	c.warnOfList(b.List)
 	if b.Next(nil) < 0 {
 		return

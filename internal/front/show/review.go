@@ -81,6 +81,9 @@ func Rejection(id string, result protocol.RejectResult) []string {
 	if result.Commit == "" {
 		lines[0] = Line(fmt.Sprintf("Task %s is open again. Its work was not found on this branch, so nothing was taken back. It stays on its own.", id))
 	}
+	if pull := result.PullRequest; pull != nil {
+		lines = append(lines, Warn(Line(pull.URL+" still has that work. It is closed when the task's next pull request is opened.")))
+	}
 	for _, task := range result.BuiltOn {
 		lines = append(lines, Warn(Line(fmt.Sprintf("Built on it, and still done: %s %s", task.ID, task.Title))))
 	}

@@ -82,8 +82,8 @@ func Agents(agents []protocol.AgentInfo, needed bool, report func(Finding)) {
 	}
 }
 
-// Project checks the folder of harness, the settings, git, the task list and the gates. It runs nothing of the project's.
-func Project(ctx context.Context, svc *service.Service, at scope.Scope, report func(Finding)) {
+// project checks the folder of harness, the settings, git, the task list and the gates. It runs nothing of the project's.
+func project(ctx context.Context, svc *service.Service, session protocol.SessionParams, at scope.Scope, report func(Finding)) {
 	report(checkHome(at.Home))
 	report(checkSnapshots(at.Home))
 	resolved := settings.Resolve(at)
@@ -98,7 +98,7 @@ func Project(ctx context.Context, svc *service.Service, at scope.Scope, report f
 	report(checkPrices(at.Home, time.Now()))
 	report(checkGit(at))
 
-	status, err := svc.Status(ctx, protocol.SessionParams{})
+	status, err := svc.Status(ctx, session)
 	if err != nil {
 		status.Problems = []string{err.Error()}
 	}
@@ -111,7 +111,7 @@ func Project(ctx context.Context, svc *service.Service, at scope.Scope, report f
 		report(Finding{Note, "tasks", "no task list, which only harness run needs: harness init starts one"})
 	}
 	for _, plan := range scaffold.Plans(status.Cwd, status.PRD) {
-		report(Finding{Note, "plan", plan.String() + ": " + scaffold.HowToUseAPlan})
+		report(Finding{Note, "plan", scaffold.Describe(plan) + ": " + scaffold.HowToUseAPlan})
 	}
 	if status.InterruptedRun != nil {
 		report(Finding{Warning, "run", "one was interrupted: harness run --resume carries it on"})

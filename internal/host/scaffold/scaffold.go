@@ -18,16 +18,11 @@ import (
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/protocol"
 )
 
 //go:embed files
 var templates embed.FS
-
-// A File is one file of the scaffold.
-type File struct {
-	Path string // from the project, with slashes
-	Kept string // the file that was there already and does its job; empty if Path was written
-}
 
 type project struct {
 	Name, Instructions    string
@@ -38,7 +33,7 @@ type project struct {
 }
 
 // Write writes what the project lacks. It neither overwrites a file nor writes one that would be read in place of the user's.
-func Write(at scope.Scope, gates []string) ([]File, error) {
+func Write(at scope.Scope, gates []string) ([]protocol.InitFile, error) {
 	dir := at.Dir
 	loop, err := settings.Resolve(at).Loop()
 	if err != nil {
@@ -64,14 +59,14 @@ func Write(at scope.Scope, gates []string) ([]File, error) {
 		list = in(list)
 	}
 
-	var files []File
-	for _, file := range []File{
-		{"HARNESS.md", ""},
-		{".ralph/ralph.toml", firstExisting(settings.LoopFiles(at)...)},
-		{".ralph/PRD.md", list},
-		{".ralph/AGENTS.md", ""},
-		{".ralph/progress.md", ""},
-		{".ralph/specs/README.md", ""},
+	var files []protocol.InitFile
+	for _, file := range []protocol.InitFile{
+		{Path: "HARNESS.md"},
+		{Path: ".ralph/ralph.toml", Kept: firstExisting(settings.LoopFiles(at)...)},
+		{Path: ".ralph/PRD.md", Kept: list},
+		{Path: ".ralph/AGENTS.md"},
+		{Path: ".ralph/progress.md"},
+		{Path: ".ralph/specs/README.md"},
 	} {
 		if file.Kept == "" {
 			err = p.create(in(file.Path), path.Base(file.Path))

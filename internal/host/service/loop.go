@@ -212,22 +212,3 @@ func (s *Service) Report(ctx context.Context, params protocol.ReportParams) (pro
 	}
 	return s.project(session).Report(ctx, session.Env(), params.RunID)
 }
-
-// Plan has an agent write the task list of a session's project. It ends early with ctx.
-func (s *Service) Plan(ctx context.Context, params protocol.SessionParams, request loop.PlanRequest) (loop.Plan, error) {
-	session, err := s.sessions.Get(params.SessionID)
-	if err != nil {
-		return loop.Plan{}, err
-	}
-	activity, err := session.BeginStep(nil)
-	if err != nil {
-		return loop.Plan{}, err
-	}
-	defer activity.End()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(activity.Context(), cancel)()
-	resolved := s.settingsOf(session)
-	request.Model = s.modelForLoop(session, resolved, request.Agent, request.Model)
-	return s.project(session).Plan(ctx, s.loopHost(session, resolved), request)
-}

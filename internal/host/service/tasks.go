@@ -60,3 +60,8 @@ func (s *Service) TaskDiff(ctx context.Context, params protocol.TaskParams) (pro
 		return s.project(session).Diff(ctx, session.Env(), params.TaskID)
 	})
 }
+
+// Publish opens pull requests for finished tasks.
+func (s *Service) Publish(ctx context.Context, params protocol.PublishParams) (protocol.PublishResult, error) {
+	return change(ctx, s, loop.Publish(params), "tasks/publish", &params, &params.SessionParams)
+}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/loop/tasks"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
@@ -27,6 +29,36 @@ func (l List) Note(e records.Entry) error {
 	line := fmt.Sprintf("%s%s, task %s (%s): %s", label, e.Agent, e.TaskID, quote.Line(e.Title, 200), outcome)
 	return l.AddProgress(label, quote.Line(line, 1000))
 }
+
+// NoteUnblocked ends what the progress file says of a task's block.
+func (l List) NoteUnblocked() error {
+	task := l.Job.Task()
+	return l.AddProgress("", fmt.Sprintf("- [%s] by the user, task %s (%s): unblocked", time.Now().UTC().Format(time.RFC3339), task.ID, quote.Line(task.Title, 200)))
+}
+
+// Blocks returns, by position, why the progress file last says that tasks of list were blocked.
+func Blocks(progressFile string, list *tasks.List) map[int]string {
+	const largest = 16 << 20
+	text, _, _ := textfile.Read(progressFile, largest) // there may be none
+	if !bytes.Contains(text, []byte("): blocked: ")) {
+		return nil
+	}
+	latest := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		if parts := notedLine().FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
+			latest[parts[1]] = parts[2]
+		}
+	}
+	reasons := map[int]string{}
+	for position, task := range list.Tasks {
+		if reason, blocked := strings.CutPrefix(latest[quote.Line(task.Title, 200)], "blocked: "); blocked {
+			reasons[position] = reason
+		}
+	}
+	return reasons
+}
+
+var notedLine = pattern.New(`^- \[[^]]+\] .*?, task \S+ \((.*?)\): ((?:blocked: |not done: |done|unblocked).*)$`)
 
 // AddProgress appends text to the progress file. If the last line starts with label, the text takes its place.
 func (l List) AddProgress(label, text string) error {

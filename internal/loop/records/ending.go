@@ -20,6 +20,7 @@ const (
 	ReasonNotDone         = "not_done"
 	ReasonNoCommit        = "no_commit"
 	ReasonConflict        = "conflict"
+	ReasonForge           = "forge"
 	ReasonLocked          = "locked"
 	ReasonGit             = "git"
 	ReasonRecords         = "records"

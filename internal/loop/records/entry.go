@@ -42,6 +42,7 @@ type Entry struct {
 	Gates    []protocol.GateReport `json:"gates,omitempty"`
 	Commits  []string              `json:"commits,omitempty"`
 	Branch   string                `json:"kept_branch,omitempty"`
+	Tip      string                `json:"kept_tip,omitempty"` // of Branch, once the task is done
 	LeftOut  []string              `json:"left_out,omitempty"`
 	Denied   []protocol.Denial     `json:"denied,omitempty"`
 	Vanished []string              `json:"vanished,omitempty"`

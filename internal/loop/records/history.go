@@ -35,20 +35,23 @@ func entriesByPosition(lines []json.RawMessage, list *tasks.List) map[int][]Entr
 	return byPosition
 }
 
-// AttemptsThatFinished returns the last attempt that did a task, after the failed ones whose work it went on from.
-func (s *State) AttemptsThatFinished(stateFile string, list *tasks.List, position int) []Entry {
+// AttemptsThatFinished returns, by position in list, the last attempt that did each task, after the failed ones whose work it went on from.
+func (s *State) AttemptsThatFinished(stateFile string, list *tasks.List) map[int][]Entry {
 	older, _ := os.ReadFile(olderHistory(stateFile)) // there is none until the history is long
 	var lines []json.RawMessage
 	for line := range bytes.Lines(older) {
 		lines = append(lines, line)
 	}
-	var soFar, found []Entry
-	for _, entry := range entriesByPosition(slices.Concat(lines, s.history), list)[position] {
-		if soFar = append(soFar, entry); entry.Done {
-			found = soFar
-		}
-		if entry.Done || entry.Blocked {
-			soFar = nil
+	found := map[int][]Entry{}
+	for position, entries := range entriesByPosition(slices.Concat(lines, s.history), list) {
+		var soFar []Entry
+		for _, entry := range entries {
+			if soFar = append(soFar, entry); entry.Done {
+				found[position] = soFar
+			}
+			if entry.Done || entry.Blocked {
+				soFar = nil
+			}
 		}
 	}
 	return found

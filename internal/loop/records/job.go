@@ -21,8 +21,10 @@ type Job struct {
 	List      []byte         `json:"list"`
 	Settings  *config.Config `json:"settings"` // without the runners, whose environments may hold keys
 	RunID     string         `json:"runId"`
-	Commits   bool           `json:"commits"`          // the loop commits the work
-	Branch    string         `json:"branch,omitempty"` // on which a worker's work lands
+	Commits   bool           `json:"commits"`             // the loop commits the work
+	Branch    string         `json:"branch,omitempty"`    // on which a worker's work lands
+	Publishes bool           `json:"publishes,omitempty"` // the work is to get a pull request
+	Round     *Round         `json:"round,omitempty"`     // it is for a pull request, whose task is in no list of the project's
 
 	before     *tasks.List
 	identities []tasks.Identity

@@ -167,6 +167,9 @@ func writeTask(b *strings.Builder, task protocol.TaskReport) {
 		return
 	}
 	fmt.Fprintf(b, "\n### %s\n\nReceipts: %s\n", plain(task.ID+": "+task.Title), plain(task.ReceiptsDir))
+	if task.PullRequest != nil {
+		fmt.Fprintf(b, "\nPull request: %s\n", plain(task.PullRequest.URL))
+	}
 	writeWork(b, task)
 	if provedBy := protocol.OrZero(task.Verification).ProvedBy; len(provedBy) > 0 {
 		fmt.Fprintf(b, "\nThese fail without the change: %s.\n", plain(strings.Join(provedBy, ", ")))

@@ -85,6 +85,7 @@ func FillReport(r *protocol.Report, entries []Entry, list *tasks.List, infos []p
 		if position >= 0 {
 			info := infos[position]
 			r.Tasks[i].ID, r.Tasks[i].State, r.Tasks[i].Reason, listed[position] = info.ID, info.State, info.Reason, true
+			r.Tasks[i].PullRequest = info.PullRequest
 			r.Tasks[i].Verification = Shown(*r.Tasks[i].Verification, info.State == protocol.TaskDone)
 		}
 	}

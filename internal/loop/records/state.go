@@ -55,6 +55,7 @@ type Task struct {
 	Work     []Work                `json:"work,omitempty"`     // what earlier attempts left in the tree
 	Branch   string                `json:"branch,omitempty"`   // or on a branch; of a task that is done, one that waits to be merged
 	Base     string                `json:"base,omitempty"`     // the commit on which Branch stands
+	Tip      string                `json:"tip,omitempty"`      // the last commit of a finished task's Branch
 	Rescued  string                `json:"rescued,omitempty"`  // the folder that has the files which no commit could take
 	SentBack bool                  `json:"sentBack,omitempty"` // Branch could not be merged, and is kept even once it is outdone
 	Began    time.Time             `json:"began,omitzero"`     // when its first attempt did
@@ -200,7 +201,7 @@ func (s *State) Enter(it *Iteration, list *tasks.List) error {
 		s.Streak++
 	}
 	if e.Done {
-		memory = Task{Branch: e.Branch, Base: memory.Base, Closed: true}
+		memory = Task{Branch: e.Branch, Base: memory.Base, Tip: e.Tip, Closed: true}
 	}
 	memory.Failures, memory.Verification = it.Failures, withoutDiffs(e.Verification)
 	if e.Blocked {
@@ -222,6 +223,9 @@ func (s *State) Add(entry Entry) error {
 	s.history = append(s.history, data)
 	return err
 }
+
+// IsNew reports whether nothing has been done in this clone yet.
+func (s *State) IsNew() bool { return len(s.history) == 0 && len(s.Tasks) == 0 }
 
 // Has reports whether the history holds the attempt.
 func (s *State) Has(attemptID string) bool {

@@ -54,6 +54,9 @@ func (w *worktree) branchPaths(ctx context.Context, result *records.Result) ([]s
 
 func (w *worktree) Withdraw(ctx context.Context, it *records.Iteration) error {
 	it.Entry.Branch, it.Entry.Commits = it.Memory.Branch, nil
+	if it.Round != nil {
+		return nil
+	}
 	list := w.t.list()
 	var err error
 	if it.Entry.Blocked {

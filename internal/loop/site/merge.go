@@ -14,6 +14,8 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/pattern"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/textfile"
 	"github.com/harnessd/harness/protocol"
 )
@@ -23,7 +25,7 @@ func (w *worktree) Seal(ctx context.Context, result *records.Result) (*records.D
 	t := w.t
 	plan := &records.Delivery{Branch: t.Record.Branch, Head: t.Record.Base, Notes: w.addedNotes()}
 	list, err := w.branchPaths(ctx, result)
-	if err != nil {
+	if err = cmp.Or(err, w.unresolved()); err != nil {
 		return nil, err
 	}
 	commit := git.Commit{On: t.Git.Head(), Message: t.Job.CommitMessage(), Attempt: t.Job.AttemptID, Level: result.Level(), Paths: list}
@@ -33,10 +35,23 @@ func (w *worktree) Seal(ctx context.Context, result *records.Result) (*records.D
 	})
 	id, err := land.Commit(ctx, t.Git, t.Receipts.Teller, commit)
 	plan.Tip, plan.OwnTip = t.Git.Head().Commit, id != "" && id == t.Git.Head().Commit
-	if t.Record.Racer != "" || t.Job.Settings.Parallel.MergePolicy != config.MergeManual {
+	if t.Job.Round == nil && (t.Record.Racer != "" || t.Job.Settings.Parallel.MergePolicy != config.MergeManual) {
 		plan.Message = commit.Message
 	}
 	return plan, err
+}
+
+var conflictMarker = pattern.New(`(?m)^(<{7}|>{7}) [0-9a-f]{40}`)
+
+// unresolved finds the conflicts that a pull request's round began with, and that are still in its files.
+func (w *worktree) unresolved() error {
+	left := paths.Where(protocol.OrZero(w.t.Job.Round).Conflicts, func(path string) bool {
+		return conflictMarker().Match(protocol.OrZero(ContentOf(w.t.file(path))))
+	})
+	if len(left) == 0 {
+		return nil
+	}
+	return records.Finding{Gate: "merge", Reason: "the marks of a conflict are still in " + quote.List(left)}
 }
 
 // addedNotes returns what the agent appended to its copy of the progress file.
@@ -51,6 +66,13 @@ func (w *worktree) addedNotes() string {
 
 func (w *worktree) Deliver(ctx context.Context, it *records.Iteration) error {
 	plan, main := it.Delivery, w.project.Git
+	if it.Round != nil { // it is pushed from its branch, once it is on record
+		it.Entry.Branch, it.Entry.Tip, it.Memory.Base = plan.Branch, plan.Tip, plan.Head
+		if it.Round.Merges != "" { // it is pushed as another commit
+			return nil
+		}
+		return w.noteLanded(it, plan.Tip)
+	}
 	if id := land.Find(main, it.AttemptID, plan); id != "" {
 		changed, err := main.Changed(plan.Head, id)
 		return errors.Join(err, w.noteLanded(it, id), main.Unstage(ctx, changed)) // the crash may have come before the index was moved too
@@ -83,7 +105,7 @@ func (w *worktree) Deliver(ctx context.Context, it *records.Iteration) error {
 	if obstacle != nil {
 		list.Warn("task %s passed its gates, and waits on the branch %s, since it could not be merged: %v", it.Entry.TaskID, plan.Branch, obstacle)
 	}
-	it.Entry.Branch, it.Memory.Base = plan.Branch, plan.Head
+	it.Entry.Branch, it.Entry.Tip, it.Memory.Base = plan.Branch, plan.Tip, plan.Head
 	list.Notify(protocol.LevelInfo, "task %s is done on the branch %s, which is yours to merge", it.Entry.TaskID, plan.Branch)
 	return nil
 }

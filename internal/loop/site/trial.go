@@ -16,9 +16,9 @@ func trialNote(project records.Project, repo *git.Repo) string {
 	return filepath.Join(project.Private(repo).Dir, "trial")
 }
 
-// NewTrial prepares one. Nothing else may add or remove worktrees until it is closed, which it must be even after an error.
-func NewTrial(ctx context.Context, place Place) (Trial, error) {
-	record := records.Site{Worktree: filepath.Join(place.Project.WorktreeRoot(place.Job.Settings), "trial"), Base: place.Repo.Head().Commit}
+// NewTrial prepares one at a commit. Nothing else may add or remove worktrees until it is closed, which it must be even after an error.
+func NewTrial(ctx context.Context, place Place, commit string) (Trial, error) {
+	record := records.Site{Worktree: filepath.Join(place.Project.WorktreeRoot(place.Job.Settings), "trial"), Base: commit}
 	place.Slot = max(place.Slot, 1)
 	w := openWorktree(newTree(place, record))
 	err := records.Replace(trialNote(place.Project, place.Repo), []byte(record.Worktree), records.Crash)

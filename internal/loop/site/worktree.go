@@ -67,6 +67,9 @@ func setupFailed(err error) error {
 func (w *worktree) Reserve(ctx context.Context) error {
 	record, main := &w.t.Record, w.project.Git
 	record.Base = main.Head().Commit
+	if round := w.t.Job.Round; round != nil {
+		record.Base = round.Start
+	}
 	record.Branch = main.FreeBranch(strings.TrimSuffix(w.t.Job.BranchName()+"-"+record.Racer, "-"))
 	err := cmp.Or(ctx.Err(), w.t.Save(*record))
 	if err == nil {

@@ -60,6 +60,9 @@ func (c *Config) checkNumbers(faults map[string]string) {
 			faults[name] = "must be 0 or more"
 		}
 	}
+	if !(c.Forge.Poll > 0) {
+		faults["forge.poll_seconds"] = "must be more than 0"
+	}
 	if c.Parallel.MaxWorkers < 1 || c.Parallel.MaxWorkers > MaxWorkers {
 		faults["parallel.max_workers"] = fmt.Sprintf("must be from 1 to %d", MaxWorkers)
 	}
@@ -71,7 +74,8 @@ func (c *Config) checkWords(faults map[string]string) {
 			faults[name] = fmt.Sprintf("is %q; write one of %s", value, strings.Join(choices, ", "))
 		}
 	}
-	oneOf("tracker.kind", c.Tracker.Kind, TrackerAuto, "markdown", "json", "yaml", TrackerBeads, TrackerGitHub)
+	oneOf("tracker.kind", c.Tracker.Kind, TrackerAuto, "markdown", "json", "yaml", TrackerBeads, TrackerGitHub, TrackerGitea)
+	oneOf("forge.kind", c.Forge.Kind, ForgeGitHub, ForgeGitLab, ForgeGitea)
 	oneOf("git.branch_strategy", c.Git.BranchStrategy, BranchNone, BranchPerPRD, BranchPerTask)
 	oneOf("gates.require", c.Gates.Require, RequireAny, RequireChecked, RequireProven)
 	oneOf("parallel.strategy", c.Parallel.Strategy, "queue", StrategyGroup)

@@ -15,6 +15,7 @@ type Config struct {
 	Prompt   Prompt            `toml:"prompt"`
 	Tracker  Tracker           `toml:"tracker"`
 	Git      Git               `toml:"git"`
+	Forge    Forge             `toml:"forge"`
 	Gates    Gates             `toml:"gates"`
 	Parallel Parallel          `toml:"parallel"`
 	Runners  map[string]Runner `toml:"runners"` // without ralph-gold's stock values, which mean the built-in adapter
@@ -87,19 +88,23 @@ const (
 	TrackerAuto   = "auto"
 	TrackerBeads  = "beads"
 	TrackerGitHub = "github_issues"
+	TrackerGitea  = "gitea_issues"
 )
 
 // Tracker is the table [tracker].
 type Tracker struct {
 	Kind   string `toml:"kind"`
-	GitHub GitHub `toml:"github"`
+	GitHub Issues `toml:"github"`
+	Gitea  Issues `toml:"gitea"`
 }
 
-// IsRemote reports whether the tasks are behind a tracker's CLI, and not in a file.
-func (t Tracker) IsRemote() bool { return t.Kind == TrackerBeads || t.Kind == TrackerGitHub }
+// IsRemote reports whether the tasks are in a tracker, and not in a file.
+func (t Tracker) IsRemote() bool {
+	return t.Kind == TrackerBeads || t.Kind == TrackerGitHub || t.Kind == TrackerGitea
+}
 
-// GitHub is the table [tracker.github].
-type GitHub struct {
+// Issues is the table [tracker.github] or [tracker.gitea].
+type Issues struct {
 	Repo            string   `toml:"repo"`
 	LabelFilter     string   `toml:"label_filter"`
 	ExcludeLabels   []string `toml:"exclude_labels"`
@@ -122,6 +127,21 @@ type Git struct {
 	BranchStrategy string `toml:"branch_strategy"`
 	BaseBranch     string `toml:"base_branch"`
 	BranchPrefix   string `toml:"branch_prefix"`
+}
+
+// The values of forge.kind.
+const (
+	ForgeGitHub = "github"
+	ForgeGitLab = "gitlab"
+	ForgeGitea  = "gitea"
+)
+
+// Forge is the table [forge]: where pull requests go.
+type Forge struct {
+	Kind   string  `toml:"kind"` // empty to go by the remote's address
+	Remote string  `toml:"remote"`
+	Base   string  `toml:"base"`
+	Poll   Seconds `toml:"poll_seconds"`
 }
 
 // The values of gates.require.
@@ -227,6 +247,9 @@ func (r Runner) IsStock(name string) bool {
 // Default returns the settings of a project that has no ralph.toml.
 func Default() *Config {
 	opinion := Opinion{Agent: "claude", MaxDiffChars: 30_000, Backend: "runner"}
+	issues := func() Issues {
+		return Issues{LabelFilter: "ready", ExcludeLabels: []string{"blocked"}, CloseOnDone: true, CommentOnDone: true, AddLabelsOnDone: []string{"completed"}}
+	}
 	c := &Config{
 		Loop: Loop{MaxIterations: 20, NoProgressLimit: 3, RunnerTimeout: 1800, MaxAttemptsPerTask: 3, SkipBlockedTasks: true},
 		Files: Files{
@@ -238,11 +261,9 @@ func Default() *Config {
 			MaxSpecsFiles: 20, MaxSpecsChars: 30_000, MaxSingleSpecChars: 15_000,
 			TotalBudget: 50_000, ProgressMaxLines: 100, ProgressMaxChars: 10_000,
 		},
-		Tracker: Tracker{Kind: TrackerAuto, GitHub: GitHub{
-			LabelFilter: "ready", ExcludeLabels: []string{"blocked"},
-			CloseOnDone: true, CommentOnDone: true, AddLabelsOnDone: []string{"completed"},
-		}},
-		Git: Git{CommitTemplate: "ralph: {story_id} {title}", BranchStrategy: BranchNone, BranchPrefix: "ralph/"},
+		Tracker: Tracker{Kind: TrackerAuto, GitHub: issues(), Gitea: issues()},
+		Forge:   Forge{Remote: "origin", Poll: 60},
+		Git:     Git{CommitTemplate: "ralph: {story_id} {title}", BranchStrategy: BranchNone, BranchPrefix: "ralph/"},
 		Gates: Gates{
 			Timeout: 1800, FailFast: true, CheckAtStart: true, Require: RequireAny, Review: Review{opinion, "SHIP"}, Judge: opinion,
 			Syntax: Syntax{CheckPython: true, PythonCommand: "python -m py_compile", TypeScriptCommand: "npx tsc --noEmit"},

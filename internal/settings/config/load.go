@@ -75,11 +75,12 @@ func From(files ...*tomlfile.Document) (*Config, error) {
 }
 
 func (c *Config) normalize() {
-	synonyms := map[string]string{"md": "markdown", "yml": "yaml", "bd": TrackerBeads, "github": TrackerGitHub, "per_task": BranchPerTask}
+	synonyms := map[string]string{"md": "markdown", "yml": "yaml", "bd": TrackerBeads, "github": TrackerGitHub, "gitea": TrackerGitea, "per_task": BranchPerTask}
 	for _, word := range []*string{&c.Tracker.Kind, &c.Git.BranchStrategy, &c.Parallel.Strategy, &c.Parallel.MergePolicy} {
 		*word = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(*word)), "-", "_")
 		*word = cmp.Or(synonyms[*word], *word)
 	}
+	c.Forge.Kind = strings.ToLower(strings.TrimSpace(c.Forge.Kind))
 	c.Gates.Commands = slices.DeleteFunc(c.Gates.Commands, func(line string) bool { return strings.TrimSpace(line) == "" })
 	// ralph-gold's scaffold names a folder inside the repository, which nobody chose.
 	if c.Parallel.WorktreeRoot == ".ralph/worktrees" {

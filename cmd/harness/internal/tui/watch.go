@@ -63,7 +63,7 @@ type watch struct {
 	ctx           context.Context
 	service       Host
 	session       protocol.SessionParams
-	runID         string // set if the run is another client's, so that leaving stops nothing
+	runID         string   // set if the run is another client's, so that leaving stops nothing
 	answer        dialogue // nil if the run's agents can't ask
 	dir           string
 	width, height int

@@ -145,7 +145,7 @@ func (v board) isForUs(b bead) bool {
 // Set reads the issue back, since some versions of bd refuse a change and exit with 0.
 func (b beads) Set(ctx context.Context, id string, to tasks.State, note string) error {
 	args, want := []string{"update", "--status=" + string(to)}, string(to)
-	if to == tasks.Done {
+	if to == tasks.Done || to == InReview { // no forge would close it
 		args, want = []string{"close", "--reason=" + note}, "closed"
 	}
 	if _, err := b.run(ctx, append(args, "--", id)...); err != nil {

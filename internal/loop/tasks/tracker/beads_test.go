@@ -21,7 +21,7 @@ func standIn(t *testing.T, answers map[string]string) Tracker {
 	for command, answer := range answers {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, command+".json"), []byte(answer), 0o600))
 	}
-	return New(config.Tracker{Kind: config.TrackerBeads}, dir, []string{"PATH=" + dir + ":/usr/bin:/bin", "BEADS_ACTOR=me"})
+	return New(&config.Config{Tracker: config.Tracker{Kind: config.TrackerBeads}}, dir, []string{"PATH=" + dir + ":/usr/bin:/bin", "BEADS_ACTOR=me"})
 }
 
 func TestBeadsOffersWhatBdWould(t *testing.T) {

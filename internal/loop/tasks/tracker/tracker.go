@@ -1,21 +1,27 @@
-// Package tracker reaches task lists that are kept outside the project, through their own CLIs.
+// Package tracker reaches task lists that are kept outside the project.
 // The loop works on a copy in a JSON file, and tells the tracker only what has been verified.
 package tracker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/forge"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/text/redact"
 )
 
-// A Tracker is a task list behind a program.
+// InReview is the state of a task that is done, and whose issue a pull request is to close.
+const InReview tasks.State = "in review"
+
+// A Tracker is a task list that something else keeps.
 type Tracker interface {
 	// Fetch returns the tasks as a JSON task list.
 	Fetch(ctx context.Context) ([]byte, error)
@@ -24,13 +30,23 @@ type Tracker interface {
 }
 
 // New returns the tracker that settings name, or nil if the task list is a file.
-func New(settings config.Tracker, dir string, env []string) Tracker {
-	switch settings.Kind {
+func New(settings *config.Config, dir string, env []string) Tracker {
+	switch named := settings.Tracker; named.Kind {
 	case config.TrackerBeads:
 		// A daemon that bd started would only be ended with it.
 		return beads{cli{"bd", "install Beads and run `bd init`", dir, proc.Setenv(env, "BEADS_AUTO_START_DAEMON=false")}}
 	case config.TrackerGitHub:
-		return github{cli{"gh", "install the GitHub CLI and run `gh auth login`", dir, env}, settings.GitHub}
+		return issues{config.ForgeGitHub, named.GitHub, func(context.Context) (forge.API, error) {
+			return forge.GitHub("", cmp.Or(named.GitHub.Repo, "{owner}/{repo}"), dir, env), nil // gh fills these in from the git remote
+		}}
+	case config.TrackerGitea:
+		return issues{config.ForgeGitea, named.Gitea, func(ctx context.Context) (forge.API, error) {
+			place, err := forge.Find(ctx, git.Find(dir).With(env, 0), config.Forge{Kind: config.ForgeGitea, Remote: settings.Forge.Remote}, env)
+			if err != nil {
+				return forge.API{}, err
+			}
+			return place.Gitea(named.Gitea.Repo), nil
+		}}
 	}
 	return nil
 }
@@ -44,7 +60,7 @@ type cli struct {
 func (c cli) run(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	plain := proc.Unsetenv(c.env, "CLICOLOR_FORCE", "GH_FORCE_TTY") // which would put colours in the JSON
+	plain := proc.Unsetenv(c.env, "CLICOLOR_FORCE") // which would put colours in the JSON
 	out, err := proc.Output(ctx, proc.Command{Argv: append([]string{c.program}, args...), Dir: c.dir, Env: plain}, nil)
 	if errors.Is(err, proc.ErrNotFound) {
 		return nil, fmt.Errorf("tracker.kind needs %s, which is not installed; %s", c.program, c.cure)

@@ -1,0 +1,68 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/quote"
+)
+
+// RemoteAddresses returns a remote's address as it was written, and then as git's insteadOf settings rewrite it.
+func (r *Repo) RemoteAddresses(remote string) []string {
+	rewritten, _ := r.ask("remote", "get-url", "--", remote) // there may be no such remote
+	return []string{r.settings()["remote."+remote+".url"], rewritten}
+}
+
+// RemoteTips returns where those of some branches stand that a remote has.
+func (r *Repo) RemoteTips(ctx context.Context, remote string, branches ...string) (map[string]string, error) {
+	args := []string{"ls-remote", "--heads", "--", remote}
+	for _, branch := range branches {
+		args = append(args, "refs/heads/"+branch)
+	}
+	out, err := r.runOwned(ctx, "", args...)
+	if err != nil {
+		return nil, err
+	}
+	tips := map[string]string{}
+	for line := range strings.Lines(out) {
+		if commit, branch, _ := strings.Cut(strings.TrimSpace(line), "\trefs/heads/"); slices.Contains(branches, branch) {
+			tips[branch] = commit
+		}
+	}
+	return tips, nil
+}
+
+// Fetch is [Repo.RemoteTips], and also gets those commits.
+// It moves no ref, since the user's own `push --force-with-lease` relies on those of the remote.
+func (r *Repo) Fetch(ctx context.Context, remote string, branches ...string) (map[string]string, error) {
+	tips, err := r.RemoteTips(ctx, remote, branches...)
+	var lacking []string
+	for branch, commit := range tips {
+		if _, missing := r.ask("cat-file", "-e", commit); missing != nil {
+			lacking = append(lacking, "refs/heads/"+branch)
+		}
+	}
+	if len(lacking) > 0 {
+		options := []string{"fetch", "-q", "--refmap=", "--no-write-fetch-head", "--no-tags", "--no-prune", "--no-recurse-submodules", "--", remote}
+		_, err = r.runOwned(ctx, "", append(options, lacking...)...)
+	}
+	return tips, err
+}
+
+// Push puts a remote's branch at commit if it is at was, or, with was empty, if it doesn't exist. Otherwise the error is [ErrMoved].
+// The user's pre-push hook runs, which is also how LFS sends its files.
+func (r *Repo) Push(ctx context.Context, remote, branch, commit, was string) error {
+	ref, output := "refs/heads/"+branch, proc.NewTail(64<<10)
+	command := r.command([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--force-with-lease=" + ref + ":" + was, "--", remote, commit + ":" + ref})
+	code, err := r.inTime(ctx, fmt.Errorf("the push %w", ErrHookTimeout), func(ctx context.Context) (int, error) { return proc.Run(ctx, command, nil, output, output) })
+	switch {
+	case err != nil || code == 0:
+		return err
+	case strings.Contains(output.String(), "(stale info)"):
+		return ErrMoved
+	}
+	return &exitError{"push", quote.Tail(output.String(), 2000)}
+}

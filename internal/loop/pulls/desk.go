@@ -1,0 +1,135 @@
+// Package pulls gives finished tasks their pull requests, and works out what those need afterwards.
+// It pushes only to branches that it has made, and only from where it last saw them.
+package pulls
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/forge"
+	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/protocol"
+)
+
+// A Desk has a project's pull requests. It is for the holder of the project's lock, and for one goroutine at a time.
+type Desk struct {
+	records.Teller
+	Repo     *git.Repo
+	Forge    forge.Forge
+	Settings *config.Config
+	Record   *records.Pulls
+
+	open []forge.Pull
+	base string            // of a pull request that is not stacked
+	tips map[string]string // of the remote's branches
+}
+
+// Survey finds out how the base and the pull requests stand. It comes before publishing.
+func (d *Desk) Survey(ctx context.Context) (err error) {
+	if d.open, err = d.Forge.OpenPulls(ctx); err != nil {
+		return err
+	}
+	for _, pull := range d.Record.Open() {
+		if i := slices.IndexFunc(d.open, func(open forge.Pull) bool { return open.Number == pull.Number }); i >= 0 {
+			d.note(pull, d.open[i])
+		} else if _, err := d.refresh(ctx, pull); err != nil {
+			return err
+		}
+	}
+	for _, pull := range d.Record.Open() {
+		if err := d.retarget(ctx, pull); err != nil {
+			return err
+		}
+	}
+	bases, err := d.bases(ctx)
+	if err != nil {
+		return err
+	}
+	branches := slices.Clone(bases)
+	for _, open := range d.open {
+		if strings.HasPrefix(open.Branch, d.prefix()) || d.Record.Numbered(open.Number) != nil {
+			branches = append(branches, open.Branch)
+		}
+	}
+	if d.tips, err = d.Repo.Fetch(ctx, d.Settings.Forge.Remote, branches...); err != nil {
+		return err
+	}
+	i := slices.IndexFunc(bases, func(base string) bool { return d.tips[base] != "" })
+	if i < 0 {
+		return fmt.Errorf("the remote %s has no branch %s; push it, or name another in forge.base", d.Settings.Forge.Remote, bases[0])
+	}
+	d.base = bases[i]
+	return d.Record.Save()
+}
+
+// bases returns the branches that pull requests may go to. The first that the remote has is taken.
+func (d *Desk) bases(ctx context.Context) ([]string, error) {
+	for _, named := range []string{d.Settings.Forge.Base, d.Settings.Git.BaseBranch} {
+		if named != "" {
+			return []string{named}, nil
+		}
+	}
+	usual, err := d.Forge.DefaultBranch(ctx)
+	current, prefix := d.Repo.Head().Branch, d.Settings.Git.BranchPrefix
+	if current == "" || prefix != "" && strings.HasPrefix(current, prefix) {
+		return []string{usual}, err
+	}
+	return []string{current, usual}, err
+}
+
+// prefix starts the names of our branches on the remote.
+func (d *Desk) prefix() string { return d.Settings.Git.BranchPrefix + "pr/" }
+
+func (d *Desk) refresh(ctx context.Context, pull *records.Pull) (forge.Pull, error) {
+	now, err := d.Forge.Pull(ctx, pull.Number)
+	if forge.IsMissing(err) { // it was deleted, or the remote is another by now
+		now, err = forge.Pull{State: protocol.PullRequestClosed, Base: pull.Base}, nil
+	}
+	if err == nil {
+		d.note(pull, now)
+	}
+	return now, err
+}
+
+func (d *Desk) note(pull *records.Pull, now forge.Pull) {
+	pull.State, pull.Base, pull.Draft = now.State, now.Base, now.Draft
+	if pull.State == protocol.PullRequestOpen {
+		return
+	}
+	d.Notify(protocol.LevelInfo, "%s is %s", pull.URL, pull.State)
+	if pull.Verified != nil {
+		d.Warn("the work that was done for it since was not pushed, and is on the branch %s", pull.Memory.Branch)
+	}
+	pull.Round, pull.Verified, pull.Seen, pull.Unsaid = nil, nil, nil, ""
+}
+
+// under returns the pull request on whose branch another is stacked, or nil.
+func (d *Desk) under(pull *records.Pull) *records.Pull {
+	for _, earlier := range slices.Backward(d.Record.All[:slices.Index(d.Record.All, pull)]) {
+		if earlier.Branch == pull.Base {
+			return earlier
+		}
+	}
+	return nil
+}
+
+// retarget moves a pull request off a branch that has been merged, where its own merge would never reach the base.
+func (d *Desk) retarget(ctx context.Context, pull *records.Pull) error {
+	base := pull.Base
+	for under := d.under(pull); under != nil && under.State == protocol.PullRequestMerged; under = d.under(under) {
+		base = under.Base
+	}
+	if base == pull.Base {
+		return nil
+	}
+	if err := d.Forge.Retarget(ctx, pull.Number, base); err != nil {
+		return err
+	}
+	pull.Base = base
+	d.Notify(protocol.LevelInfo, "%s now goes to %s, since what it was built on is merged", pull.URL, base)
+	return nil
+}
