@@ -181,12 +181,12 @@ func (p *publisher) try(ctx context.Context, position int, commit string) (faile
 	gates.PrecommitHook = false // it has seen the work already
 	p.run.aside(func() {
 		trial, setupErr := site.NewTrial(ctx, place, commit)
-		defer trial.Close()
-		if setupErr != nil {
+		if setupErr == nil {
+			failed = verify.Try(ctx, gates, place.Job.Task().Verify, trial.Tree())
+		} else {
 			failed = []protocol.GateReport{{Command: "preparing a worktree", Output: setupErr.Error()}}
-			return
 		}
-		failed = verify.Try(ctx, gates, place.Job.Task().Verify, trial.Tree())
+		trial.Close()
 	})
 	return failed, ctx.Err()
 }
