@@ -154,12 +154,13 @@ func (s *Store) loadLatest() string {
 	return ""
 }
 
+// saveHead writes over the old id, since making a file costs more than all the rest of a small snapshot.
+// The lock hides the write, and what a crash tears is no id, so that a new pack is begun.
 func (s *Store) saveHead(id string) error {
-	// Not a rename over the old one, which ext4 answers with a flush. The lock hides the gap.
-	head := filepath.Join(s.dir, "head")
-	if err := os.WriteFile(head+".new", []byte(id), 0o600); err != nil {
+	head, err := os.OpenFile(filepath.Join(s.dir, "head"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
-	_ = os.Remove(head)
-	return os.Rename(head+".new", head)
+	_, err = head.WriteString(id)
+	return errors.Join(err, head.Truncate(int64(len(id))), head.Close())
 }
