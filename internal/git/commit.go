@@ -53,7 +53,8 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	id, err := x.commit(ctx, c.withTrailers(message), c.On.Commit)
+	var id string
+	x.listDuring(func() { id, err = x.commit(ctx, c.withTrailers(message), c.On.Commit) })
 	if err == nil {
 		err = r.advance(ctx, c.On, id, "commit: "+c.Message, x)
 	}

@@ -52,7 +52,7 @@ func (r *Repo) Entries() (Entries, error) {
 	c := r.index
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	file, checksum := r.indexVersion()
+	file, checksum := indexVersion(r.indexFile())
 	if file != nil && sameVersion(c.file, file) && c.checksum == checksum {
 		return c.entries, nil
 	}
@@ -63,9 +63,24 @@ func (r *Repo) Entries() (Entries, error) {
 	return entries, err
 }
 
+// listDuring lists x while work, which must change no entry, is done. If x then becomes the user's index, [Repo.Entries] has the answer.
+func (x *Index) listDuring(work func()) {
+	var working sync.WaitGroup
+	working.Go(work)
+	entries, err := x.listEntries()
+	working.Wait()
+	c := x.index
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		c.file, c.checksum = indexVersion(x.File())
+		c.entries = entries
+	}
+}
+
 // indexVersion also returns the last bytes of the index, which are its checksum, since a file's time can be too coarse to show a change.
-func (r *Repo) indexVersion() (info os.FileInfo, checksum [sha256.Size]byte) {
-	file, err := os.Open(r.indexFile())
+func indexVersion(path string) (info os.FileInfo, checksum [sha256.Size]byte) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, checksum
 	}

@@ -168,3 +168,20 @@ func TestEntriesFollowTheIndex(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "100644 "+c.sh("git hash-object a"), entries.Object("a"))
 }
+
+func TestEntriesAfterACommitAreThoseOfTheUsersIndex(t *testing.T) {
+	for name, script := range map[string]string{"clean": "true", "staged": "touch theirs; git add theirs"} {
+		t.Run(name, func(t *testing.T) {
+			c := newCheckout(t, "touch a")
+			c.sh("touch ours; " + script)
+			_, err := c.commit("ours")
+			require.NoError(t, err)
+			remembered, err := c.Entries()
+			require.NoError(t, err)
+			listed, err := c.listEntries()
+			require.NoError(t, err)
+			require.Equal(t, listed, remembered)
+			require.True(t, remembered.Track("ours"))
+		})
+	}
+}
