@@ -38,7 +38,7 @@ func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 		return agents.Outcome{Failure: stopped()}, nil // a stop is an outcome
 	}
 	argv, stdin := c.agent.command(c.config.Args, prompt.Text)
-	process, pipes, err := proc.StartPiped(proc.Command{Argv: argv, Dir: c.config.Dir, Env: c.config.Env}, false)
+	process, pipes, err := proc.StartPiped(proc.Command{Argv: argv, Dir: c.config.Dir, Env: c.config.Env, Spare: true}, false)
 	if err != nil {
 		return agents.Outcome{}, c.agent.unavailable(err)
 	}

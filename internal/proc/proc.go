@@ -23,6 +23,9 @@ type Command struct {
 	Argv []string // Argv[0] is found by [LookPath], or from Dir if it is a relative path
 	Dir  string
 	Env  []string // the whole environment
+
+	// Spare lets it take the keeper that [Expect] has started. That one is outside any sandbox of the calling thread's.
+	Spare bool
 }
 
 // Stdio is a program's three files, nil for the null device. They stay the
@@ -58,7 +61,7 @@ func Start(cmd Command, stdio Stdio) (*Process, error) {
 		}
 	}
 	p := &Process{done: make(chan struct{})}
-	if err := p.start(path, cmd, stdio, null); err != nil {
+	if err := p.start(path, cmd, stdio); err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", cmd.Argv[0], err)
 	}
 	return p, nil

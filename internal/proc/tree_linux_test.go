@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -118,4 +119,53 @@ func TestAnOutsiderHoldingThePipeDoesNotHang(t *testing.T) {
 	output, err := io.ReadAll(p.Drain(r))
 	require.NoError(t, err)
 	require.Equal(t, "all\n", string(output))
+}
+
+func TestASpareKeeper(t *testing.T) {
+	// offer puts a keeper on offer as Expect does, and returns once it can be taken.
+	offer := func() tree {
+		waiting, err := startKeeper()
+		require.NoError(t, err)
+		spare <- waiting
+		return waiting
+	}
+	keeperOf := func(mayTakeSpare bool) string {
+		command := Shell("printf $PPID", "", nil)
+		command.Spare = mayTakeSpare
+		output, err := Output(t.Context(), command, nil)
+		require.NoError(t, err)
+		return string(output)
+	}
+	defer func(real chan tree) { spare = real }(spare)
+	spare = make(chan tree, 1)
+
+	pid := fmt.Sprint(offer().keeper.Pid)
+	require.NotEqual(t, pid, keeperOf(false), "a command from a sandboxed thread would escape through it")
+	require.Equal(t, pid, keeperOf(true))
+
+	dead := offer().keeper
+	pid = fmt.Sprint(dead.Pid)
+	require.NoError(t, dead.Kill())
+	_, err := dead.Wait()
+	require.NoError(t, err)
+	require.NotEqual(t, pid, keeperOf(true), "one that has died is passed over")
+}
+
+func TestAKeeperThatNobodyTakesIsEnded(t *testing.T) {
+	children := func() (pids []string) {
+		lists, _ := filepath.Glob("/proc/self/task/*/children")
+		for _, list := range lists {
+			text, _ := os.ReadFile(list)
+			pids = append(pids, strings.Fields(string(text))...)
+		}
+		return pids
+	}
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
+		t.Skip("this kernel does not list children")
+	}
+	done := Expect()
+	Expect()()
+	require.Eventually(t, func() bool { return len(children()) == 1 }, time.Minute, time.Millisecond)
+	done()
+	require.Empty(t, children())
 }

@@ -8,56 +8,131 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/harnessd/harness/internal/proc/keeper"
 )
 
 // A tree is held by a keeper at the other end of control.
-type tree struct{ control *os.File }
+type tree struct {
+	keeper  *os.Process
+	control *os.File
+}
 
-func (p *Process) start(path string, cmd Command, stdio Stdio, null *os.File) error {
-	keeperProcess, err := p.startKeeper(stdio, null)
-	if err != nil {
-		return fmt.Errorf("no keeper for it: %w", err)
+var (
+	spare   = make(chan tree) // offers the keeper that [Expect] has started
+	offered atomic.Bool
+)
+
+// Expect has a keeper start up now for the next [Command] that may take a spare one, unless one is on offer already.
+// The function that it returns ends that keeper, if no program has it by then.
+func Expect() (done func()) {
+	if offered.Swap(true) {
+		return func() {}
 	}
-	// If the keeper has died, the read says so.
-	_, _ = p.control.Write(keeper.Spec{Path: path, Dir: cmd.Dir, Terminal: stdio.Terminal, Env: cmd.Env, Argv: cmd.Argv}.Encode())
+	unneeded := make(chan struct{})
+	var offering sync.WaitGroup
+	offering.Go(func() {
+		defer offered.Store(false)
+		t, err := startKeeper()
+		if err != nil {
+			return // Start tries again, and says why
+		}
+		select {
+		case spare <- t:
+		case <-unneeded:
+			t.dismiss()
+		}
+	})
+	return func() {
+		close(unneeded)
+		offering.Wait()
+	}
+}
+
+func (p *Process) start(path string, cmd Command, stdio Stdio) error {
+	request := keeper.Spec{Path: path, Dir: cmd.Dir, Terminal: stdio.Terminal, Env: cmd.Env, Argv: cmd.Argv}.Encode()
+	if !cmd.Spare || !p.takeSpare(request, stdio) {
+		var err error
+		if p.tree, err = startKeeper(); err != nil {
+			return fmt.Errorf("no keeper for it: %w", err)
+		}
+		if err := p.send(request, stdio); err != nil {
+			p.dismiss()
+			return fmt.Errorf("its keeper can't be reached: %w", err)
+		}
+	}
 	reply := p.receive()
 	if reply.Kind != keeper.Started {
-		_ = p.control.Close()
-		_, _ = keeperProcess.Wait()
+		p.dismiss()
 		return startError(reply)
 	}
 	p.pid = reply.Value
-	go p.watch(keeperProcess)
+	go p.watch()
 	return nil
 }
 
-func (p *Process) startKeeper(stdio Stdio, null *os.File) (*os.Process, error) {
+// takeSpare gives the request to the spare keeper, and reports whether there was one alive.
+func (p *Process) takeSpare(request []byte, stdio Stdio) bool {
+	select {
+	case p.tree = <-spare:
+	default:
+		return false
+	}
+	err := p.send(request, stdio)
+	if err != nil {
+		p.dismiss()
+	}
+	return err == nil
+}
+
+// send passes the program's files with the head of the request, for which a new socket always has room.
+func (t tree) send(request []byte, stdio Stdio) error {
+	head, body := request[:keeper.MessageSize], request[keeper.MessageSize:]
+	files := syscall.UnixRights(int(stdio.In.Fd()), int(stdio.Out.Fd()), int(stdio.Err.Fd()))
+	if err := syscall.Sendmsg(int(t.control.Fd()), head, files, nil, 0); err != nil {
+		return err
+	}
+	_, err := t.control.Write(body)
+	return err
+}
+
+// dismiss ends a keeper that has no program.
+func (t tree) dismiss() {
+	_ = t.control.Close()
+	_, _ = t.keeper.Wait()
+}
+
+func startKeeper() (tree, error) {
 	self := "/proc/self/exe" // still there after an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
 		var err error
 		if self, err = os.Executable(); err != nil {
-			return nil, err
+			return tree{}, err
 		}
 	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return tree{}, err
+	}
+	defer null.Close()
 	ours, theirs, err := socketPair()
 	if err != nil {
-		return nil, err
+		return tree{}, err
 	}
 	defer theirs.Close()
 	process, err := os.StartProcess(self, []string{keeper.Name}, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{keeper.Marker, "GOMAXPROCS=1"},
-		Files: []*os.File{null, null, null, theirs, stdio.In, stdio.Out, stdio.Err},
+		Files: []*os.File{null, null, null, theirs},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
-		return nil, errors.Join(err, ours.Close())
+		return tree{}, errors.Join(err, ours.Close())
 	}
-	p.control = ours
-	return process, nil
+	return tree{keeper: process, control: ours}, nil
 }
 
 func socketPair() (ours, theirs *os.File, err error) {
@@ -97,14 +172,14 @@ func (p *Process) receive() keeper.Message {
 	return keeper.Decode(b)
 }
 
-func (p *Process) watch(keeperProcess *os.Process) {
+func (p *Process) watch() {
 	defer close(p.done)
 	p.code = 128 + int(syscall.SIGKILL)
 	for message := p.receive(); message.Kind == keeper.Exited; message = p.receive() {
 		p.code = message.Value
 	}
 	_ = p.control.Close()
-	if state, err := keeperProcess.Wait(); err == nil && !state.Success() {
+	if state, err := p.keeper.Wait(); err == nil && !state.Success() {
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // the keeper was killed: end what can still be reached
 	}
 }

@@ -22,7 +22,10 @@ type tree struct {
 	job windows.Handle // 0 once closed
 }
 
-func (p *Process) start(path string, cmd Command, stdio Stdio, _ *os.File) error {
+// Expect has nothing to prepare here, since a job is made at once.
+func Expect() (done func()) { return func() {} }
+
+func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 	path, line, err := commandLine(path, cmd)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/loop/verify"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -85,6 +86,7 @@ func newAttempt(spec Spec, at site.Workplace, turns Turns) *attempt {
 
 // Run prepares the site, has the agent work, and judges the result.
 func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result {
+	defer proc.Expect()() // a runner's keeper starts up while git looks at the tree
 	err := spec.Parse()
 	a := newAttempt(spec, at, turns)
 	if err == nil {
@@ -96,6 +98,7 @@ func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result 
 		return *a.Result
 	}
 	a.work(ctx)
+	defer proc.Expect()() // and so does the first gate's
 	a.inspect(ctx)
 	a.listen()
 	if spec.Settings.Gates.PRDUpdate.AllowAutoMark && len(a.Changed) > 0 {

@@ -25,13 +25,13 @@ func init() {
 }
 
 func keep() {
-	request, ok := receive()
+	adoptOrphans()
+	request, files, ok := receive()
 	body := make([]byte, request.Value)
-	if !ok || !readFull(body) {
+	if !ok || len(files) != 3 || !readFull(body) {
 		return
 	}
-	adoptOrphans()
-	pid, err := start(decodeSpec(body))
+	pid, err := start(decodeSpec(body), files)
 	if err != nil {
 		errno, _ := errors.AsType[syscall.Errno](err)
 		send(Failed, int(errno))
@@ -56,12 +56,14 @@ func keep() {
 	t.end()
 }
 
-func start(spec Spec) (int, error) {
-	for fd := controlFD; fd <= stderrFD; fd++ {
+func start(spec Spec, files []int) (int, error) {
+	syscall.CloseOnExec(controlFD)
+	for _, fd := range files {
 		syscall.CloseOnExec(fd)
+		defer syscall.Close(fd)
 	}
 	attr := &syscall.ProcAttr{
-		Dir: spec.Dir, Env: spec.Env, Files: []uintptr{stdinFD, stdoutFD, stderrFD},
+		Dir: spec.Dir, Env: spec.Env, Files: []uintptr{uintptr(files[0]), uintptr(files[1]), uintptr(files[2])},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: spec.Terminal},
 	}
 	dieWithKeeper(attr.Sys)
@@ -70,9 +72,6 @@ func start(spec Spec) (int, error) {
 	for tries := 0; errors.Is(err, syscall.ETXTBSY) && tries < 50; tries++ {
 		time.Sleep(10 * time.Millisecond)
 		pid, err = syscall.ForkExec(spec.Path, spec.Argv, attr)
-	}
-	for fd := stdinFD; fd <= stderrFD; fd++ {
-		_ = syscall.Close(fd)
 	}
 	return pid, err
 }

@@ -17,13 +17,8 @@ const (
 	Marker = "HARNESS_KEEPER=1"
 )
 
-// The descriptors of a keeper: a socket to its owner, then the program's three.
-const (
-	controlFD = 3 + iota
-	stdinFD
-	stdoutFD
-	stderrFD
-)
+// controlFD is a keeper's socket to its owner. The program's three files come through it, so a keeper can start before they exist.
+const controlFD = 3
 
 // A Message passes between owner and keeper. The keeper's end of the socket
 // closes when the tree is gone, and the owner's closing means [Stop].
@@ -34,7 +29,7 @@ type Message struct {
 
 // The kinds of message.
 const (
-	Start   = 's' // to the keeper; Value bytes of [Spec] follow
+	Start   = 's' // to the keeper; with the program's files, and Value bytes of [Spec] follow
 	Stop    = 'k' // to the keeper
 	Started = 'p' // from the keeper, with the pid
 	Failed  = 'e' // from the keeper, with the errno
@@ -99,10 +94,19 @@ func decodeSpec(body []byte) Spec {
 	return spec
 }
 
-func receive() (Message, bool) {
+// receive returns the owner's next message, and the descriptors that came with it.
+func receive() (m Message, files []int, ok bool) {
 	var b [MessageSize]byte
-	ok := readFull(b[:])
-	return Decode(b), ok
+	attached := make([]byte, syscall.CmsgSpace(3*4))
+	n, size, _, _, err := syscall.Recvmsg(controlFD, b[:], attached, 0)
+	if err == syscall.EINTR {
+		return receive()
+	}
+	if parts, _ := syscall.ParseSocketControlMessage(attached[:size]); len(parts) > 0 {
+		files, _ = syscall.ParseUnixRights(&parts[0])
+	}
+	ok = n > 0 && readFull(b[n:])
+	return Decode(b), files, ok
 }
 
 func readFull(b []byte) bool {

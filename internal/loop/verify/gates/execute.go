@@ -42,6 +42,7 @@ func execute(ctx context.Context, g gate, timeout time.Duration) (protocol.GateR
 	}
 	code, err := exitNotFound, errors.New("its command is empty")
 	if len(g.command.Argv) > 0 {
+		g.command.Spare = true
 		code, err = proc.Run(limited, g.command, nil, sink, sink)
 	}
 	ending := ""
