@@ -95,7 +95,7 @@ func toolUse(t *report.Turn, line gjson.Result) {
 		}
 		return
 	}
-	t.ToolStarted(t.Call(line.Get("tool_id").Str, name, kindOf(name), input))
+	t.ToolStarted(t.Call(line.Get("tool_id").Str, name, kinds.Of(name), input))
 	if name != "update_todo_list" {
 		return
 	}
@@ -129,17 +129,9 @@ func (r *reader) Exited(t *report.Turn, code int, stderr string) {
 	}
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "execute_command":
-		return protocol.ToolExecute
-	case "write_file", "write_to_file", "apply_diff", "insert_content", "search_and_replace":
-		return protocol.ToolEdit
-	case "read_file":
-		return protocol.ToolRead
-	case "search_files", "list_files", "grep", "glob":
-		return protocol.ToolSearch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"execute_command"},
+	protocol.ToolEdit:    {"write_file", "write_to_file", "apply_diff", "insert_content", "search_and_replace"},
+	protocol.ToolRead:    {"read_file"},
+	protocol.ToolSearch:  {"search_files", "list_files", "grep", "glob"},
 }

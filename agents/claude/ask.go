@@ -30,7 +30,7 @@ func (k *talker) request(t *report.Turn, id string, request gjson.Result) {
 		return
 	}
 	toolID, name := request.Get("tool_use_id").Str, request.Get("tool_name").Str
-	call := t.Call(toolID, name, kindOf(name), request.Get("input"))
+	call := t.Call(toolID, name, kinds.Of(name), request.Get("input"))
 	approval := approvalOf(call, request)
 	approval.Dir = k.folders[toolID]
 	planning := k.c.Config.PermissionMode == protocol.ModePlan

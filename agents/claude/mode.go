@@ -52,7 +52,7 @@ func (k *talker) checkCall(t *report.Turn, input gjson.Result) cli.Object {
 		}}
 	}
 	tool, mode := input.Get("tool_name").Str, input.Get("permission_mode").Str
-	kind := kindOf(tool)
+	kind := kinds.Of(tool)
 	if !input.Get("agent_id").Exists() {
 		k.keepMode(t, mode)
 	}

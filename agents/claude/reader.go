@@ -165,7 +165,7 @@ func (r *reader) assistant(t *report.Turn, line gjson.Result, isSubAgent bool) {
 
 func (r *reader) toolUse(t *report.Turn, block gjson.Result) {
 	name, input := block.Get("name").Str, block.Get("input")
-	t.ToolStarted(t.Call(block.Get("id").Str, name, kindOf(name), input))
+	t.ToolStarted(t.Call(block.Get("id").Str, name, kinds.Of(name), input))
 	r.plan(t, block.Get("id").Str, name, input)
 }
 
@@ -189,21 +189,12 @@ func (r *reader) toolResults(t *report.Turn, line gjson.Result) {
 	}
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "Bash", "PowerShell", "Monitor":
-		return protocol.ToolExecute
-	case "Read":
-		return protocol.ToolRead
-	case "Edit", "MultiEdit", "Write", "NotebookEdit":
-		return protocol.ToolEdit
-	case "Glob", "Grep", "WebSearch":
-		return protocol.ToolSearch
-	case "WebFetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"Bash", "PowerShell", "Monitor"},
+	protocol.ToolRead:    {"Read"},
+	protocol.ToolEdit:    {"Edit", "MultiEdit", "Write", "NotebookEdit"},
+	protocol.ToolSearch:  {"Glob", "Grep", "WebSearch"},
+	protocol.ToolFetch:   {"WebFetch"},
 }
 
 func (r *reader) system(t *report.Turn, line gjson.Result) {

@@ -35,7 +35,7 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 		r.message(t, kind, data)
 	case "tool.execution_start":
 		name := data.Get("toolName").Str
-		t.ToolStarted(t.Call(data.Get("toolCallId").Str, name, kindOf(name), data.Get("arguments")))
+		t.ToolStarted(t.Call(data.Get("toolCallId").Str, name, kinds.Of(name), data.Get("arguments")))
 	case "tool.execution_complete":
 		if data.Get("error.code").Str == "denied" {
 			t.Denied(data.Get("toolCallId").Str, "a tool call", "To allow it, add --add-dir, --allow-url or --allow-tool to the runner's argv, or use the permission mode bypass.")
@@ -105,19 +105,10 @@ func (r *reader) Exited(t *report.Turn, _ int, stderr string) {
 	r.bill(t)
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "bash", "powershell":
-		return protocol.ToolExecute
-	case "edit", "create", "apply_patch", "str_replace_editor":
-		return protocol.ToolEdit
-	case "view":
-		return protocol.ToolRead
-	case "grep", "rg", "glob", "web_search":
-		return protocol.ToolSearch
-	case "web_fetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"bash", "powershell"},
+	protocol.ToolEdit:    {"edit", "create", "apply_patch", "str_replace_editor"},
+	protocol.ToolRead:    {"view"},
+	protocol.ToolSearch:  {"grep", "rg", "glob", "web_search"},
+	protocol.ToolFetch:   {"web_fetch"},
 }

@@ -102,7 +102,7 @@ func readTool(t *report.Turn, line gjson.Result, completed bool) {
 			name, body = short, value
 		}
 	}
-	t.ToolStarted(t.Call(id, name, kindOf(name), body.Get("args")))
+	t.ToolStarted(t.Call(id, name, kinds.Of(name), body.Get("args")))
 	if !completed {
 		return
 	}
@@ -119,19 +119,10 @@ func readTool(t *report.Turn, line gjson.Result, completed bool) {
 	})
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "shell":
-		return protocol.ToolExecute
-	case "edit", "write", "delete":
-		return protocol.ToolEdit
-	case "read":
-		return protocol.ToolRead
-	case "grep", "glob", "ls", "semSearch", "webSearch":
-		return protocol.ToolSearch
-	case "webFetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"shell"},
+	protocol.ToolEdit:    {"edit", "write", "delete"},
+	protocol.ToolRead:    {"read"},
+	protocol.ToolSearch:  {"grep", "glob", "ls", "semSearch", "webSearch"},
+	protocol.ToolFetch:   {"webFetch"},
 }

@@ -40,7 +40,7 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 		}
 	case "tool_use":
 		name, input := line.Get("tool_name").Str, line.Get("parameters")
-		t.ToolStarted(t.Call(line.Get("tool_id").Str, name, kindOf(name), input))
+		t.ToolStarted(t.Call(line.Get("tool_id").Str, name, kinds.Of(name), input))
 		if name == "write_todos" {
 			t.Plan(input.Get("todos"))
 		}
@@ -114,19 +114,10 @@ func noticeRetry(t *report.Turn, line string) {
 	}
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "run_shell_command":
-		return protocol.ToolExecute
-	case "replace", "write_file":
-		return protocol.ToolEdit
-	case "read_file", "read_many_files", "list_directory":
-		return protocol.ToolRead
-	case "glob", "grep_search", "google_web_search":
-		return protocol.ToolSearch
-	case "web_fetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"run_shell_command"},
+	protocol.ToolEdit:    {"replace", "write_file"},
+	protocol.ToolRead:    {"read_file", "read_many_files", "list_directory"},
+	protocol.ToolSearch:  {"glob", "grep_search", "google_web_search"},
+	protocol.ToolFetch:   {"web_fetch"},
 }

@@ -42,7 +42,7 @@ func (r *run) replay(state, history, approvals gjson.Result) {
 		}
 		r.count(message)
 		for _, call := range message.Get(`content.#(type=="toolCall")#`).Array() {
-			r.turn.ToolStarted(r.turn.Call(call.Get("id").Str, call.Get("name").Str, kindOf(call.Get("name").Str), call.Get("arguments")))
+			r.turn.ToolStarted(r.turn.Call(call.Get("id").Str, call.Get("name").Str, kinds.Of(call.Get("name").Str), call.Get("arguments")))
 		}
 		if r.toolResult(message, message); message.Get("role").Str == "assistant" {
 			final = report.Join(message.Get("content"))

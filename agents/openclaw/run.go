@@ -75,7 +75,7 @@ func (r *run) stream(name string, data gjson.Result) {
 	case name == "thinking":
 		t.Thinking("", data.Get("delta").Str)
 	case name == "tool" && phase == "start":
-		t.ToolStarted(t.Call(data.Get("toolCallId").Str, data.Get("name").Str, kindOf(data.Get("name").Str), data.Get("args")))
+		t.ToolStarted(t.Call(data.Get("toolCallId").Str, data.Get("name").Str, kinds.Of(data.Get("name").Str), data.Get("args")))
 	case name == "tool" && phase == "result":
 		r.toolResult(data, data.Get("result"))
 	case name == "run_status" && phase == "retrying":
@@ -192,19 +192,10 @@ func (r *run) resolve(ctx context.Context, id, answer string) {
 	}
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "exec":
-		return protocol.ToolExecute
-	case "edit", "write", "apply_patch":
-		return protocol.ToolEdit
-	case "read", "ls":
-		return protocol.ToolRead
-	case "web_search", "memory_search":
-		return protocol.ToolSearch
-	case "web_fetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"exec"},
+	protocol.ToolEdit:    {"edit", "write", "apply_patch"},
+	protocol.ToolRead:    {"read", "ls"},
+	protocol.ToolSearch:  {"web_search", "memory_search"},
+	protocol.ToolFetch:   {"web_fetch"},
 }

@@ -52,7 +52,7 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 // readTool reads the one line that a call gets, when it is over.
 func readTool(t *report.Turn, part gjson.Result) {
 	id, name, state := part.Get("callID").Str, part.Get("tool").Str, part.Get("state")
-	call := t.Call(id, name, kindOf(name), state.Get("input"))
+	call := t.Call(id, name, kinds.Of(name), state.Get("input"))
 	if name == "write" && len(call.Changes) == 1 && call.Changes[0].OldText != nil { // what is there now is the new text
 		if call.Changes[0].OldText = nil; state.Get("metadata.exists").Bool() {
 			call.Changes[0] = t.Touch(call.Changes[0].Path)
@@ -109,19 +109,10 @@ func (r *reader) classify(problem gjson.Result) *protocol.Failure {
 	return failure
 }
 
-func kindOf(tool string) protocol.ToolKind {
-	switch tool {
-	case "bash":
-		return protocol.ToolExecute
-	case "edit", "write", "apply_patch":
-		return protocol.ToolEdit
-	case "read", "list":
-		return protocol.ToolRead
-	case "glob", "grep", "websearch":
-		return protocol.ToolSearch
-	case "webfetch":
-		return protocol.ToolFetch
-	default:
-		return protocol.ToolOther
-	}
+var kinds = report.Kinds{
+	protocol.ToolExecute: {"bash"},
+	protocol.ToolEdit:    {"edit", "write", "apply_patch"},
+	protocol.ToolRead:    {"read", "list"},
+	protocol.ToolSearch:  {"glob", "grep", "websearch"},
+	protocol.ToolFetch:   {"webfetch"},
 }

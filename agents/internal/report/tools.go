@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -36,6 +37,19 @@ func (t *Turn) OpenTools() (count int) {
 		}
 	}
 	return count
+}
+
+// Kinds are the names of one agent's tools, by what they do.
+type Kinds map[protocol.ToolKind][]string
+
+// Of returns the kind of the tool with a name.
+func (kinds Kinds) Of(name string) protocol.ToolKind {
+	for kind, names := range kinds {
+		if slices.Contains(names, name) {
+			return kind
+		}
+	}
+	return protocol.ToolOther
 }
 
 // Call puts a tool call into neutral form. Agents give their tools the same few
