@@ -4,10 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 
 	"golang.org/x/sys/windows"
 )
@@ -41,9 +41,7 @@ func shellLine(script string) (program, line string, err error) {
 	return shell, `"` + shell + `" /e:on /v:off /d /s /c "` + script + `"`, nil
 }
 
-var npmShim = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(.*"%_prog%" +)?"%dp0%\\([^"%]+)" +%\*\s*$`)
-})
+var npmShim = pattern.New(`(?m)^(.*"%_prog%" +)?"%dp0%\\([^"%]+)" +%\*\s*$`)
 
 // shimTarget returns the command that an npm shim stands for, or nil for any
 // other batch file. Going round cmd.exe lets an argument hold any text.

@@ -4,15 +4,14 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // A Program is an agent's CLI as it was found on this machine.
@@ -33,7 +32,7 @@ func (p Program) Version(ctx context.Context) string {
 	return versionPattern().FindString(output)
 }
 
-var versionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(\.\d+)+(-[0-9A-Za-z.]*[0-9A-Za-z])?`) })
+var versionPattern = pattern.New(`\d+(\.\d+)+(-[0-9A-Za-z.]*[0-9A-Za-z])?`)
 
 // packageVersion reads the version of a program that npm installed, which is far quicker than asking it.
 func (p Program) packageVersion(name string) string {

@@ -2,14 +2,13 @@ package report
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -20,7 +19,7 @@ type Phrases map[protocol.FailureCode][]string
 // behind it, if that is known. It is never given what the model wrote.
 func (own Phrases) Classify(message string, status int) *protocol.Failure {
 	lower := strings.ToLower(message)
-	if match := statusPattern().FindStringSubmatch(lower); (status < 400 || status > 599) && match != nil {
+	if match := statusPattern.Groups(lower); (status < 400 || status > 599) && match != nil {
 		status, _ = strconv.Atoi(match[1])
 	}
 	// The status hides these causes: a 429 may mean no credit, and a 400 a bad key.
@@ -40,7 +39,7 @@ func (own Phrases) Classify(message string, status int) *protocol.Failure {
 			protocol.CodeInvalidConfiguration, protocol.CodeTimeout, protocol.CodeConnectionFailed, protocol.CodeServerError)
 	}
 	failure := protocol.NewFailure(code, message)
-	if match := waitPattern().FindStringSubmatch(lower); match != nil && failure.Retryable {
+	if match := waitPattern.Groups(lower); match != nil && failure.Retryable {
 		amount, _ := strconv.ParseFloat(match[1], 64)
 		failure.RetryAfterSeconds = new(amount * map[string]float64{"ms": 0.001, "s": 1, "m": 60, "h": 3600}[match[2]])
 	}
@@ -48,12 +47,8 @@ func (own Phrases) Classify(message string, status int) *protocol.Failure {
 }
 
 var (
-	statusPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:status|http|code|api error|rejected)\W{0,4}([45]\d\d)\b`)
-	})
-	waitPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:try again|retry|resets?) (?:in|after) (\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)`)
-	})
+	statusPattern = pattern.New(`(?:status|http|code|api error|rejected)\W{0,4}([45]\d\d)\b`)
+	waitPattern   = pattern.New(`(?:try again|retry|resets?) (?:in|after) (\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)`)
 )
 
 // cause returns the first of the codes for which message has a phrase, of the agent's own or of anyone's.

@@ -1,11 +1,10 @@
 package terminal
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/transport/pty"
 )
@@ -99,7 +98,7 @@ func (r *reader) judge(now time.Time) protocol.ScreenState {
 func (r *reader) judgeByStillness(still time.Duration) protocol.ScreenState {
 	needed := stillElsewhere
 	switch {
-	case still >= stillAtPrompt && question().MatchString(r.CursorLine):
+	case still >= stillAtPrompt && question.In(r.CursorLine):
 		return protocol.ScreenWaiting
 	case r.wasReady && !r.Raw && (r.editsInput || r.InJob):
 		return protocol.ScreenBusy // a shell gives the terminal up while a command runs, however silent
@@ -123,21 +122,17 @@ func (r *reader) atPrompt() bool {
 }
 
 var (
-	question = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)([\[(]y(es)?/no?\b.*[\])][?:]?|pass(word|phrase)\b[^:]*:)$`)
-	})
-	dialogKeys = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\benter (to )?(confirm|continue|select)\b|press any key`)
-	})
-	boxedMenu = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`│ [●❯] +\d\. `) })
+	question   = pattern.New(`(?i)([\[(]y(es)?/no?\b.*[\])][?:]?|pass(word|phrase)\b[^:]*:)$`)
+	dialogKeys = pattern.New(`(?i)\benter (to )?(confirm|continue|select)\b|press any key`)
+	boxedMenu  = pattern.New(`│ [●❯] +\d\. `)
 )
 
 // showsDialog looks only at the foot of the screen, since the same words may be in the conversation above.
 func showsDialog(text string) bool {
 	if strings.HasSuffix(text, "╯") {
-		return dialogKeys().MatchString(Foot(text, 4)) || boxedMenu().MatchString(Foot(text, 10))
+		return dialogKeys.In(Foot(text, 4)) || boxedMenu.In(Foot(text, 10))
 	}
-	return dialogKeys().MatchString(Foot(text, 2))
+	return dialogKeys.In(Foot(text, 2))
 }
 
 // Foot returns the last n lines of a screen's text.

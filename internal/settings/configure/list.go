@@ -2,13 +2,12 @@ package configure
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/internal/text/redact"
 )
 
@@ -52,17 +51,13 @@ func List(r *settings.Resolved, path tomlfile.Key) (listed []settings.Value, err
 }
 
 func holdsSecrets(name string) bool {
-	return tomlfile.Bare(name) == "env" || secretName().MatchString(name)
+	return tomlfile.Bare(name) == "env" || secretName.In(name)
 }
 
 var (
-	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^-*([\w-]*(key|secret|password)|(|[\w-]*(api|auth|access|github)[_-]?)token|header)$`)
-	})
+	secretName = pattern.New(`(?i)^-*([\w-]*(key|secret|password)|(|[\w-]*(api|auth|access|github)[_-]?)token|header)$`)
 	// secretPart matches what comes before a secret in a URL or an argument, and then the secret.
-	secretPart = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(://)[^/@\s]+(@)|((?:key|token|secret|password|sig)=|bearer )[^&\s]+`)
-	})
+	secretPart = pattern.New(`(?i)(://)[^/@\s]+(@)|((?:key|token|secret|password|sig)=|bearer )[^&\s]+`)
 )
 
 // masked hides the secrets that people put in addresses and on command lines.
@@ -77,7 +72,7 @@ func masked(value any, secrets redact.Secrets) any {
 				list[i] = redact.Mask
 			}
 			flag, _ := item.(string)
-			afterFlag = len(flag) > 1 && flag[0] == '-' && secretName().MatchString(flag)
+			afterFlag = len(flag) > 1 && flag[0] == '-' && secretName.In(flag)
 		}
 		return list
 	case map[string]any:
