@@ -26,7 +26,7 @@ func New(runner agents.Runner) agents.Agent {
 		Models: func(ctx context.Context, program cli.Program) ([]protocol.Model, error) {
 			return acpclient.Models(ctx, program, args...)
 		},
-		Open: func(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+		Open: func(c *cli.Conversation) (agents.Conversation, error) {
 			c.Launch = func(agents.Prompt) (cli.Launch, error) {
 				return cli.Launch{Args: slices.Concat(args, c.Config.Args), Grammar: acpclient.New(c, acpclient.Quirks{})}, nil
 			}

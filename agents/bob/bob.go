@@ -42,7 +42,7 @@ func New(runner agents.Runner) agents.Agent {
 	}, runner)
 }
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	var version string // the two versions refuse each other's flags
 	c.Prepare = func(ctx context.Context) {
 		if version == "" {

@@ -1,7 +1,6 @@
 package bob
 
 import (
-	"context"
 	"slices"
 
 	"github.com/harnessd/harness/agents"
@@ -12,7 +11,7 @@ import (
 
 // Neither a signal nor the flags of Bob's interface are documented for both of its
 // versions, so it is started as the user would start it, and read from a quiet screen.
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	switch mode := c.Config.PermissionMode; mode {
 	case protocol.ModePlan, protocol.ModeAcceptEdits, protocol.ModeBypass:
 		return nil, protocol.Errorf(protocol.ErrInvalidParams, "permissionMode: %s can't honour %s in a terminal; set it in Bob's interface, or use transport pipe", c.Name(), mode)

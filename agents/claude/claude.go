@@ -54,7 +54,7 @@ func checkEffort(c *cli.Conversation) error {
 	return nil
 }
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	if err := checkEffort(c); err != nil {
 		return nil, err
 	}

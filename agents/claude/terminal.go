@@ -1,8 +1,6 @@
 package claude
 
 import (
-	"context"
-
 	"github.com/google/uuid"
 
 	"github.com/harnessd/harness/agents"
@@ -12,7 +10,7 @@ import (
 	"github.com/harnessd/harness/transport/pty"
 )
 
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	if err := checkEffort(c); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func New(runner agents.Runner) agents.Agent {
 
 const nearAcceptEdits = "Codex has no mode that accepts only edits: commands also run unasked, inside its sandbox."
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	if c.Config.PermissionMode == protocol.ModeAcceptEdits {
 		c.Announce(nearAcceptEdits)
 	}

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,7 @@ import (
 // askAlways is the policy that only the app-server still takes.
 const askAlways = "untrusted"
 
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	if c.Config.PermissionMode == protocol.ModeAcceptEdits {
 		c.Host.Emit(protocol.Notice{Level: protocol.LevelWarning, Message: nearAcceptEdits})
 	}

@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"context"
 	"strings"
 
 	"github.com/google/uuid"
@@ -13,7 +12,7 @@ import (
 	"github.com/harnessd/harness/transport/pty"
 )
 
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	var id string
 	return terminal.OpenCLI(c, terminal.Interface{
 		Args: func() ([]string, error) {

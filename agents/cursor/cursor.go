@@ -38,7 +38,7 @@ func New(runner agents.Runner) agents.Agent {
 	}, runner)
 }
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	if c.Config.PermissionMode == protocol.ModeAcceptEdits {
 		c.Announce("Cursor has no mode that accepts only edits: its own .cursor/cli.json decides, and what that does not allow is rejected unasked.")
 	}

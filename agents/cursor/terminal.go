@@ -1,8 +1,6 @@
 package cursor
 
 import (
-	"context"
-
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/terminal"
@@ -10,7 +8,7 @@ import (
 )
 
 // No signal of Cursor's interface is documented, so its state is read from a quiet screen.
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	if c.Config.PermissionMode == protocol.ModeAcceptEdits {
 		c.Host.Emit(protocol.Notice{Level: protocol.LevelWarning, Message: "Cursor has no mode that accepts only edits: its own .cursor/cli.json decides what it asks about."})
 	}

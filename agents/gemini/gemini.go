@@ -47,7 +47,7 @@ func New(runner agents.Runner) agents.Agent {
 	}, runner)
 }
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	c.Launch = func(prompt agents.Prompt) (cli.Launch, error) {
 		args, err := sessionArgs(c)
 		// Its first process is otherwise a launcher that ignores SIGTERM and doubles the time to start.

@@ -1,7 +1,6 @@
 package gemini
 
 import (
-	"context"
 	"strings"
 	"sync"
 	"time"
@@ -15,7 +14,7 @@ import (
 	"github.com/harnessd/harness/transport/pty"
 )
 
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	var id string
 	var history resumption
 	return terminal.OpenCLI(c, terminal.Interface{

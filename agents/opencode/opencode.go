@@ -37,7 +37,7 @@ func New(runner agents.Runner) agents.Agent {
 	}, runner)
 }
 
-func open(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func open(c *cli.Conversation) (agents.Conversation, error) {
 	// `opencode acp` has no flag for the model.
 	args, model := cli.ExtractModel(c.Config.Args)
 	// With no title it makes one, by a model call that is in no usage. With two it fails, and `opencode acp` takes none.

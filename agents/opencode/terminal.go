@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // The interface neither shows the id of a new conversation nor takes one, so such a conversation can't be resumed.
-func openTerminal(_ context.Context, c *cli.Conversation) (agents.Conversation, error) {
+func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	var mode []string
 	switch c.Config.PermissionMode {
 	case protocol.ModePlan:

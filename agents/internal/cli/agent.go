@@ -34,9 +34,9 @@ type Spec struct {
 
 	LoggedIn func(ctx context.Context, program Program) *bool
 	Models   func(ctx context.Context, program Program) ([]protocol.Model, error)
-	Open     func(ctx context.Context, c *Conversation) (agents.Conversation, error)
-	Terminal func(ctx context.Context, c *Conversation) (agents.Conversation, error) // Open, for a PTY
-	Read     func(c *Conversation) Grammar                                           // of its one-shot lines
+	Open     func(c *Conversation) (agents.Conversation, error)
+	Terminal func(c *Conversation) (agents.Conversation, error) // Open, for a PTY
+	Read     func(c *Conversation) Grammar                      // of its one-shot lines
 }
 
 // An Agent is a [Spec], started in its usual way or in a runner's.
@@ -101,7 +101,7 @@ func (a *Agent) Probe(ctx context.Context, env []string) agents.Readiness {
 }
 
 // Open implements [agents.Agent].
-func (a *Agent) Open(ctx context.Context, config agents.Config, host agents.Host) (agents.Conversation, error) {
+func (a *Agent) Open(_ context.Context, config agents.Config, host agents.Host) (agents.Conversation, error) {
 	open := a.spec.Open
 	switch transport := cmp.Or(config.Transport, a.runner.Transport, protocol.TransportPipe); {
 	case transport == protocol.TransportPTY && a.spec.Terminal != nil:
@@ -120,7 +120,7 @@ func (a *Agent) Open(ctx context.Context, config agents.Config, host agents.Host
 	if !a.runner.Verbatim && len(a.runner.Argv) > 1 {
 		c.adopt(a.runner.Argv[1:])
 	}
-	return open(ctx, c)
+	return open(c)
 }
 
 // Models implements [agents.ModelLister]. An agent that can't name them has none.

@@ -54,7 +54,8 @@ type Conversation struct {
 
 	agent    *Agent
 	verbatim bool
-	closing  chan struct{}
+	life     context.Context // ends with Close
+	end      context.CancelFunc
 
 	mu            sync.Mutex // guards the rest, and is held in every call of Launch and of a grammar
 	state         State
@@ -64,12 +65,12 @@ type Conversation struct {
 	process       *process
 	scratch       string
 	started       bool
-	closed        bool
 }
 
 func newConversation(agent *Agent, program Program, config agents.Config, host agents.Host) *Conversation {
+	life, end := context.WithCancel(context.Background())
 	return &Conversation{
-		Program: program, Config: config, Host: host, Phrases: agent.spec.Phrases, agent: agent, closing: make(chan struct{}),
+		Program: program, Config: config, Host: host, Phrases: agent.spec.Phrases, agent: agent, life: life, end: end,
 		state: ParseState(config.State), said: map[string]bool{}, turn: report.Between(config.Dir),
 	}
 }
@@ -112,13 +113,7 @@ func mayBeCommand(text string) bool {
 func (c *Conversation) take(ctx context.Context, begin func(context.Context, *report.Turn) (*process, error)) (agents.Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() {
-		select {
-		case <-c.closing:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
+	defer context.AfterFunc(c.life, cancel)()
 	t := report.NewTurn(ctx, c.Host, c.Config.Dir, c.said)
 	p, err := begin(ctx, t)
 	if err != nil {
@@ -154,7 +149,7 @@ func (c *Conversation) begin(ctx context.Context, t *report.Turn, prompt agents.
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed {
+	if c.life.Err() != nil {
 		return nil, errClosed
 	}
 	if err := ctx.Err(); err != nil {
@@ -236,10 +231,7 @@ func (c *Conversation) Close() error {
 	var p *process
 	patience := exitPatience
 	c.Locked(func() {
-		if !c.closed {
-			c.closed = true
-			close(c.closing)
-		}
+		c.end()
 		if p = c.process; !c.turn.Ended() {
 			patience = 0
 		}

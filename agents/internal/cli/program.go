@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -66,12 +67,7 @@ func (p Program) Getenv(name string) string { return proc.Getenv(p.Env, name) }
 
 // HasAny reports whether any of the variables is set.
 func (p Program) HasAny(names ...string) bool {
-	for _, name := range names {
-		if p.Getenv(name) != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(names, func(name string) bool { return p.Getenv(name) != "" })
 }
 
 // Home returns the program's home folder, or the root if it has none.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ import (
 const promptMark = "{prompt}"
 
 // openVerbatim starts a runner's own command line for each turn, and reads it in the agent's format.
-func openVerbatim(_ context.Context, c *Conversation) (agents.Conversation, error) {
+func openVerbatim(c *Conversation) (agents.Conversation, error) {
 	c.verbatim = true
 	c.Launch = func(prompt agents.Prompt) (Launch, error) {
 		c.state = State{} // each turn is a conversation of its own

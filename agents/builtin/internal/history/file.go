@@ -3,12 +3,10 @@
 package history
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -35,27 +33,17 @@ type entry struct {
 
 // readEntries passes over lines that a crash tore.
 func readEntries(path string) ([]entry, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
+	data, err := os.ReadFile(path)
 	var entries []entry
-	for reader := bufio.NewReader(file); ; {
-		line, err := reader.ReadBytes('\n')
+	for line := range bytes.Lines(data) {
 		var e entry
 		if damage := json.Unmarshal(line, &e); e.Version > version {
 			return nil, fmt.Errorf("%s was written by a newer harness: upgrade to use it", path)
 		} else if damage == nil && e.ID != "" {
 			entries = append(entries, e)
 		}
-		if errors.Is(err, io.EOF) {
-			return entries, nil
-		}
-		if err != nil {
-			return nil, err
-		}
 	}
+	return entries, err
 }
 
 // appendEntry writes one line in one write, so that the branches of several processes don't mix.

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/harnessd/harness/internal/proc"
 )
 
 // maxFrame is the size of the largest frame that is read.
@@ -139,9 +141,8 @@ func (c *Conn) send(ctx context.Context, id, method string, params any) error {
 		return err
 	}
 	// A write whose context ends closes the socket, so one that has begun is given time to finish.
-	writing, stop := context.WithCancel(context.WithoutCancel(ctx))
+	writing, stop := proc.WithGrace(ctx, writeGrace)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, stop) })()
 	if err := c.socket.Write(writing, websocket.MessageText, data); err != nil {
 		return fmt.Errorf("%w: %w", ErrDropped, err)
 	}
