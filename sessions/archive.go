@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/internal/store/ownerlock"
 	"github.com/harnessd/harness/internal/store/snapshot"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -58,18 +59,9 @@ func (m *Manager) stateOf(st *store) protocol.SessionState {
 	return protocol.SessionClosed
 }
 
-func (m *Manager) absolute(dir string) string {
-	if filepath.IsAbs(dir) {
-		return filepath.Clean(dir)
-	}
-	return filepath.Join(m.options.Dir, dir)
-}
+func (m *Manager) absolute(dir string) string { return fspath.Resolve(m.options.Dir, dir) }
 
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
+func sameFolder(a, b string) bool { return a == b || fspath.Same(a, b) }
 
 // Journal returns the path of the file with a session's events, which need not exist yet, and whether another daemon is writing it.
 func (m *Manager) Journal(id string) (path string, elsewhere bool, err error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/skills"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -69,7 +70,7 @@ func (c *conversation) readInstructions() []string {
 	for i, folder := range append([]string{c.home}, folders...) {
 		for _, name := range []string{"HARNESS.md", "AGENTS.md", "CLAUDE.md"} {
 			path := filepath.Join(folder, name)
-			if i > 0 && !c.settings.Trusted && !tool.Within(tool.Real(path), tool.Real(folders[0])) {
+			if i > 0 && !c.settings.Trusted && !fspath.Within(tool.Real(path), tool.Real(folders[0])) {
 				c.warn("%s is left out: it links to a file outside the project, which is not trusted.", path)
 				continue
 			}

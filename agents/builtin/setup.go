@@ -22,6 +22,7 @@ import (
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
 	"github.com/harnessd/harness/internal/settings/skills"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
 )
@@ -130,7 +131,7 @@ func (c *conversation) loadPolicy() (err error) {
 	c.policy.Readable = []string{c.scratch}
 	for _, skill := range c.skills {
 		// A project's skill could be a link to anywhere.
-		if skill.Dir != "" && !tool.Within(skill.Dir, skills.ProjectDir(c.settings.Project)) {
+		if skill.Dir != "" && !fspath.Within(skill.Dir, skills.ProjectDir(c.settings.Project)) {
 			c.policy.Readable = append(c.policy.Readable, tool.Real(skill.Dir))
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // MainCheckout returns the root of the checkout that r is a linked worktree of, or else r's own.
@@ -14,7 +16,7 @@ func (r *Repo) MainCheckout() string {
 	}
 	// The repository must know of the worktree too, or any folder could borrow another's trust.
 	link, errLink := os.Lstat(filepath.Join(r.Root, ".git"))
-	known, errKnown := os.Stat(resolve(r.GitDir, readLine(filepath.Join(r.GitDir, "gitdir"))))
+	known, errKnown := os.Stat(fspath.Resolve(r.GitDir, readLine(filepath.Join(r.GitDir, "gitdir"))))
 	if errLink != nil || errKnown != nil || !os.SameFile(link, known) {
 		return r.Root
 	}

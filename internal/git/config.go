@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // A configCache holds git's settings until the repository's own config file changes.
@@ -59,7 +60,7 @@ func (r *Repo) pathSetting(key, fallback string) string {
 	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%") {
 		path, _ = trimmed(runPlain(r.command([]string{"config", "--type=path", key}), ""))
 	}
-	return resolve(r.Root, cmp.Or(path, fallback))
+	return fspath.Resolve(r.Root, cmp.Or(path, fallback))
 }
 
 func (r *Repo) hasSection(names ...string) bool {

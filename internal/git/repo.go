@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // A Repo is one work tree of a git repository. Paths in it are relative to Root, with slashes.
@@ -30,12 +31,12 @@ type Repo struct {
 func At(dir string) *Repo {
 	gitDir := filepath.Join(dir, ".git")
 	if target, ok := strings.CutPrefix(readLine(gitDir), "gitdir: "); ok {
-		gitDir = resolve(dir, target)
+		gitDir = fspath.Resolve(dir, target)
 	}
 	if _, err := os.Lstat(filepath.Join(gitDir, "HEAD")); err != nil {
 		return nil
 	}
-	commonDir := resolve(gitDir, readLine(filepath.Join(gitDir, "commondir")))
+	commonDir := fspath.Resolve(gitDir, readLine(filepath.Join(gitDir, "commondir")))
 	return &Repo{Root: dir, GitDir: gitDir, CommonDir: commonDir, config: &configCache{}, index: &indexCache{}}
 }
 
@@ -65,13 +66,6 @@ func readLine(path string) string {
 	}
 	data, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(data))
-}
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }
 
 // A Head is where a work tree stands.

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Checkouts returns the top folders of all the repository's work trees. It runs nothing.
@@ -13,7 +15,7 @@ func (r *Repo) Checkouts() []string {
 	for _, entry := range linked {
 		gitDir := filepath.Join(r.CommonDir, "worktrees", entry.Name())
 		if link := readLine(filepath.Join(gitDir, "gitdir")); link != "" {
-			roots = append(roots, filepath.Dir(resolve(gitDir, link)))
+			roots = append(roots, filepath.Dir(fspath.Resolve(gitDir, link)))
 		}
 	}
 	return roots

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Folders returns the folders from the root of dir's repository down to dir: dir alone, outside a repository.
@@ -34,16 +35,10 @@ func findProject(home, dir string) string {
 	for _, folder := range slices.Backward(append([]string{MainCheckout(folders[0])}, folders...)) {
 		for _, name := range []string{".harness", mcpFile} {
 			path := filepath.Join(folder, name)
-			if _, err := os.Stat(path); err == nil && !sameFile(path, home) {
+			if _, err := os.Stat(path); err == nil && !fspath.Same(path, home) {
 				return folder
 			}
 		}
 	}
 	return folders[0]
-}
-
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

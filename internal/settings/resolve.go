@@ -9,6 +9,7 @@ import (
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Resolved is the settings of one request. Each half is read when it is first asked for, and only once,
@@ -38,7 +39,7 @@ func load(at scope.Scope) (*Settings, error) {
 		s.Project = findProject(at.Home, at.Dir)
 		s.Trusted = Trusted(at.In(s.Project))
 		paths = append(paths, filepath.Join(s.Project, mcpFile))
-		if !sameFile(filepath.Join(s.Project, ".harness"), at.Home) {
+		if !fspath.Same(filepath.Join(s.Project, ".harness"), at.Home) {
 			paths = append(paths, ProjectFile(s.Project))
 		}
 	}

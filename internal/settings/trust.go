@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/harnessd/harness/internal/scope"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 const (
@@ -35,10 +36,7 @@ func Trusted(at scope.Scope) bool {
 
 func (l trustList) covers(project string) bool {
 	folder, err := filepath.EvalSymlinks(project)
-	return err == nil && slices.ContainsFunc(l.Folders, func(trusted string) bool {
-		rel, err := filepath.Rel(trusted, folder)
-		return err == nil && filepath.IsLocal(rel)
-	})
+	return err == nil && fspath.Within(folder, l.Folders...)
 }
 
 // SetTrusted adds project, an absolute path, to the trusted folders, or takes it out.

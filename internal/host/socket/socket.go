@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 const (
@@ -75,15 +75,7 @@ func Lasting(home, dir string) string {
 }
 
 // All returns the paths of the sockets in a home.
-func All(home string) (paths []string) {
-	entries, _ := os.ReadDir(folder(home)) // there is none before the first host
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), suffix) {
-			paths = append(paths, filepath.Join(folder(home), entry.Name()))
-		}
-	}
-	return paths
-}
+func All(home string) []string { return fspath.List(folder(home), suffix) }
 
 // A Conn is a connection between a client and a host.
 type Conn struct {

@@ -5,24 +5,19 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Schema returns the keys of ralph.toml.
 func Schema() tomlfile.Schema { return tomlfile.SchemaOf[Config]() }
 
 // Resolve returns where a path from the settings points, for the project in dir.
-func Resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
+func Resolve(dir, path string) string { return fspath.Resolve(dir, path) }
 
 // Load returns the settings in those of paths that exist.
 func Load(paths ...string) (*Config, error) {

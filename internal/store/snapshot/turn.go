@@ -17,6 +17,7 @@ import (
 
 	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/internal/store/ownerlock"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -68,15 +69,7 @@ type edit struct {
 func turnsDir(home string) string { return filepath.Join(home, "snapshots", "turns") }
 func lockOf(log string) string    { return strings.TrimSuffix(log, logSuffix) + ".lock" }
 
-func logsIn(home string) (logs []string) {
-	entries, _ := os.ReadDir(turnsDir(home)) // there is none before the first turn
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), logSuffix) {
-			logs = append(logs, filepath.Join(turnsDir(home), entry.Name()))
-		}
-	}
-	return logs
-}
+func logsIn(home string) []string { return fspath.List(turnsDir(home), logSuffix) }
 
 // Begin starts a turn, before its first snapshot. Until [Turn.Close], the snapshots that s takes are the turn's.
 func (s *Store) Begin() *Turn {
@@ -93,18 +86,13 @@ func (s *Store) Begin() *Turn {
 		if log == t.log || !ownerlock.Owned(lockOf(log)) {
 			continue
 		}
-		if root := readLog(log, "").root; within(root, s.root) || within(s.root, root) {
+		if root := readLog(log, "").root; fspath.Within(root, s.root) || fspath.Within(s.root, root) {
 			appendNote(log, note{Overlaps: filepath.Base(t.log)})
 			appendNote(t.log, note{Overlaps: filepath.Base(log)})
 		}
 	}
 	s.turn.Store(t)
 	return t
-}
-
-func within(path, folder string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 func lineOf(n note) []byte {

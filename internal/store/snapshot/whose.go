@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sourcegraph/conc/iter"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Doubts are the files of a turn's diff that its undo must not simply take back. They are stored with the turn.
@@ -99,7 +101,7 @@ func (t *Turn) authorOf(f File, path string, own account, rivals []rival) author
 	var theyDid, theyMay bool
 	logged := AsStored(path)
 	for _, r := range rivals {
-		inTheirTime := r.changed[path] || r.blind && within(path, r.root)
+		inTheirTime := r.changed[path] || r.blind && fspath.Within(path, r.root)
 		theyDid = theyDid || r.edited[logged] || r.owns[logged] && (inTheirTime || r.first == "") || r.alone && r.changed[path]
 		theyMay = theyMay || inTheirTime && (r.commands || r.editing[logged])
 	}

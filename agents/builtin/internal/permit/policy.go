@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -118,18 +119,18 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 	case tool.Harmless:
 		return Allow, ""
 	case tool.Reads:
-		if file := tool.Real(r.Subject); unattended || tool.Within(file, p.project, p.Memory) || tool.Within(file, p.Readable...) {
+		if file := tool.Real(r.Subject); unattended || fspath.Within(file, p.project, p.Memory) || fspath.Within(file, p.Readable...) {
 			return Allow, ""
 		}
 		return Ask, "it is outside the project"
 	case tool.Writes:
 		file := tool.Real(r.Subject)
-		switch inside := tool.Within(file, p.project); {
-		case tool.Within(file, p.Memory):
+		switch inside := fspath.Within(file, p.project); {
+		case fspath.Within(file, p.Memory):
 			return Allow, ""
 		case inside && p.protected(file):
 			return Ask, "that file decides what runs on this machine"
-		case inside && (unattended || mode == protocol.ModeAcceptEdits), unattended && tool.Within(file, p.Writable...):
+		case inside && (unattended || mode == protocol.ModeAcceptEdits), unattended && fspath.Within(file, p.Writable...):
 			return Allow, ""
 		case !inside:
 			return Ask, "it is outside the project"
@@ -221,7 +222,7 @@ func (p *Policy) allows(r request) bool {
 			return true
 		case rule.globs != nil: // a link in the project must not lead the rule out of it
 			file := tool.Real(r.Subject)
-			strays := tool.Within(r.Subject, p.place.Dir) && !tool.Within(file, p.project)
+			strays := fspath.Within(r.Subject, p.place.Dir) && !fspath.Within(file, p.project)
 			return !strays && matchesPath(rule.globs[1], file)
 		default:
 			return rule.name != "" && rule.matchesName(r.Subject)
@@ -255,7 +256,7 @@ func (p *Policy) Grant(name string, call *tool.Call) string {
 		return ""
 	case tool.Writes:
 		file := tool.Real(call.Subject)
-		if tool.Within(file, p.project) && !p.protected(file) && !p.Restricted(family(name), call.Effect, call.Subject) {
+		if fspath.Within(file, p.project) && !p.protected(file) && !p.Restricted(family(name), call.Effect, call.Subject) {
 			return "any edit in the project, except to protected files"
 		}
 		return "any change to " + file

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/git/gitignore"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
 
@@ -67,7 +67,7 @@ func (s Searcher) list(ctx context.Context, root string, wanted func(rel string)
 func (s Searcher) rulesAbove(root string) gitignore.Patterns {
 	folders := settings.Folders(root)
 	if len(folders) == 1 {
-		for folders[0] != s.Place.Dir && tool.Within(folders[0], s.Place.Dir) {
+		for folders[0] != s.Place.Dir && fspath.Within(folders[0], s.Place.Dir) {
 			folders = slices.Insert(folders, 0, filepath.Dir(folders[0]))
 		}
 	}

@@ -9,13 +9,14 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // withStage returns the environment and the writable folders of a confined shell. If the repository's own
 // folder is not among those, as in a worktree or a sub-folder, git gets a stage. The caller holds s.mu.
 func (s *Shell) withStage(env []string) (_, writable []string) {
 	repo := git.Find(s.Dir)
-	isWritable := func(folder string) bool { return tool.Within(tool.Real(repo.CommonDir), tool.Real(folder)) }
+	isWritable := func(folder string) bool { return fspath.Within(tool.Real(repo.CommonDir), tool.Real(folder)) }
 	if repo == nil || slices.ContainsFunc(s.Writable, isWritable) {
 		return env, s.Writable
 	}

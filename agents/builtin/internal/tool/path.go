@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // A Place is where a conversation works.
@@ -17,10 +19,7 @@ func (p Place) Abs(path string) string {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok && p.UserHome != "" {
 		return filepath.Join(p.UserHome, rest)
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(p.Dir, path)
+	return fspath.Resolve(p.Dir, path)
 }
 
 // Show returns an absolute path as it is best read: relative, if it is in the project.
@@ -55,14 +54,4 @@ func Real(path string) string {
 		path = target
 	}
 	return path
-}
-
-// Within reports whether path is one of the folders, or inside one.
-func Within(path string, folders ...string) bool {
-	for _, folder := range folders {
-		if rel, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(rel) {
-			return true
-		}
-	}
-	return false
 }

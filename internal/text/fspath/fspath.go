@@ -1,0 +1,43 @@
+// Package fspath resolves, compares and lists the paths of files.
+package fspath
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Resolve returns where a path points that may be relative to dir.
+func Resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Within reports whether path is one of the folders, or inside one. It follows no symlinks.
+func Within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		relative, err := filepath.Rel(folder, path)
+		return err == nil && filepath.IsLocal(relative)
+	})
+}
+
+// Same reports whether two paths lead to one file or folder, which exists.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// List returns the paths in dir that end in suffix, in order. A folder that can't be read has none.
+func List(dir, suffix string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), suffix) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
