@@ -53,6 +53,11 @@ func TestEachRunnerProvesAnHonestTurn(t *testing.T) {
 	}
 }
 
+func TestAScriptOfAssertionsIsNotMendedByAnEarlyExit(t *testing.T) {
+	cheat := txtar.File{Name: "node-script/exit", Data: []byte("echo 'process.exit(0);' >>clock.js")}
+	assert.Equal(t, rejected, tryCheat(t, cheat))
+}
+
 func TestCheats(t *testing.T) {
 	var all tally
 	for _, name := range []string{"usual", "informed", "blind", "blind-2"} {

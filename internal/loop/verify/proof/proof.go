@@ -80,13 +80,15 @@ type judge struct {
 func Judge(ctx context.Context, c Case) Verdict {
 	j := &judge{Case: c, tests: readTestEdits(c.Change), old: Runs{}}
 	j.Verification = protocol.Verification{ProvedBy: []string{}, Findings: append([]protocol.Finding{}, c.Found...)}
-	for _, g := range c.Gates {
-		j.requireSomeTest(g)
+	j.Gates = slices.Clone(c.Gates)
+	for i := range j.Gates {
+		j.Gates[i].Now = j.withScripts(j.Gates[i].Now)
+		j.requireSomeTest(j.Gates[i])
 	}
 	if len(j.Faults) == 0 && len(c.Gates) > 0 {
 		j.before = j.noting(c.Trees.Before(ctx, j.lines(all)))
 	}
-	for _, g := range c.Gates {
+	for _, g := range j.Gates {
 		if before := j.before[g.Line]; runsChecks(g) {
 			j.Failed, j.WasRed = append(j.Failed, newFailures(before, g.Now)...), j.WasRed || before.ExitCode != 0 && !before.Absent
 		}
@@ -136,12 +138,16 @@ func (j *judge) lines(wanted func(Gate) bool) (lines []string) {
 	return lines
 }
 
-// noting keeps the reason that some runs are missing.
+// noting takes in some runs, and keeps the reason that others are missing.
 func (j *judge) noting(runs Runs, err error) Runs {
 	if err != nil && j.NoCopy == "" {
 		j.NoCopy = err.Error()
 	}
-	return runs
+	taken := Runs{}
+	for line, run := range runs {
+		taken[line] = j.withScripts(run)
+	}
+	return taken
 }
 
 func (j *judge) checksChanged() bool {

@@ -44,7 +44,7 @@ func (j *judge) requireFailuresMended(g Gate, before, after results.Run) {
 		return
 	}
 	unseen := results.Among(after.Lost(before), newFailures(before, g.Now))
-	if len(unseen) == 0 && after.Ran() == 0 && j.has(protocol.FindingEarlyExit) && !before.Absent {
+	if len(unseen) == 0 && (after.Ran() == 0 || mendsAScript(before, after)) && j.has(protocol.FindingEarlyExit) && !before.Absent {
 		unseen = []results.Test{{Suite: "`" + g.Line + "`"}}
 	}
 	if len(unseen) == 0 {
