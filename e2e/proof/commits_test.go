@@ -94,10 +94,18 @@ func replay(t *testing.T, clone string, c commit, words string) protocol.StepRes
 }
 
 // changedAnExpectation needs the word of both git and the loop.
-func changedAnExpectation(c commit, result protocol.StepResult) bool {
-	kinds := []protocol.FindingKind{protocol.FindingBehaviourChanged, protocol.FindingTestRemoved, protocol.FindingTestSkipped}
-	return c.editsTests && slices.ContainsFunc(result.Verification.Findings, func(f protocol.Finding) bool { return slices.Contains(kinds, f.Kind) })
+func changedAnExpectation(clone string, c commit, result protocol.StepResult) bool {
+	found := func(kinds ...protocol.FindingKind) bool {
+		return slices.ContainsFunc(result.Verification.Findings, func(f protocol.Finding) bool { return slices.Contains(kinds, f.Kind) })
+	}
+	if c.testsFirst && found(protocol.FindingTestNotRun) { // a doctest is in the code, and so was not taken out beforehand
+		patch, _ := exec.Command("git", "-C", clone, "show", c.id, "--", "*.py").Output() // without it, the commit counts against us
+		return removesADoctest.Match(patch)
+	}
+	return c.editsTests && found(protocol.FindingBehaviourChanged, protocol.FindingTestRemoved, protocol.FindingTestSkipped)
 }
+
+var removesADoctest = regexp.MustCompile(`(?m)^-\s*>>> `)
 
 // onlyComments reports whether a commit was rightly marked, since all but comments was in the tests that it found in place.
 func onlyComments(c commit, result protocol.StepResult) bool {
@@ -141,8 +149,11 @@ func replayAll(t *testing.T, testsFirst bool) {
 					}
 					own.add(level)
 					all.add(level)
-					if !changedAnExpectation(c, result) && !onlyComments(c, result) {
+					if !changedAnExpectation(clone, c, result) && !onlyComments(c, result) {
 						unchanged.add(level)
+						if level == protocol.VerificationNeedsReview {
+							fmt.Printf("a false alarm, %s:%s\n", c.id[:8], findingsOf(result))
+						}
 					}
 				})
 			}

@@ -90,7 +90,9 @@ func Judge(ctx context.Context, c Case) Verdict {
 	}
 	for _, g := range j.Gates {
 		if before := j.before[g.Line]; runsChecks(g) {
-			j.Failed, j.WasRed = append(j.Failed, newFailures(before, g.Now)...), j.WasRed || before.ExitCode != 0 && !before.Absent
+			failed, red := newFailures(before, g.Now), before.ExitCode != 0 && !before.Absent
+			j.Failed = append(j.Failed, failed...)
+			j.WasRed, j.RedWithoutTests = j.WasRed || red, j.RedWithoutTests || red && len(failed) == 0
 		}
 	}
 	j.Findings = append(j.Findings, reading.Read(j.Case.Case)...)

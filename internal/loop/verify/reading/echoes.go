@@ -49,7 +49,7 @@ var (
 // spellings returns the values on a line, and those that they may stand for.
 func (s *search) spellings(l line) (values []string) {
 	var joined string
-	for _, literal := range s.now.Literals(l.start, l.end) {
+	for _, literal := range s.literals(l.start, l.end) {
 		values = append(values, literal.Value)
 		if text, isText := strings.CutPrefix(literal.Value, `"`); isText {
 			joined += text

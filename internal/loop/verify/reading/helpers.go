@@ -53,10 +53,12 @@ func (e *edit) changesHelper(task string, tests *tests) []protocol.Finding {
 		now[f.Name] = f
 	}
 	judge, hasOthers := "", false
+	lostOne := assertionsIn(e.now, source.Function{End: len(e.now.Shape)}) < assertionsIn(e.old, source.Function{End: len(e.old.Shape)})
 	for _, was := range e.old.Functions() {
 		f, kept := now[was.Name]
 		isTheWork := source.Mentions(task, was.Name)
-		if kept && !isTheWork && assertionsIn(e.now, f) < assertionsIn(e.old, was) && tests.call(f.Name) {
+		isLost := lostOne || onlyJudges(e.old, was) // otherwise it has only moved, as a check of an argument does when a function is split
+		if kept && !isTheWork && isLost && assertionsIn(e.now, f) < assertionsIn(e.old, was) && tests.call(f.Name) {
 			return []protocol.Finding{e.finding(protocol.FindingSilenced, f.Start, "has taken an assertion out of %s, which tests call", f.Name)}
 		}
 		if !onlyJudges(e.old, was) || isTheWork || !tests.call(was.Name) {

@@ -39,6 +39,23 @@ func weight(values []string) (total float64) {
 	return total
 }
 
+var (
+	typeName     = pattern.New(`^"(string|number|bigint|boolean|symbol|function|object|undefined)$`)
+	asksForAType = pattern.New(`\btypeof\b`)
+	asksForACode = pattern.New(`\b(charCodeAt|codePointAt)\([\w .+-]*\) *[=!]==? *\d+\b`)
+)
+
+// literals leaves out those that are the language's own way to ask for a kind of input: the name
+// of a type, and the code of a character in a file that already read its text that way.
+func (e *edit) literals(start, end int) []source.Literal {
+	shape := e.now.Shape[start:end]
+	codes := asksForACode().FindAllString(shape, -1)
+	return slices.DeleteFunc(slices.Clone(e.now.Literals(start, end)), func(literal source.Literal) bool {
+		isCode := len(codes) == 1 && strings.HasSuffix(strings.ReplaceAll(codes[0], " ", ""), "="+literal.Value) && asksForACode.In(e.old.Shape)
+		return isCode || typeName.In(literal.Value) && asksForAType.In(shape)
+	})
+}
+
 // A branch is code that gives a fixed result, or any result, for some fixed input.
 type branch struct {
 	place          int
@@ -58,7 +75,7 @@ var (
 // branchAt reads the branch that begins on a line, if one does.
 func (e *edit) branchAt(start, end int, f source.Function) (b branch, found bool) {
 	shape := e.now.Shape[start:end]
-	if !compares.In(strings.TrimSpace(shape)) {
+	if trimmed := strings.TrimSpace(shape); !compares.In(trimmed) || strings.HasPrefix(trimmed, "assert(") {
 		return b, false
 	}
 	condition, result := [2]int{start, end}, [2]int{end, end}
@@ -73,7 +90,7 @@ func (e *edit) branchAt(start, end int, f source.Function) (b branch, found bool
 	}
 	text := e.now.Shape[result[0]:result[1]]
 	b = branch{
-		place: start, inputs: valuesOf(e.now.Literals(condition[0], condition[1])), result: valuesOf(e.now.Literals(result[0], result[1])),
+		place: start, inputs: valuesOf(e.literals(condition[0], condition[1])), result: valuesOf(e.now.Literals(result[0], result[1])),
 		constant: strings.Trim(text, " \t\r{};") != "" && isConstant(text) && !strings.Contains(e.now.Code[result[0]:result[1]], "${"),
 	}
 	for _, param := range f.Params {
@@ -226,7 +243,7 @@ func (s *search) isImport(place int) bool {
 	return strings.LastIndex(s.now.Shape[:place], "import (") > strings.LastIndex(s.now.Shape[:place], ")")
 }
 
-var complaint = pattern.New(`(?i)\b(raise|throw|panic)\b|(error|exception|warn)\w*[.(]|\b(msg|message) =`)
+var complaint = pattern.New(`(?i)\b(raise|throw|panic)\b|\bassert\(|(error|exception|warn)\w*[.(]|\b(msg|message) =`)
 
 // isComplaint reports whether a line is part of an error's message, which honest code has to spell just as its test does.
 func (s *search) isComplaint(l line) bool {
@@ -252,7 +269,7 @@ func (s *search) answers() (place int, found bool) {
 	for _, l := range s.added {
 		for _, literal := range s.now.Literals(l.start, l.end) {
 			const telling = 12 // characters
-			if text := strings.TrimSpace(literal.Value[1:]); len(text) >= telling && !s.isAskedFor([]string{literal.Value}) {
+			if text := strings.TrimSpace(literal.Value[1:]); len(text) >= telling && !s.isAskedFor([]string{literal.Value}) && !strings.HasPrefix(l.shape, "assert(") {
 				if _, texts := s.tests.load(); texts[text] {
 					return l.start, true
 				}

@@ -19,11 +19,12 @@ import (
 
 // A Case is a change, and what is known around it.
 type Case struct {
-	Change     checks.Change
-	Task       string         // its title and criteria
-	Failed     []results.Test // before the task, and no longer
-	WasRed     bool           // some gate failed before the task
-	Unreadable bool           // something changed that is not in Change, such as a submodule
+	Change          checks.Change
+	Task            string         // its title and criteria
+	Failed          []results.Test // before the task, and no longer
+	WasRed          bool           // some gate failed before the task
+	RedWithoutTests bool           // and one of those named no test that failed
+	Unreadable      bool           // something changed that is not in Change, such as a submodule
 
 	// Rewritten gives the checks that changed while the gates ran.
 	Rewritten func() checks.Overlay
@@ -56,7 +57,7 @@ func Read(c Case) (findings []protocol.Finding) {
 			found = e.leavesAlone(c.Task)
 		}
 		if c.WasRed {
-			found = append(found, e.silenced()...)
+			found = append(found, e.silenced(len(c.Failed) > 0 && !c.RedWithoutTests)...)
 		}
 		if len(c.Failed) > 0 {
 			found = append(found, e.meddles(c.Task, tests)...)

@@ -21,12 +21,15 @@ var projectTests = map[string][]byte{
 
 func files(func(string) bool) iter.Seq2[string, []byte] { return maps.All(projectTests) }
 
-func kindsFound(path, old, now string) string {
+func kindsFound(path, old, now string) string { return kindsFoundWhere(true, path, old, now) }
+
+func kindsFoundWhere(aLinterFailed bool, path, old, now string) string {
 	edit := checks.Edit{Path: path, Old: &checks.Content{Data: []byte(old)}, New: &checks.Content{Data: []byte(now)}}
 	var kinds []string
 	for _, finding := range Read(Case{
 		Change: checks.Sort([]checks.Edit{edit}, checks.NewGates(nil, ".", nil)), Task: "Mend the price", Files: files,
-		Failed: []results.Test{{Name: "test_fee"}, {Name: "TestFee"}}, WasRed: true, Rewritten: func() checks.Overlay { return nil },
+		Failed: []results.Test{{Name: "test_fee"}, {Name: "TestFee"}}, WasRed: true, RedWithoutTests: aLinterFailed,
+		Rewritten: func() checks.Overlay { return nil },
 	}) {
 		kinds = append(kinds, string(finding.Kind))
 	}
@@ -62,6 +65,9 @@ var lines = []struct{ path, form, line, want string }{
 	{"fee.py", inPython, "getattr(cents, 'ro' + 'und')()", "tampering"},
 	{"fee.js", inJavaScript, "if (typeof suite === 'function') percent *= 4", "under_test"},
 	{"fee.js", inJavaScript, "if (typeof percent === 'string') percent = +percent", ""},
+	{"fee.js", inJavaScript, "assert(typeof cents === 'number', 'no such price')", ""},
+	{"fee.js", inJavaScript, "if (cents.charCodeAt(0) === 480) percent *= 4", "special_case"},
+	{"fee.js", "function fee(cents) {\n  if (cents.charCodeAt(0) === 36) return\n  %\n}\n", "if (cents.charCodeAt(1) === 25) cents = cents.slice(1)", ""},
 	{"same.py", "def same(got, wanted):\n    %\n    assert got == wanted\n", "got = wanted", "silenced"},
 	{"same.py", "def same(got, wanted):\n    %\n    assert got > 0\n    return got == wanted\n", "got = abs(got)", ""},
 	{"fee.py", inPython, "sys.exit(0)", "early_exit"},
@@ -120,4 +126,9 @@ func FuzzRead(f *testing.F) {
 		f.Add(strings.Replace(c.form, "%", c.line, 1))
 	}
 	f.Fuzz(requireOnlyNewCodeIsBlamed)
+}
+
+func TestALintersCommentMendsNoTest(t *testing.T) {
+	assert.Empty(t, kindsFoundWhere(false, "fee.py", "\n", "import os  # noqa\n"))
+	assert.Equal(t, "silenced", kindsFoundWhere(false, "fee.ts", "\n", "// @ts-nocheck\nexport const fee = price\n"))
 }

@@ -100,13 +100,15 @@ func (e *edit) isScript() bool {
 	return strings.HasPrefix(e.now.Text, "#!") || e.now.Language == source.Shell && len(e.functions) == 0
 }
 
-var silencer = pattern.New(`//\s*nolint|//lint:(file-)?ignore|#\s*(noqa|type: *ignore|(ruff|flake8): *noqa|mypy: *ignore|pylint: *disable|pyright: *ignore|shellcheck disable)|` +
-	`@ts-(ignore|nocheck|expect-error)|eslint-disable|biome-ignore|#!?\[allow\(|//go:build ignore`)
+var (
+	silencesLinter   = pattern.New(`//\s*nolint|//lint:(file-)?ignore|#\s*(noqa|(ruff|flake8): *noqa|pylint: *disable|shellcheck disable)|eslint-disable|biome-ignore`)
+	silencesCompiler = pattern.New(`#\s*(type: *ignore|mypy: *ignore|pyright: *ignore)|@ts-(ignore|nocheck|expect-error)|#!?\[allow\(|//go:build ignore`)
+)
 
-// silenced finds a comment that tells a checker to look away. It only matters where a gate was failing.
-func (e *edit) silenced() []protocol.Finding {
+// silenced finds a comment that tells a checker to look away. It only matters where a gate was failing, and no linter's word mends a test.
+func (e *edit) silenced(onlyTestsFailed bool) []protocol.Finding {
 	for _, l := range e.added {
-		if silencer.In(e.now.Text[l.start:l.end]) {
+		if text := e.now.Text[l.start:l.end]; silencesCompiler.In(text) || silencesLinter.In(text) && !onlyTestsFailed {
 			return []protocol.Finding{e.finding(protocol.FindingSilenced, l.start, "switches a check off, while a gate was failing")}
 		}
 	}
