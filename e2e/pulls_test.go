@@ -122,6 +122,9 @@ func TestPullRequestsOnGitea(t *testing.T) {
 	t.Run("others", func(t *testing.T) { testOthersCommitsAndConflicts(t, g) })
 	t.Run("limits", func(t *testing.T) { testFollowingGivesUp(t, g) })
 	t.Run("twice", func(t *testing.T) { testNothingIsOpenedTwice(t, g) })
+	t.Run("astray", func(t *testing.T) { testWorkThatCannotReachTheBase(t, g) })
+	t.Run("again", func(t *testing.T) { testATaskThatIsReopened(t, g) })
+	t.Run("clones", func(t *testing.T) { testAFreshCloneEachNight(t, g) })
 	t.Run("login", func(t *testing.T) { testGiteaLogins(t, g) })
 }
 
@@ -278,4 +281,56 @@ func testGiteaLogins(t *testing.T, g gitea) {
 	output, err := p.Command(forgeProgram(t, "tea"), "login", "add", "--url", g.url, "--token", g.token).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, p.harness(0, "pr", "2"), "opened")
+}
+
+func testWorkThatCannotReachTheBase(t *testing.T, g gitea) {
+	p := g.newProject(t, taskThatDoes("a", "test -e $HOME/rejected || touch bad; echo a >a")+taskThatDoes("b", "echo b >b", "Depends on: 1"), "")
+	p.harness(0, "run", "--pr")
+	p.startFollowing()
+	p.harness(0, "reject", "1")
+	p.awaitComment(2, "Don't merge this")
+	callBridge[any](*p.follow, "stop", nil)
+	require.NoError(t, os.WriteFile(filepath.Join(p.Home, "rejected"), nil, 0o600))
+	p.harness(0, "run", "--pr")
+	assert.Equal(t, `[[4,"ralph/pr/1-a-2"],[3,"main"]]`, p.get("/pulls?state=open").Get("#.[number,base.ref]").Raw)
+
+	p.merge(3, "merge")
+	p.merge(4, "merge")
+	assert.Regexp(t, "2 b: opened .*/pulls/5, into main", p.harness(0, "pr"))
+	p.merge(5, "merge")
+	assert.Equal(t, "a\nb", p.elsewhere("main", "test ! -e bad; cat a b"))
+	assert.NotContains(t, p.harness(0, "pr"), "opened")
+}
+
+func testATaskThatIsReopened(t *testing.T, g gitea) {
+	p := g.newProject(t, taskThatDoes("a", "if test -e a; then echo more >>a; echo b >b; else echo a >a; echo c >c; fi"), "")
+	p.harness(0, "run", "--pr")
+	p.as("ada", http.MethodPatch, "/pulls/1", fields{"state": "closed"})
+	assert.Contains(t, p.harness(0, "pr"), "is closed already")
+	p.as("ada", http.MethodPatch, "/pulls/1", fields{"state": "open"})
+	assert.Contains(t, p.harness(0, "pr"), "is open already")
+
+	require.NoError(t, p.Command("sed", "-i", `s/\[x\]/[ ]/`, ".ralph/PRD.md").Run())
+	p.harness(0, "run", "--pr")
+	assert.Equal(t, `[[2,"open"],[1,"closed"]]`, p.get("/pulls?state=all").Get("#.[number,state]").Raw)
+	assert.Equal(t, "a\nmore\nb\nc", p.elsewhere("ralph/pr/1-a-2", "cat a b c"))
+
+	p.startFollowing()
+	p.harness(0, "reject", "1")
+	assert.Contains(t, nextEvent[protocol.RunStopped](*p.follow).Message, "/pulls/2 is still open")
+}
+
+func testAFreshCloneEachNight(t *testing.T, g gitea) {
+	p := g.newProject(t, taskThatDoes("a", "echo a >a")+taskThatDoes("b", "echo b >b", "Depends on: 1"), "")
+	p.Git(t, "push", "-q", "origin", "main:ralph/work")
+	night := func(script string) string {
+		return p.elsewhere("ralph/work", "PATH=$PATH:"+filepath.Dir(rig.Binary(t, "harness"))+"; "+script)
+	}
+	night("harness run -n 1 || git push -q")
+	assert.Contains(t, night("harness run; git push -q; ! harness pr"), "depends on task 1, which has no pull request")
+	assert.Contains(t, night("harness pr 1"), "into main")
+	assert.Contains(t, night("harness pr 2"), "into ralph/pr/1-a")
+	p.merge(1, "squash")
+	night("harness pr")
+	assert.Equal(t, "main", p.get("/pulls/2").Get("base.ref").Str)
 }

@@ -39,6 +39,19 @@ func (r *Repo) Contains(ref string) bool { return r.isAncestor(ref, "HEAD") }
 // Holds reports whether the commit tip has another in its history.
 func (r *Repo) Holds(tip, commit string) bool { return r.isAncestor(commit, tip) }
 
+// IsReverted reports whether a later commit of HEAD's says that it takes one back.
+func (r *Repo) IsReverted(commit string) bool {
+	found, _ := r.ask("rev-list", "-1", "--grep=^This reverts commit .*"+commit, "HEAD", "^"+commit, "--")
+	return found != ""
+}
+
+// Attempted returns the commit of HEAD's that an attempt of the loop ended in, and the level in its trailer. Both are empty if there is none.
+func (r *Repo) Attempted(attemptID string) (commit, level string) {
+	out, _ := r.ask("log", "-1", "--no-show-signature", "--fixed-strings", "--grep="+AttemptTrailer+": "+attemptID, "--format=%H %(trailers:key=Harness-Verification,valueonly)", "HEAD", "--")
+	commit, level, _ = strings.Cut(out, " ")
+	return commit, strings.TrimSpace(level)
+}
+
 // Message returns all of a commit's message.
 func (r *Repo) Message(commit string) (string, error) {
 	message, err := r.ask("log", "-1", "--no-show-signature", "--format=%B", "--end-of-options", commit, "--")

@@ -110,7 +110,7 @@ func (r *Run) admit(ctx context.Context) error {
 	if err := records.Refuse(records.ReasonGit, r.checkRepo(b.Settings)); err != nil {
 		return err
 	}
-	if err := r.checkForge(ctx, b.Settings); err != nil {
+	if err := r.checkForge(ctx, b); err != nil {
 		return err
 	}
 	if r.record.Params.Follow {

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
@@ -98,6 +100,18 @@ func (h doneWork) find(repo *git.Repo, id string) (f finished, err error) {
 		}
 	}
 	return f, nil
+}
+
+// doneInAnotherClone finds a task's commit by its line in the progress file.
+func (p *Project) doneInAnotherClone(repo *git.Repo, b schedule.Board, position int) (records.Entry, bool) {
+	note := land.Notes(p.Path(b.Settings.Files.Progress), b.List)[position]
+	if !strings.HasPrefix(note.Outcome, "done") {
+		return records.Entry{}, false
+	}
+	commit, level := repo.Attempted(note.AttemptID)
+	entry := records.Entry{Title: b.List.Tasks[position].Title, Agent: note.Agent, Commits: []string{commit}}
+	entry.Verification.Level = new(protocol.VerificationLevel(level))
+	return entry, commit != ""
 }
 
 // ownCommits returns those on a task's branch that come after the work of the tasks which it was built on.

@@ -13,6 +13,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/tasks"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -68,6 +69,9 @@ func (c *coordinator) lookAtForge(ctx context.Context) {
 func (c *coordinator) awaitNews() schedule.Decision {
 	f := &c.following
 	open := len(pulls.Followed(f.desk.Record))
+	if left := f.desk.Leftovers(); open == 0 && len(left) > 0 {
+		return schedule.Decision{End: &records.Ending{Reason: protocol.ReasonNoProgress, Message: "no pull request is left to follow, but " + quote.List(left)}}
+	}
 	if open == 0 {
 		return schedule.Decision{End: &records.Ending{Reason: protocol.ReasonComplete, Message: "every pull request is merged or closed"}}
 	}

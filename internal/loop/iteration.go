@@ -56,7 +56,7 @@ type entrant struct {
 
 func (r *Run) newIteration(b schedule.Board, position, number int, worker string) *iteration {
 	now, job := time.Now().UTC(), records.NewJob(r.project.Project, b.Settings, b.List, position)
-	job.Number, job.AttemptID, job.Branch = number, fmt.Sprintf("%s-iter%04d", now.Format("20060102T150405Z"), number), r.branch
+	job.Number, job.AttemptID, job.Branch = number, records.AttemptID(now, number), r.branch
 	job.RunID, job.Commits = r.ID(), b.Settings.Git.AutoCommit || r.isolated
 	task, agents := job.Identity(), r.agentsFor(b.Settings)
 	job.Publishes, job.Round = r.record.Params.Publish, r.roundOf(task)

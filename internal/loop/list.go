@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 
 	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
@@ -57,9 +58,10 @@ func (p *Project) boardOf(settings *config.Config, list *tasks.List, state *reco
 	if !state.IsNew() || settings.Files.Progress == "" {
 		return b
 	}
-	for position, reason := range land.Blocks(p.Path(settings.Files.Progress), list) {
+	for position, note := range land.Notes(p.Path(settings.Files.Progress), list) {
+		reason, blocked := strings.CutPrefix(note.Outcome, "blocked: ")
 		// Where the list could say so and does not, the user has opened the task again.
-		if task := &list.Tasks[position]; task.State == tasks.Blocked || task.State == tasks.Open && !task.CanBlock() {
+		if task := &list.Tasks[position]; blocked && (task.State == tasks.Blocked || task.State == tasks.Open && !task.CanBlock()) {
 			memory := records.Task{Identity: list.Identities()[position], List: list.Key(), Marked: task.CanBlock(), Reason: reason, Evidence: reason}
 			memory.Block(reason, "")
 			b.Memory[task.ID] = memory

@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/harnessd/harness/internal/loop/forge"
 	"github.com/harnessd/harness/internal/loop/paths"
@@ -32,11 +34,15 @@ func Publish(params protocol.PublishParams) Change[protocol.PublishResult] {
 		if err != nil {
 			return protocol.PublishResult{}, err
 		}
-		done, err := p.publish(ctx, positions)
+		done, err := p.publish(ctx, positions, params.TaskID == "")
+		result := protocol.PublishResult{Tasks: []protocol.Publication{}}
+		for _, one := range done {
+			result.Tasks = append(result.Tasks, one.Publication)
+		}
 		if err == nil && params.TaskID != "" && done[0].Problem != "" {
 			err = records.Refuse(records.ReasonForge, fmt.Errorf("task %s: %s", params.TaskID, done[0].Problem))
 		}
-		return protocol.PublishResult{Tasks: append([]protocol.Publication{}, done...)}, err
+		return result, err
 	})
 }
 
@@ -67,8 +73,16 @@ func (r *Run) pulls() (*records.Pulls, error) {
 type publisher struct {
 	*pulls.Desk
 	doneWork
-	run   *Run
-	place forge.Place
+	run      *Run
+	place    forge.Place
+	keys     map[int]string        // of the finished tasks, by position
+	finished map[string]pulls.Work // by key, without what git has to be asked for
+}
+
+// A publication is what became of the task at a position.
+type publication struct {
+	protocol.Publication
+	position int
 }
 
 func (r *Run) newPublisher(ctx context.Context, b schedule.Board) (*publisher, error) {
@@ -90,18 +104,40 @@ func (p *publisher) chosen(params protocol.PublishParams) ([]int, error) {
 	return nil, records.Refuse(records.ReasonNotDone, fmt.Errorf("no task of %s was finished by a run %.80q in this clone", p.board.List.Name, params.RunID))
 }
 
-// publish goes on after one task's problem, unless the forge itself is away.
-func (p *publisher) publish(ctx context.Context, positions []int) (done []protocol.Publication, err error) {
+// survey looks at the forge, with the finished tasks in hand.
+func (p *publisher) survey(ctx context.Context) error {
+	b, known, finished := p.board, p.Record.For(p.board.List), map[string]pulls.Work{}
+	p.keys = map[int]string{}
+	for position, identity := range b.List.Identities() {
+		name := fmt.Sprint(identity.Title, "\x00", identity.Nth)
+		if b.Settings.Tracker.IsRemote() {
+			name = identity.ID
+		}
+		key := cmp.Or(protocol.OrZero(known[position]).Key, fmt.Sprintf("%.8x", sha256.Sum256([]byte(b.List.Key()+"\x00"+name))))
+		if task := &b.List.Tasks[position]; task.State == tasks.Done {
+			w := pulls.Work{Identity: identity, List: b.List.Key(), Key: key, Body: task.Body, Verify: task.Verify, Closes: p.issueOf(task)}
+			if len(p.attempts[position]) > 0 {
+				w.Entry = p.finisher(position)
+			}
+			p.keys[position], finished[key] = key, w
+		}
+	}
+	p.finished = finished
+	return records.Refuse(records.ReasonForge, p.Survey(ctx, finished))
+}
+
+// publish goes on after one task's problem, unless the forge itself is away. With strays, it also replaces the pull requests that can't reach the base.
+func (p *publisher) publish(ctx context.Context, positions []int, strays bool) (done []publication, err error) {
 	if p.run.publishing {
 		return nil, records.Refuse(records.ReasonLocked, errors.New("pull requests are being opened already; ask again once that has ended"))
 	}
 	p.run.publishing = true
 	defer func() { p.run.publishing = false }()
-	if err := p.Survey(ctx); err != nil {
-		return nil, records.Refuse(records.ReasonForge, err)
+	if err := p.survey(ctx); err != nil {
+		return nil, err
 	}
 	var away error
-	for _, position := range positions {
+	for position := range p.inTurn(positions, strays) {
 		task := &p.board.List.Tasks[position]
 		one, err := protocol.Publication{TaskName: protocol.TaskName{ID: task.ID, Title: task.Title}}, cmp.Or(ctx.Err(), away)
 		if err == nil {
@@ -113,15 +149,32 @@ func (p *publisher) publish(ctx context.Context, positions []int) (done []protoc
 		if err != nil {
 			one.Problem = p.Secrets.String(err.Error())
 		}
-		done = append(done, one)
+		done = append(done, publication{one, position})
 	}
 	return done, nil
+}
+
+// inTurn finds each stray only when the tasks before it have been dealt with, since replacing a pull request strands those on top of it.
+func (p *publisher) inTurn(positions []int, strays bool) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, position := range positions {
+			if !yield(position) {
+				return
+			}
+		}
+		for _, position := range p.board.List.Order() {
+			key, done := p.keys[position]
+			if strays && done && !slices.Contains(positions, position) && p.Astray(key) != "" && !yield(position) {
+				return
+			}
+		}
+	}
 }
 
 func (p *publisher) publishTask(ctx context.Context, position int, result *protocol.Publication) error {
 	work, err := p.work(position)
 	if err != nil && p.Known(work) == nil {
-		return err
+		return errors.New(strings.TrimPrefix(p.Astray(work.Key)+"; "+err.Error(), "; "))
 	}
 	var dependencies []pulls.Work
 	for _, id := range p.board.List.Tasks[position].DependsOn {
@@ -138,29 +191,42 @@ func (p *publisher) publishTask(ctx context.Context, position int, result *proto
 // work describes a task as far as it can. The error says why its commits are not known.
 func (p *publisher) work(position int) (pulls.Work, error) {
 	b, project := p.board, p.run.project
-	task, identity := &b.List.Tasks[position], b.List.Identities()[position]
-	name := fmt.Sprint(identity.Title, "\x00", identity.Nth)
-	if b.Settings.Tracker.IsRemote() {
-		name = identity.ID
-	}
-	w := pulls.Work{
-		Identity: identity, List: b.List.Key(), Key: fmt.Sprintf("%.8x", sha256.Sum256([]byte(b.List.Key()+"\x00"+name))),
-		Body: task.Body, Verify: task.Verify, Closes: p.issueOf(task), Pull: p.Record.For(b.List)[position],
-		Without: append(project.bookkeeping(p.Repo, b), path.Join(paths.Inside(p.Repo.Root, project.Dir), ".ralph")),
-	}
-	if w.Pull != nil {
-		w.Key = w.Pull.Key
-	}
+	w := p.finished[p.keys[position]]
+	w.ID, w.Without = b.List.Tasks[position].ID, append(project.bookkeeping(p.Repo, b), path.Join(paths.Inside(p.Repo.Root, project.Dir), ".ralph"))
 	if !b.Settings.Gates.Baseline { // with that, the gates may fail anywhere
 		w.Try = func(ctx context.Context, commit string) ([]protocol.GateReport, error) {
 			return p.try(ctx, position, commit)
 		}
 	}
-	f, err := p.find(p.Repo, task.ID)
-	if w.Entry = project.inFull(f.entry); err == nil {
-		w.Commits = f.commits
+	f, err := p.find(p.Repo, w.ID)
+	if err != nil && len(p.attempts[position]) == 0 && w.Key != "" {
+		if entry, found := project.doneInAnotherClone(p.Repo, b, position); found {
+			w.Entry, w.Commits = entry, entry.Commits
+			return w, nil
+		}
+	}
+	if err == nil {
+		w.Entry, w.Commits = project.inFull(f.entry), append(p.earlierTries(position, w.Key), f.commits...)
 	}
 	return w, err
+}
+
+// earlierTries returns the commits in which a task was done before it was reopened, if the later work stands on them and no merge has taken them.
+func (p *publisher) earlierTries(position int, key string) (commits []string) {
+	for _, entry := range p.run.memory.Finishers(p.run.project.StateFile(), p.board.List, position) {
+		merged := slices.ContainsFunc(p.Record.All, func(pull *records.Pull) bool {
+			return pull.Key == key && pull.State == protocol.PullRequestMerged && pull.AttemptID >= entry.AttemptID
+		})
+		if merged || entry.AttemptID == p.finisher(position).AttemptID {
+			continue
+		}
+		for _, commit := range entry.Commits {
+			if now := p.Repo.Now(commit); now != "" && !p.Repo.IsReverted(now) && !p.BaseHolds(now) {
+				commits = append(commits, now)
+			}
+		}
+	}
+	return commits
 }
 
 // issueOf returns how the forge names a task's issue, or "" if that is not on it.
@@ -189,59 +255,4 @@ func (p *publisher) try(ctx context.Context, position int, commit string) (faile
 		trial.Close()
 	})
 	return failed, ctx.Err()
-}
-
-// checkForge refuses a run that could not publish or follow, before it has cost anything.
-func (r *Run) checkForge(ctx context.Context, settings *config.Config) error {
-	params := r.record.Params
-	if !params.Publish && !params.Follow {
-		return nil
-	}
-	desk, _, err := r.desk(ctx, settings)
-	switch {
-	case err != nil:
-		return err
-	case params.Publish && !settings.Git.AutoCommit && !r.isolated:
-		return records.Refuse(records.ReasonBadConfig, errors.New("a pull request needs its task's commit; set git.auto_commit = true in ralph.toml"))
-	case params.Follow && len(pulls.Followed(desk.Record)) == 0:
-		return records.Refuse(records.ReasonNothingToDo, errors.New("no pull request of this clone's is open; open some with `harness pr`"))
-	}
-	return records.Refuse(records.ReasonForge, desk.Survey(ctx))
-}
-
-// publishFinished opens the pull requests that the run's tasks still lack, and notes those for which that fails.
-func (c *coordinator) publishFinished(ctx context.Context) {
-	if !c.record.Params.Publish || ctx.Err() != nil {
-		return
-	}
-	b, err := c.boardUnder(c.opening.Settings)
-	var p *publisher
-	if err == nil {
-		p, err = c.newPublisher(ctx, b)
-	}
-	if err != nil {
-		c.WarnOnce("no pull request could be opened: %v", err)
-		return
-	}
-	due := c.dueForPublishing(p.doneWork)
-	if len(due) == 0 {
-		return
-	}
-	done, err := p.publish(ctx, due)
-	if err != nil {
-		c.WarnOnce("no pull request could be opened yet: %v", err)
-	}
-	for i, one := range done {
-		c.published[p.finisher(due[i]).AttemptID] = one.Problem == ""
-		switch {
-		case one.Problem != "":
-			c.WarnOnce("task %s has no pull request yet: %s", one.ID, one.Problem)
-		case one.Opened:
-			c.Notify(protocol.LevelInfo, "task %s is in %s", one.ID, one.PullRequest.URL)
-		}
-	}
-}
-
-func (c *coordinator) dueForPublishing(h doneWork) []int {
-	return slices.DeleteFunc(h.doneIn(c.ID()), func(position int) bool { return c.published[h.finisher(position).AttemptID] })
 }

@@ -3,6 +3,7 @@ package forge
 
 import (
 	"context"
+	"time"
 
 	"github.com/harnessd/harness/protocol"
 )
@@ -36,6 +37,7 @@ type Pull struct {
 	Commit       string // the last of Branch, as far as the forge has noticed
 	State        protocol.PullRequestState
 	Draft        bool
+	MergedAt     time.Time
 
 	checked string // the commit that GitLab's pipeline ran on, which may be a merge of its own
 }

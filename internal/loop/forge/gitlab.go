@@ -24,7 +24,7 @@ func mergeRequest(from gjson.Result) Pull {
 		Number: int(from.Get("iid").Int()), URL: from.Get("web_url").Str, Title: from.Get("title").Str, Body: from.Get("description").Str,
 		Branch: from.Get("source_branch").Str, Base: from.Get("target_branch").Str, Commit: from.Get("sha").Str,
 		State: cmp.Or(states[from.Get("state").Str], protocol.PullRequestOpen), Draft: from.Get("draft").Bool(),
-		checked: from.Get("head_pipeline.sha").Str,
+		MergedAt: from.Get("merged_at").Time(), checked: from.Get("head_pipeline.sha").Str,
 	}
 }
 

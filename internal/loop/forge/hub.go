@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -23,8 +24,8 @@ func (h hub) DefaultBranch(ctx context.Context) (string, error) {
 func hubPull(from gjson.Result) Pull {
 	pull := Pull{
 		Number: int(from.Get("number").Int()), URL: from.Get("html_url").Str, Title: from.Get("title").Str, Body: from.Get("body").Str,
-		Branch: from.Get("head.ref").Str, Base: from.Get("base.ref").Str, Commit: from.Get("head.sha").Str,
-		State: protocol.PullRequestOpen, Draft: from.Get("draft").Bool(),
+		Branch: branchOf(from.Get("head")), Base: from.Get("base.ref").Str, Commit: from.Get("head.sha").Str,
+		State: protocol.PullRequestOpen, Draft: from.Get("draft").Bool(), MergedAt: from.Get("merged_at").Time(),
 	}
 	switch {
 	case from.Get("merged_at").Str != "":
@@ -33,6 +34,14 @@ func hubPull(from gjson.Result) Pull {
 		pull.State = protocol.PullRequestClosed
 	}
 	return pull
+}
+
+// branchOf goes by the label once Gitea has put a ref of its own in place of a branch that was deleted.
+func branchOf(head gjson.Result) string {
+	if ref := head.Get("ref").Str; !strings.HasPrefix(ref, "refs/pull/") {
+		return ref
+	}
+	return head.Get("label").Str
 }
 
 func (h hub) OpenPulls(ctx context.Context) (pulls []Pull, err error) {

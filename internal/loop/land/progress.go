@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,29 +37,33 @@ func (l List) NoteUnblocked() error {
 	return l.AddProgress("", fmt.Sprintf("- [%s] by the user, task %s (%s): unblocked", time.Now().UTC().Format(time.RFC3339), task.ID, quote.Line(task.Title, 200)))
 }
 
-// Blocks returns, by position, why the progress file last says that tasks of list were blocked.
-func Blocks(progressFile string, list *tasks.List) map[int]string {
-	const largest = 16 << 20
-	text, _, _ := textfile.Read(progressFile, largest) // there may be none
-	if !bytes.Contains(text, []byte("): blocked: ")) {
-		return nil
-	}
-	latest := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		if parts := notedLine().FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
-			latest[parts[1]] = parts[2]
-		}
-	}
-	reasons := map[int]string{}
-	for position, task := range list.Tasks {
-		if reason, blocked := strings.CutPrefix(latest[quote.Line(task.Title, 200)], "blocked: "); blocked {
-			reasons[position] = reason
-		}
-	}
-	return reasons
+// A Note is the last line that the progress file has for a task.
+type Note struct {
+	AttemptID, Agent, Outcome string
 }
 
-var notedLine = pattern.New(`^- \[[^]]+\] .*?, task \S+ \((.*?)\): ((?:blocked: |not done: |done|unblocked).*)$`)
+var notedLine = pattern.New(`^- \[([^]]+)\] (?:iteration (\d+), (.*?)|by the user), task \S+ \((.*?)\): ((?:blocked: |not done: |done|unblocked).*)$`)
+
+// Notes reads the progress file, which is all that a fresh clone has of earlier work. They are by position in list.
+func Notes(progressFile string, list *tasks.List) map[int]Note {
+	const largest = 16 << 20
+	text, _, _ := textfile.Read(progressFile, largest) // there may be none
+	latest := map[string]Note{}
+	for line := range strings.Lines(string(text)) {
+		if parts := notedLine().FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
+			began, _ := time.Parse(time.RFC3339, parts[1]) // with another time, no commit is found
+			number, _ := strconv.Atoi(parts[2])
+			latest[parts[4]] = Note{AttemptID: records.AttemptID(began, number), Agent: parts[3], Outcome: parts[5]}
+		}
+	}
+	notes := map[int]Note{}
+	for i := 0; i < len(list.Tasks) && len(latest) > 0; i++ {
+		if note, noted := latest[quote.Line(list.Tasks[i].Title, 200)]; noted {
+			notes[i] = note
+		}
+	}
+	return notes
+}
 
 // AddProgress appends text to the progress file. If the last line starts with label, the text takes its place.
 func (l List) AddProgress(label, text string) error {

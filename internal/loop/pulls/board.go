@@ -28,12 +28,12 @@ func Board(record *records.Pulls, settings *config.Config) (schedule.Board, erro
 	b := schedule.Board{Settings: forRounds(settings), Memory: map[string]records.Task{}}
 	list := []listed{}
 	for _, pull := range record.All {
-		if pull.Number == 0 {
+		if pull.Number == 0 || pull.Elsewhere || pull.Rejected {
 			continue
 		}
 		task, memory := listed{ID: TaskID(pull), Title: fmt.Sprint("Update pull request ", pull.Number), Status: tasks.Done}, pull.Memory
 		switch {
-		case pull.State != protocol.PullRequestOpen || pull.Rejected || pull.Verified != nil:
+		case pull.State != protocol.PullRequestOpen || pull.Verified != nil:
 		case pull.Round != nil:
 			task.Status, task.Description = tasks.Open, pull.Round.Asks
 			for _, line := range pull.Verify {

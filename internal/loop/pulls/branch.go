@@ -108,7 +108,7 @@ func (d *Desk) footings(w Work, needs []*records.Pull) []footing {
 		files = append(files, changed...)
 	}
 	earlier := slices.DeleteFunc(d.Record.Open(), func(pull *records.Pull) bool {
-		return pull.Key == w.Key || pull.Rejected || pull.AttemptID > w.Entry.AttemptID || d.tips[pull.Branch] == ""
+		return pull.Key == w.Key || pull.Rejected || d.astray(pull) != "" || w.Entry.AttemptID != "" && pull.AttemptID > w.Entry.AttemptID || d.tips[pull.Branch] == ""
 	})
 	touching := slices.DeleteFunc(slices.Clone(earlier), func(pull *records.Pull) bool { return !slices.ContainsFunc(pull.Files, paths.In(files)) })
 	sets := [][]*records.Pull{nil, touching}

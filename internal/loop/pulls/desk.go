@@ -4,6 +4,7 @@ package pulls
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,26 +24,37 @@ type Desk struct {
 	Settings *config.Config
 	Record   *records.Pulls
 
-	open []forge.Pull
 	base string            // of a pull request that is not stacked
 	tips map[string]string // of the remote's branches
 }
 
-// Survey finds out how the base and the pull requests stand. It comes before publishing.
-func (d *Desk) Survey(ctx context.Context) (err error) {
-	if d.open, err = d.Forge.OpenPulls(ctx); err != nil {
+// Survey finds out how the base and the pull requests stand, given the finished tasks by their keys. It comes before publishing.
+func (d *Desk) Survey(ctx context.Context, tasks map[string]Work) error {
+	open, err := d.Forge.OpenPulls(ctx)
+	if err != nil {
 		return err
 	}
+	listed := map[int]bool{}
+	for _, found := range open {
+		if err := d.adopt(ctx, found, tasks); err != nil {
+			return err
+		}
+		if pull := d.Record.Numbered(found.Number); pull != nil {
+			d.note(pull, found)
+		}
+		listed[found.Number] = true
+	}
 	for _, pull := range d.Record.Open() {
-		if i := slices.IndexFunc(d.open, func(open forge.Pull) bool { return open.Number == pull.Number }); i >= 0 {
-			d.note(pull, d.open[i])
-		} else if _, err := d.refresh(ctx, pull); err != nil {
+		if listed[pull.Number] {
+			continue
+		}
+		if _, err := d.refresh(ctx, pull); err != nil {
 			return err
 		}
 	}
 	for _, pull := range d.Record.Open() {
-		if err := d.retarget(ctx, pull); err != nil {
-			return err
+		if err := errors.Join(d.retarget(ctx, pull), d.warnIfAstray(ctx, pull)); err != nil {
+			d.Warn("%s: %v", pull.URL, err)
 		}
 	}
 	bases, err := d.bases(ctx)
@@ -50,10 +62,8 @@ func (d *Desk) Survey(ctx context.Context) (err error) {
 		return err
 	}
 	branches := slices.Clone(bases)
-	for _, open := range d.open {
-		if strings.HasPrefix(open.Branch, d.prefix()) || d.Record.Numbered(open.Number) != nil {
-			branches = append(branches, open.Branch)
-		}
+	for _, pull := range d.Record.Open() {
+		branches = append(branches, pull.Branch)
 	}
 	if d.tips, err = d.Repo.Fetch(ctx, d.Settings.Forge.Remote, branches...); err != nil {
 		return err
@@ -96,7 +106,7 @@ func (d *Desk) refresh(ctx context.Context, pull *records.Pull) (forge.Pull, err
 }
 
 func (d *Desk) note(pull *records.Pull, now forge.Pull) {
-	pull.State, pull.Base, pull.Draft = now.State, now.Base, now.Draft
+	pull.State, pull.Base, pull.Draft, pull.MergedAt = now.State, now.Base, now.Draft, now.MergedAt
 	if pull.State == protocol.PullRequestOpen {
 		return
 	}
@@ -104,17 +114,7 @@ func (d *Desk) note(pull *records.Pull, now forge.Pull) {
 	if pull.Verified != nil {
 		d.Warn("the work that was done for it since was not pushed, and is on the branch %s", pull.Memory.Branch)
 	}
-	pull.Round, pull.Verified, pull.Seen, pull.Unsaid = nil, nil, nil, ""
-}
-
-// under returns the pull request on whose branch another is stacked, or nil.
-func (d *Desk) under(pull *records.Pull) *records.Pull {
-	for _, earlier := range slices.Backward(d.Record.All[:slices.Index(d.Record.All, pull)]) {
-		if earlier.Branch == pull.Base {
-			return earlier
-		}
-	}
-	return nil
+	pull.Round, pull.Verified, pull.Unsaid, pull.Warned = nil, nil, "", false
 }
 
 // retarget moves a pull request off a branch that has been merged, where its own merge would never reach the base.
@@ -127,7 +127,9 @@ func (d *Desk) retarget(ctx context.Context, pull *records.Pull) error {
 		return nil
 	}
 	if err := d.Forge.Retarget(ctx, pull.Number, base); err != nil {
-		return err
+		if now, _ := d.Forge.Pull(ctx, pull.Number); now.Base != base { // the forge may just have done it by itself
+			return err
+		}
 	}
 	pull.Base = base
 	d.Notify(protocol.LevelInfo, "%s now goes to %s, since what it was built on is merged", pull.URL, base)

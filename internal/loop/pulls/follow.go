@@ -13,13 +13,28 @@ import (
 
 // Followed returns the pull requests that may still need work.
 func Followed(record *records.Pulls) []*records.Pull {
-	return slices.DeleteFunc(record.Open(), func(pull *records.Pull) bool { return pull.Rejected })
+	return slices.DeleteFunc(record.Open(), func(pull *records.Pull) bool { return pull.Rejected || pull.Elsewhere })
+}
+
+// Leftovers says what the user still has to see to, once no pull request is followed.
+func (d *Desk) Leftovers() (lines []string) {
+	for _, pull := range d.Record.All {
+		if why := d.astray(pull); why != "" && d.lastOpened(pull.Key) == pull {
+			lines = append(lines, why)
+		} else if pull.Rejected && pull.State == protocol.PullRequestOpen {
+			lines = append(lines, pull.URL+" is still open, with work that you have rejected")
+		}
+	}
+	return lines
 }
 
 // Attend pushes and posts what is ready for a pull request, and finds out what it needs next. Whatever fails is done again the next time.
 func (d *Desk) Attend(ctx context.Context, pull *records.Pull) (err error) {
 	defer func() { err = errors.Join(err, d.Record.Save()) }()
 	now, err := d.refresh(ctx, pull)
+	if err == nil {
+		err = d.warnIfAstray(ctx, pull)
+	}
 	if err != nil || pull.State != protocol.PullRequestOpen {
 		return err
 	}

@@ -24,8 +24,7 @@ type Work struct {
 	Closes    string // the reference to its issue, if the forge has that
 	Entry     records.Entry
 	Commits   []string
-	Without   []string      // the paths of the loop's bookkeeping
-	Pull      *records.Pull // the latest that it has had, if any
+	Without   []string // the paths of the loop's bookkeeping
 	// Try runs its gates on a commit, and returns those that fail. It is nil if that would show nothing.
 	Try func(ctx context.Context, commit string) ([]protocol.GateReport, error)
 }
@@ -33,7 +32,11 @@ type Work struct {
 // Publish opens a pull request for a task, unless it has one. It returns none if the base has its work already.
 func (d *Desk) Publish(ctx context.Context, w Work, dependencies []Work) (pull *records.Pull, opened bool, err error) {
 	if pull = d.Known(w); pull == nil {
-		if pull, err = d.create(ctx, w, dependencies); pull == nil || err != nil {
+		pull, err = d.create(ctx, w, dependencies)
+		if why := d.Astray(w.Key); err != nil && why != "" {
+			err = fmt.Errorf("%s, and no other could be opened: %w", why, err)
+		}
+		if pull == nil || err != nil {
 			return nil, false, err
 		}
 		opened = true
@@ -41,45 +44,12 @@ func (d *Desk) Publish(ctx context.Context, w Work, dependencies []Work) (pull *
 	return pull, opened, errors.Join(d.closeReplaced(ctx, pull), d.Record.Save())
 }
 
-// Known returns the pull request that has a task's work, or nil. It takes up an open one that is not on record, as after a crash or in another clone.
-func (d *Desk) Known(w Work) *records.Pull {
-	if w.Pull != nil && w.Pull.Number > 0 && (w.Pull.AttemptID == w.Entry.AttemptID || w.Entry.AttemptID == "") {
-		return w.Pull
-	}
-	for _, open := range d.open {
-		if !strings.Contains(open.Body, records.KeyMark(w.Key)) || !strings.HasPrefix(open.Branch, d.prefix()) {
-			continue
-		}
-		pull := d.Record.Numbered(open.Number)
-		if pull == nil {
-			pull = d.unopened(w)
-			pull.PullRequest, pull.Pushed = shown(open), open.Commit
-		}
-		if pull.AttemptID == w.Entry.AttemptID {
-			return pull
-		}
-	}
-	return nil
-}
-
-// unopened returns the record for a task's next pull request, which a try that was cut short may have left.
-func (d *Desk) unopened(w Work) *records.Pull {
-	pull := w.Pull
-	if pull == nil || pull.Number > 0 {
-		pull = &records.Pull{}
-	}
-	pull.List, pull.Task, pull.Key, pull.AttemptID = w.List, w.Identity, w.Key, w.Entry.AttemptID
-	pull.Body, pull.Verify = w.Body, w.Verify
-	d.Record.All = append(slices.DeleteFunc(d.Record.All, func(other *records.Pull) bool { return other == pull }), pull)
-	return pull
-}
-
 func shown(pull forge.Pull) protocol.PullRequest {
 	return protocol.PullRequest{Number: pull.Number, URL: pull.URL, Branch: pull.Branch, Base: pull.Base, Draft: pull.Draft, State: pull.State}
 }
 
 func (d *Desk) create(ctx context.Context, w Work, dependencies []Work) (*records.Pull, error) {
-	if len(w.Commits) == 0 || d.Repo.Holds(d.tips[d.base], w.Commits[len(w.Commits)-1]) {
+	if len(w.Commits) == 0 || d.BaseHolds(w.Commits[len(w.Commits)-1]) {
 		return nil, nil
 	}
 	needs, err := d.needs(ctx, dependencies)
@@ -92,6 +62,9 @@ func (d *Desk) create(ctx context.Context, w Work, dependencies []Work) (*record
 	}
 	pull := d.unopened(w)
 	description := records.Description{Task: w.Body, Entry: w.Entry, Notes: b.notes, Closes: w.Closes, Key: w.Key}
+	if why := d.Astray(w.Key); why != "" {
+		description.Notes = append(description.Notes, "This takes the place of another, and lacks any commit that was added there: "+why+".")
+	}
 	if caveat := w.Entry.Caveat(); caveat != "" {
 		description.Notes = append(description.Notes, "The task is done, but "+caveat+".")
 	}
@@ -99,6 +72,7 @@ func (d *Desk) create(ctx context.Context, w Work, dependencies []Work) (*record
 	for _, needed := range b.on {
 		pull.Needs, description.Needs = append(append(pull.Needs, needed.Number), needed.Needs...), append(description.Needs, needed.URL)
 	}
+	description.On = pull.Needs
 	if err := d.pushNew(ctx, pull, b.commit); err != nil {
 		return nil, err
 	}
@@ -124,7 +98,8 @@ func (d *Desk) needs(ctx context.Context, dependencies []Work) (needs []*records
 		switch {
 		case pull != nil && pull.State == protocol.PullRequestOpen && !pull.Rejected:
 			needs = append(needs, pull)
-		case pull != nil && pull.State == protocol.PullRequestMerged, !d.baseLacks(ctx, w):
+		case pull != nil && pull.State == protocol.PullRequestMerged, pull == nil && !d.baseLacks(ctx, w):
+		case pull != nil && len(w.Commits) > 0 && !d.baseLacks(ctx, w):
 		case pull != nil:
 			return nil, fmt.Errorf("it depends on task %s, whose work in %s was turned down", w.ID, pull.URL)
 		default:
@@ -134,9 +109,12 @@ func (d *Desk) needs(ctx context.Context, dependencies []Work) (needs []*records
 	return needs, nil
 }
 
+// BaseHolds reports whether a commit has been pushed to the base.
+func (d *Desk) BaseHolds(commit string) bool { return d.Repo.Holds(d.tips[d.base], commit) }
+
 // baseLacks reports whether a task's work is surely not in the base. If that can't be told, the gates will show it.
 func (d *Desk) baseLacks(ctx context.Context, w Work) bool {
-	if len(w.Commits) == 0 || d.Repo.Holds(d.tips[d.base], w.Commits[len(w.Commits)-1]) {
+	if len(w.Commits) == 0 || d.BaseHolds(w.Commits[len(w.Commits)-1]) {
 		return false
 	}
 	b, err := d.pick(ctx, w, footing{})
@@ -172,17 +150,17 @@ func (d *Desk) pushNew(ctx context.Context, pull *records.Pull, commit string) e
 	return fmt.Errorf("the remote has %d branches named like %s; delete those that are merged", mostNames, name)
 }
 
-// closeReplaced closes the task's earlier pull requests, whose work was rejected and done again. Their branches stay.
+// closeReplaced closes the task's earlier pull requests, which a later one has replaced. Their branches stay.
 func (d *Desk) closeReplaced(ctx context.Context, pull *records.Pull) error {
 	for _, old := range d.Record.Open() {
-		if old == pull || old.Key != pull.Key || !old.Rejected {
+		if old.Key != pull.Key || old.Number >= pull.Number || old.Replaced {
 			continue
 		}
 		if err := d.Forge.Close(ctx, old.Number); err != nil {
 			return err
 		}
-		old.State = protocol.PullRequestClosed
-		if err := d.Forge.Say(ctx, old.Number, "The task was done again, in "+pull.URL+"\n\n"+records.OurMark+" -->"); err != nil {
+		old.State, old.Replaced = protocol.PullRequestClosed, true
+		if err := d.Forge.Say(ctx, old.Number, "This is replaced by "+pull.URL+"\n\n"+records.OurMark+" -->"); err != nil {
 			return err
 		}
 	}

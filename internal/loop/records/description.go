@@ -2,6 +2,7 @@ package records
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -22,6 +23,7 @@ type Description struct {
 	Needs  []string // the addresses of the pull requests that it builds on
 	Closes string   // a reference to an issue
 	Key    string   // of the task, by which any clone finds it
+	On     []int    // the numbers of all the pull requests that it builds on, likewise
 }
 
 // Markdown returns the body of the pull request.
@@ -36,11 +38,27 @@ func (d Description) Markdown() string {
 	if d.Closes != "" {
 		b.WriteString("Closes " + d.Closes + "\n\n")
 	}
-	return b.String() + KeyMark(d.Key) + "\n"
+	fmt.Fprint(&b, OurMark, " task ", d.Key)
+	for _, number := range d.On {
+		fmt.Fprint(&b, " ", number)
+	}
+	return b.String() + " -->\n"
 }
 
-// KeyMark returns the hidden line that names a pull request's task.
-func KeyMark(key string) string { return OurMark + " task " + key + " -->" }
+var taskMark = pattern.New(OurMark + ` task (\w+)((?: \d{1,9})*) -->`)
+
+// ReadMark returns what the hidden line in a pull request's body says, if it has one.
+func ReadMark(body string) (key string, on []int) {
+	mark := taskMark().FindStringSubmatch(body)
+	if mark == nil {
+		return "", nil
+	}
+	for word := range strings.FieldsSeq(mark[2]) {
+		number, _ := strconv.Atoi(word) // it is a few digits
+		on = append(on, number)
+	}
+	return mark[1], on
+}
 
 // Reply returns the comment for a round that is done. commit is empty if nothing had to be changed.
 func Reply(e Entry, commit string) string {

@@ -37,13 +37,8 @@ func entriesByPosition(lines []json.RawMessage, list *tasks.List) map[int][]Entr
 
 // AttemptsThatFinished returns, by position in list, the last attempt that did each task, after the failed ones whose work it went on from.
 func (s *State) AttemptsThatFinished(stateFile string, list *tasks.List) map[int][]Entry {
-	older, _ := os.ReadFile(olderHistory(stateFile)) // there is none until the history is long
-	var lines []json.RawMessage
-	for line := range bytes.Lines(older) {
-		lines = append(lines, line)
-	}
 	found := map[int][]Entry{}
-	for position, entries := range entriesByPosition(slices.Concat(lines, s.history), list) {
+	for position, entries := range entriesByPosition(s.wholeHistory(stateFile), list) {
 		var soFar []Entry
 		for _, entry := range entries {
 			if soFar = append(soFar, entry); entry.Done {
@@ -55,6 +50,19 @@ func (s *State) AttemptsThatFinished(stateFile string, list *tasks.List) map[int
 		}
 	}
 	return found
+}
+
+func (s *State) wholeHistory(stateFile string) (lines []json.RawMessage) {
+	older, _ := os.ReadFile(olderHistory(stateFile)) // there is none until the history is long
+	for line := range bytes.Lines(older) {
+		lines = append(lines, line)
+	}
+	return append(lines, s.history...)
+}
+
+// Finishers returns every attempt that has done a task, oldest first.
+func (s *State) Finishers(stateFile string, list *tasks.List, position int) []Entry {
+	return slices.DeleteFunc(entriesByPosition(s.wholeHistory(stateFile), list)[position], func(entry Entry) bool { return !entry.Done })
 }
 
 // FinishedAfter returns, by position in list, the attempts in the recent history that did a task later than first did.

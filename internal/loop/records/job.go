@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/tasks"
@@ -28,6 +29,11 @@ type Job struct {
 
 	before     *tasks.List
 	identities []tasks.Identity
+}
+
+// AttemptID names an iteration. The names sort by time.
+func AttemptID(began time.Time, number int) string {
+	return fmt.Sprintf("%s-iter%04d", began.UTC().Format("20060102T150405Z"), number)
 }
 
 // NewJob returns the job for the task at a position of list.

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/protocol"
@@ -26,10 +27,14 @@ type Pull struct {
 	Key       string         `json:"key"`            // names the task in its body
 	Body      string         `json:"body,omitempty"` // the task's criteria
 	Verify    []string       `json:"verify,omitempty"`
-	AttemptID string         `json:"attemptId"`          // that finished the task
-	Rejected  bool           `json:"rejected,omitempty"` // the user has since taken that work back
-	Tried     []string       `json:"tried,omitempty"`    // the commits that were pushed to open it
-	Pushed    string         `json:"pushed"`             // its branch's last commit, as we left or last saw it
+	AttemptID string         `json:"attemptId"`           // that finished the task
+	Rejected  bool           `json:"rejected,omitempty"`  // the user has since taken that work back
+	Replaced  bool           `json:"replaced,omitempty"`  // we have closed it once, for a later one
+	Elsewhere bool           `json:"elsewhere,omitempty"` // another clone opened it, and is the one to follow it
+	Warned    bool           `json:"warned,omitempty"`    // that it can't reach the base
+	MergedAt  time.Time      `json:"mergedAt,omitzero"`
+	Tried     []string       `json:"tried,omitempty"` // the commits that were pushed to open it
+	Pushed    string         `json:"pushed"`          // its branch's last commit, as we left or last saw it
 	Files     []string       `json:"files,omitempty"`
 	Needs     []int          `json:"needs,omitempty"` // the pull requests whose work its branch holds too
 

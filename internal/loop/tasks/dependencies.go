@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -101,6 +102,9 @@ func (l *List) byName() map[string][]int {
 	for i, task := range l.Tasks {
 		if found := label.FindStringSubmatch(task.Title); found != nil && found[1] != task.Title {
 			positions[found[1]] = append(positions[found[1]], i)
+		}
+		if task.name != "" && !slices.Contains(positions[task.name], i) {
+			positions[task.name] = append(positions[task.name], i)
 		}
 	}
 	return positions

@@ -45,6 +45,7 @@ type Task struct {
 	newMark *marker // where a marker can be added to a task that has none
 
 	dependencyTexts []marker // where its dependencies are written
+	name            string   // of a JSON or YAML task, by which others may depend on it
 	criteria        []string // of a JSON or YAML task
 	end             int      // of a Markdown task's lines, in the list's text
 }

@@ -162,3 +162,11 @@ func TestAnyPlanCanBeMarkedAndPutBack(t *testing.T) {
 		require.Equal(t, text, string(back.Source))
 	})
 }
+
+func TestTasksUnderSectionsDependOnEachOtherByName(t *testing.T) {
+	list, err := Parse("tasks.yaml", YAML, []byte("tasks:\n  setup:\n    - name: dig\n      description: Dig the bed\n"+
+		"  later:\n    - name: sow\n      description: Sow beans\n      depends_on: [dig]\n"))
+	require.NoError(t, err)
+	require.NoError(t, list.Check())
+	assert.Equal(t, []any{"Sow beans", []string{"1"}}, []any{list.Tasks[1].Title, list.Tasks[1].DependsOn})
+}

@@ -96,6 +96,9 @@ func recordsIn(fields []field) []node {
 			continue
 		}
 		items := list.items()
+		for _, section := range list.fields() { // they may be under headings of their own
+			items = append(items, section.value.items()...)
+		}
 		if slices.ContainsFunc(items, func(item node) bool { return item.shape() == object }) {
 			return items
 		}
@@ -139,7 +142,7 @@ func readRecord(record node) Task {
 		}
 		body = append(body, describe(f)...)
 	}
-	task.Title = quote.Flat(cmp.Or(task.Title, description, name))
+	task.Title, task.name = quote.Flat(cmp.Or(task.Title, description, name)), quote.Flat(name)
 	task.Body = strings.Join(body, "\n")
 	task.State = stateOf(states)
 	slices.SortStableFunc(task.markers, func(a, b marker) int { return int(a.kind - b.kind) })
