@@ -133,6 +133,8 @@ func alarmFor(until time.Time) <-chan time.Time {
 
 // aside runs slow work on another goroutine, and answers requests until it has ended.
 func (r *Run) aside(work func()) {
+	r.trying = true
+	defer func() { r.trying = false }()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

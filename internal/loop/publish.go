@@ -128,11 +128,9 @@ func (p *publisher) survey(ctx context.Context) error {
 
 // publish goes on after one task's problem, unless the forge itself is away. With strays, it also replaces the pull requests that can't reach the base.
 func (p *publisher) publish(ctx context.Context, positions []int, strays bool) (done []publication, err error) {
-	if p.run.publishing {
-		return nil, records.Refuse(records.ReasonLocked, errors.New("pull requests are being opened already; ask again once that has ended"))
+	if p.run.trying { // there is only one trial worktree
+		return nil, records.Refuse(records.ReasonLocked, errors.New("the run is trying its gates just now; ask again once they have ended"))
 	}
-	p.run.publishing = true
-	defer func() { p.run.publishing = false }()
 	if err := p.survey(ctx); err != nil {
 		return nil, err
 	}

@@ -57,8 +57,8 @@ type Run struct {
 	vanished bool
 	leftOut  []string // of the commits of tasks that are done
 
-	pullRecord *records.Pulls // nil until it is needed
-	publishing bool
+	pullRecord *records.Pulls  // nil until it is needed
+	trying     bool            // gates are running aside, and requests are answered meanwhile
 	published  map[string]bool // by the attempts that finished this run's tasks
 
 	mu        sync.Mutex
