@@ -1,6 +1,9 @@
 package protocol
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // UserMessage is what the user, or the loop, said to the agent.
 type UserMessage struct {
@@ -207,8 +210,9 @@ const (
 
 // Notice is a remark for the user that is not the agent's text, such as a retry or a warning.
 type Notice struct {
-	Level   Level  `json:"level"`
-	Message string `json:"message"`
+	Level   Level     `json:"level"`
+	Message string    `json:"message"`
+	Until   time.Time `json:"until,omitzero"` // set if it says that a run waits
 }
 
 // A ScreenState is what the program in a terminal is doing.

@@ -1,5 +1,7 @@
 package protocol
 
+import "time"
+
 // InitResult is the reply to project/init, which overwrites nothing.
 type InitResult struct {
 	Files []InitFile  `json:"files"`
@@ -68,4 +70,33 @@ type TrustParams struct {
 type TrustResult struct {
 	Path    string `json:"path"`
 	Trusted bool   `json:"trusted"`
+}
+
+// ProjectListResult is the reply to project/list: the daemon's own folder, then the others by their latest session.
+type ProjectListResult struct {
+	Projects []ProjectInfo `json:"projects"`
+	Problems []string      `json:"problems"` // one for each host that did not answer
+}
+
+// ProjectInfo says where a folder's work stands, and what in it waits for a person.
+type ProjectInfo struct {
+	Cwd      string           `json:"cwd"`
+	Done     int              `json:"done"`
+	Total    int              `json:"total"`
+	Tasks    []TaskInfo       `json:"tasks"` // those that are blocked or waiting, or that a run did and the user has not accepted
+	Requests []PendingRequest `json:"requests"`
+	Run      *RunInfo         `json:"run"`
+	LastRun  *RunSummary      `json:"lastRun"`           // the latest that has a report
+	Problem  string           `json:"problem,omitempty"` // why its tasks can't be read
+}
+
+// A RunSummary is the head of a run's report.
+type RunSummary struct {
+	RunID         string     `json:"runId"`
+	FinishedAt    *time.Time `json:"finishedAt"` // nil for a run that crashed
+	Reason        StopReason `json:"reason"`
+	Message       string     `json:"message"`
+	CostUSD       *float64   `json:"costUsd"`
+	UnpricedTurns int        `json:"unpricedTurns"`
+	BudgetUSD     *float64   `json:"budgetUsd"`
 }

@@ -1,6 +1,8 @@
 package protocol
 
-// TaskParams are the params of tasks/diff and tasks/accept.
+import "time"
+
+// TaskParams are the params of tasks/diff, tasks/history and tasks/accept.
 type TaskParams struct {
 	SessionParams
 	TaskID string `json:"taskId"`
@@ -15,6 +17,26 @@ type TaskDiff struct {
 	Summary      string        `json:"summary"`
 	Gates        []GateReport  `json:"gates"`
 	Verification *Verification `json:"verification"`
+}
+
+// A TaskHistory is the reply to tasks/history: what a task asks for, and what has been tried.
+type TaskHistory struct {
+	Body     string        `json:"body"`     // its criteria and other fields, as Markdown
+	Attempts []TaskAttempt `json:"attempts"` // those that have ended in this clone, oldest first
+}
+
+// A TaskAttempt is one iteration on a task. That of a lone step has no summary and no gates.
+type TaskAttempt struct {
+	RunID           string       `json:"runId"`
+	Agent           string       `json:"agent"`
+	StartedAt       time.Time    `json:"startedAt"`
+	DurationSeconds float64      `json:"durationSeconds"`
+	Done            bool         `json:"done"`
+	Reason          string       `json:"reason,omitempty"` // why not
+	Summary         string       `json:"summary,omitempty"`
+	Gates           []GateReport `json:"gates"`
+	CostUSD         *float64     `json:"costUsd"`
+	UnpricedTurns   int          `json:"unpricedTurns"` // those that CostUSD leaves out
 }
 
 // A FileStat counts the lines that a task changed in a file. Both are 0 for one that is binary.

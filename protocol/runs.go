@@ -108,6 +108,7 @@ type PendingRequest struct {
 	Since      time.Time            `json:"since"`
 	Permission *PermissionRequested `json:"permission"`
 	Question   *QuestionRequested   `json:"question"`
+	Worker     string               `json:"worker,omitempty"` // of a run, as in its events
 }
 
 // PendingListResult is the reply to permission/list: what waits in this host's sessions, oldest first.

@@ -106,6 +106,8 @@ type SessionInfo struct {
 	State     SessionState `json:"state"`
 	UpdatedAt time.Time    `json:"updatedAt"`
 	LastSeq   int64        `json:"lastSeq"`
+
+	PermissionMode PermissionMode `json:"permissionMode,omitempty"`
 }
 
 // SessionListResult is the reply to session/list, newest first.
@@ -116,8 +118,9 @@ type SessionListResult struct {
 // EventsParams are the params of session/events.
 type EventsParams struct {
 	SessionParams
-	AfterSeq int64 `json:"afterSeq,omitempty"`
-	Limit    int   `json:"limit,omitempty"`
+	AfterSeq int64    `json:"afterSeq,omitempty"`
+	Limit    int      `json:"limit,omitempty"`
+	Types    []string `json:"types,omitempty"` // only the events of these types
 }
 
 // EventsResult is the reply to session/events. Each event is an [Envelope], as first sent.

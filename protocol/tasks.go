@@ -23,6 +23,7 @@ type TaskInfo struct {
 	Reason *string      `json:"reason"`          // why it is blocked or held, or why its last attempt failed
 	Gates  []GateReport `json:"gates,omitempty"` // those that its last attempt failed
 
+	DependsOn    []string      `json:"dependsOn,omitempty"`    // ids
 	Accepted     bool          `json:"accepted,omitempty"`     // the user has reviewed its work, and keeps it
 	Verification *Verification `json:"verification,omitempty"` // of its last attempt
 	PullRequest  *PullRequest  `json:"pullRequest,omitempty"`  // the latest that was opened for it
@@ -84,6 +85,8 @@ type Report struct {
 	Tasks         []TaskReport `json:"tasks"`               // those that the run worked on, then the others that are blocked, waiting or held
 	Vanished      []string     `json:"vanished"`            // titles that left the list during an iteration
 	Unreached     []TaskName   `json:"unreached,omitempty"` // open, and never tried in this run
+	SessionID     string       `json:"sessionId,omitempty"` // has its events, since it was last resumed
+	BudgetUSD     *float64     `json:"budgetUsd,omitempty"` // of a run that has ended
 }
 
 // A TaskReport is what a run did for one task.

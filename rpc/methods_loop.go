@@ -17,6 +17,7 @@ func loopMethods() []method {
 		handle("run/list", (*service.Service).Runs).ordered(afterAll),
 		handle("run/tell", (*service.Service).Tell),
 		handle("run/report", (*service.Service).Report).withLargeReply(),
+		handle("project/list", (*service.Service).Projects).ordered(alone).withLargeReply(),
 		handle("project/init", (*service.Service).Init),
 		handleLong("project/plan", (*service.Service).BeginPlan),
 		handle("project/doctor", doctor.Report).ordered(alone),
@@ -24,6 +25,7 @@ func loopMethods() []method {
 		handle("tasks/list", (*service.Service).Tasks).withLargeReply(),
 		handle("tasks/add", (*service.Service).Add),
 		handle("tasks/diff", (*service.Service).TaskDiff).withLargeReply(),
+		handle("tasks/history", (*service.Service).TaskHistory).withLargeReply(),
 		handle("tasks/accept", (*service.Service).Accept),
 		handle("tasks/reject", (*service.Service).Reject),
 		handle("tasks/publish", (*service.Service).Publish).ordered(alone), // it may run gates

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/internal/store/ownerlock"
 	"github.com/harnessd/harness/internal/store/snapshot"
@@ -42,7 +44,7 @@ func (m *Manager) List(cwd string) ([]protocol.SessionInfo, error) {
 		lastSeq, _ := journal.LastSeq(st.eventsPath()) // a damaged session is still listed, so that it can be deleted
 		infos = append(infos, protocol.SessionInfo{
 			SessionID: st.id, Title: st.settings.Title, Agent: st.settings.Agent, Cwd: st.settings.Cwd,
-			State: m.stateOf(st), UpdatedAt: st.updatedAt(), LastSeq: lastSeq,
+			State: m.stateOf(st), UpdatedAt: st.updatedAt(), LastSeq: lastSeq, PermissionMode: st.settings.PermissionMode,
 		})
 	}
 	slices.SortFunc(infos, func(a, b protocol.SessionInfo) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
@@ -100,10 +102,13 @@ func (m *Manager) Events(params protocol.EventsParams) (protocol.EventsResult, e
 			break
 		}
 		if !json.Valid(line) {
-			return page, fmt.Errorf("%s is damaged: the line at byte %d is not JSON; remove that line", st.eventsPath(), offset+int64(size+len(page.Events)))
+			return page, fmt.Errorf("%s is damaged: the line at byte %d is not JSON; remove that line", st.eventsPath(), offset)
 		}
-		page.Events = append(page.Events, bytes.Clone(line))
-		size += len(line)
+		offset += int64(len(line)) + 1
+		if len(params.Types) == 0 || slices.Contains(params.Types, gjson.GetBytes(line, "type").Str) {
+			page.Events = append(page.Events, bytes.Clone(line))
+			size += len(line)
+		}
 	}
 	return page, nil
 }

@@ -16,6 +16,7 @@ import (
 type request struct {
 	event     protocol.Event // that told the clients of it
 	since     time.Time
+	worker    string
 	questions int        // 0 for an approval
 	reply     chan reply // has room for the one reply
 	resolved  chan struct{}
@@ -90,7 +91,7 @@ func (h host) wait(ctx context.Context, id string, questions int, requested prot
 	}
 	defer t.endAsking()
 
-	waiting := &request{event: requested, since: time.Now().UTC(), questions: questions, reply: make(chan reply, 1), resolved: make(chan struct{})}
+	waiting := &request{worker: h.from.worker, event: requested, since: time.Now().UTC(), questions: questions, reply: make(chan reply, 1), resolved: make(chan struct{})}
 	defer close(waiting.resolved)
 	s.mu.Lock()
 	s.requests[id] = waiting
@@ -156,7 +157,7 @@ func (s *Session) Requests() (requests []protocol.PendingRequest) {
 		if json.Unmarshal(s.stream.encode([]entry{{event: r.event}}, 0), &masked) != nil {
 			continue
 		}
-		pending := protocol.PendingRequest{SessionID: s.ID(), Cwd: s.Dir(), Since: r.since}
+		pending := protocol.PendingRequest{SessionID: s.ID(), Cwd: s.Dir(), Since: r.since, Worker: r.worker}
 		switch event := masked.Event.(type) {
 		case protocol.PermissionRequested:
 			pending.Permission = &event

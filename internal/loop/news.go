@@ -100,7 +100,7 @@ func (r *Run) noteWait(ctx context.Context, wait protocol.RunWait) {
 	if _, told := r.Told.LoadOrStore(message, true); told {
 		return
 	}
-	r.Warn("%s", message)
+	r.Emit(protocol.Notice{Level: protocol.LevelWarning, Message: message, Until: wait.Until})
 	if time.Until(wait.Until) >= longWait {
 		r.announce(ctx, News{Kind: NewsWait, Message: message})
 	}

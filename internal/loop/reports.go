@@ -55,7 +55,7 @@ func (p *Project) latestReport() string {
 }
 
 func (p *Project) report(record records.Run, b schedule.Board, repo *git.Repo) protocol.Report {
-	r := protocol.Report{RunID: record.RunID, Agent: record.Params.Agent, StartedAt: record.StartedAt, Reason: protocol.ReasonUnknown}
+	r := protocol.Report{RunID: record.RunID, Agent: record.Params.Agent, StartedAt: record.StartedAt, Reason: protocol.ReasonUnknown, SessionID: record.Session}
 	known, _ := p.Private(repo).Pulls() // publishing says what is wrong with it
 	if record.Params.Follow {
 		b, _ = pulls.Board(known, cmp.Or(b.Settings, config.Default())) // the run's own iterations are still worth telling
@@ -91,6 +91,8 @@ func (r *Run) writeReport(end records.Ending) string {
 	summary := r.project.report(r.record, b, r.repo)
 	summary.FinishedAt = new(time.Now().UTC().Truncate(time.Millisecond))
 	summary.Reason, summary.Detail, summary.Message = end.Reason, end.Detail, end.Message
+	budget, _ := r.budget.Limits()
+	summary.BudgetUSD = protocol.NonZero(budget)
 	files := r.project.ReportFiles(r.ID())
 	err := r.project.CheckThere()
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -242,6 +243,7 @@ func TestPacing(t *testing.T) {
 	r.await(func() bool { return strings.Contains(r.notices(), "than 3 an hour; waiting until") })
 	run.Dismiss()
 	wait()
+	assert.True(t, slices.ContainsFunc(eventsOf[protocol.Notice](r), func(n protocol.Notice) bool { return n.Until.After(time.Now()) }))
 	require.Len(t, started, 2)
 	assert.GreaterOrEqual(t, started[1].Sub(started[0]), 300*time.Millisecond)
 }

@@ -146,13 +146,18 @@ func (p *Project) recentlyFetched(ctx context.Context, settings *config.Config, 
 
 // look returns the board for reading.
 func (p *Project) look(ctx context.Context, env []string) (schedule.Board, error) {
+	return p.readBoard(ctx, env, true)
+}
+
+// readBoard takes a tracker's last copy unless it may fetch.
+func (p *Project) readBoard(ctx context.Context, env []string, mayFetch bool) (schedule.Board, error) {
 	repo := git.Find(p.Dir)
 	env = p.withRunsList(repo, env)
 	settings, err := p.settings(env)
 	if err != nil {
 		return schedule.Board{}, err
 	}
-	list, err := p.verifiedList(ctx, repo, settings, env, true)
+	list, err := p.verifiedList(ctx, repo, settings, env, mayFetch)
 	if err != nil {
 		return schedule.Board{}, err
 	}

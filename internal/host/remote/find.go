@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/harnessd/harness/internal/host/socket"
@@ -100,8 +102,8 @@ func Forward[R any](ctx context.Context, home, runID, method string, params any)
 	return Call[R](ctx, c, method, params)
 }
 
-// AskToClose asks every host to close a session, which it does if it has no use for it.
-func AskToClose(ctx context.Context, home, sessionID string) {
+// askAll calls ask, side by side, with each host that can be reached.
+func askAll(ctx context.Context, home string, ask func(ctx context.Context, path string, c *Client)) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
 	var asking sync.WaitGroup
@@ -109,9 +111,48 @@ func AskToClose(ctx context.Context, home, sessionID string) {
 		asking.Go(func() {
 			if c, err := Control(ctx, path); err == nil {
 				defer c.Close()
-				_, _ = Call[protocol.OKResult](ctx, c, "session/close", protocol.SessionParams{SessionID: sessionID}) // the caller finds out by trying
+				ask(ctx, path, c)
 			}
 		})
 	}
 	asking.Wait()
+}
+
+// AskToClose asks every host to close a session, which it does if it has no use for it.
+func AskToClose(ctx context.Context, home, sessionID string) {
+	askAll(ctx, home, func(ctx context.Context, _ string, c *Client) {
+		_, _ = Call[protocol.OKResult](ctx, c, "session/close", protocol.SessionParams{SessionID: sessionID}) // the caller finds out by trying
+	})
+}
+
+// Requests returns the approvals and questions that wait in the hosts of other processes.
+func Requests(ctx context.Context, home string) (requests []protocol.PendingRequest) {
+	var mu sync.Mutex
+	askAll(ctx, home, func(ctx context.Context, _ string, c *Client) {
+		if c.PID == os.Getpid() {
+			return
+		}
+		list, _ := c.Pending(ctx) // a survey names the hosts that don't answer
+		mu.Lock()
+		defer mu.Unlock()
+		requests = append(requests, list.Requests...)
+	})
+	return requests
+}
+
+// Holder returns the path of the socket of the host in which a session is open, or "".
+func Holder(ctx context.Context, home, sessionID string) string {
+	ctx, found := context.WithCancel(ctx)
+	defer found()
+	var holder atomic.Pointer[string]
+	askAll(ctx, home, func(ctx context.Context, path string, c *Client) {
+		list, _ := Call[protocol.SessionListResult](ctx, c, "session/list", nil) // one that doesn't answer has no events to give
+		for _, session := range list.Sessions {
+			if session.SessionID == sessionID && session.State != protocol.SessionClosed && session.State != protocol.SessionElsewhere {
+				holder.Store(&path)
+				found()
+			}
+		}
+	})
+	return protocol.OrZero(holder.Load())
 }

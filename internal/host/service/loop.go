@@ -21,13 +21,14 @@ type loops struct {
 	runs     map[*sessions.Session]*loop.Run // lone steps too
 }
 
-func (s *Service) project(session *sessions.Session) *loop.Project {
+func (s *Service) project(session *sessions.Session) *loop.Project { return s.projectIn(session.Dir()) }
+
+func (s *Service) projectIn(dir string) *loop.Project {
 	s.loops.mu.Lock()
 	defer s.loops.mu.Unlock()
 	if s.loops.projects == nil {
 		s.loops.projects = map[string]*loop.Project{}
 	}
-	dir := session.Dir()
 	if s.loops.projects[dir] == nil {
 		s.loops.projects[dir] = loop.NewProject(dir, s.scope.Home)
 	}

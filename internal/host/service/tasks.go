@@ -61,6 +61,13 @@ func (s *Service) TaskDiff(ctx context.Context, params protocol.TaskParams) (pro
 	})
 }
 
+// TaskHistory returns what a task asks for, and every attempt at it.
+func (s *Service) TaskHistory(ctx context.Context, params protocol.TaskParams) (protocol.TaskHistory, error) {
+	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.TaskHistory, error) {
+		return s.project(session).History(ctx, session.Env(), params.TaskID)
+	})
+}
+
 // Publish opens pull requests for finished tasks.
 func (s *Service) Publish(ctx context.Context, params protocol.PublishParams) (protocol.PublishResult, error) {
 	return change(ctx, s, loop.Publish(params), "tasks/publish", &params, &params.SessionParams)

@@ -60,9 +60,14 @@ func (s *State) wholeHistory(stateFile string) (lines []json.RawMessage) {
 	return append(lines, s.history...)
 }
 
+// Attempts returns every attempt at a task, oldest first.
+func (s *State) Attempts(stateFile string, list *tasks.List, position int) []Entry {
+	return entriesByPosition(s.wholeHistory(stateFile), list)[position]
+}
+
 // Finishers returns every attempt that has done a task, oldest first.
 func (s *State) Finishers(stateFile string, list *tasks.List, position int) []Entry {
-	return slices.DeleteFunc(entriesByPosition(s.wholeHistory(stateFile), list)[position], func(entry Entry) bool { return !entry.Done })
+	return slices.DeleteFunc(s.Attempts(stateFile, list, position), func(entry Entry) bool { return !entry.Done })
 }
 
 // FinishedAfter returns, by position in list, the attempts in the recent history that did a task later than first did.

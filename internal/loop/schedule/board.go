@@ -121,7 +121,9 @@ func (b Board) Infos() []protocol.TaskInfo {
 	stage := b.stage(nil)
 	for i := range infos {
 		task := &b.List.Tasks[i]
-		if infos[i] = b.info(task); infos[i].State == protocol.TaskOpen && task.Stage > stage {
+		infos[i] = b.info(task)
+		infos[i].DependsOn = task.DependsOn
+		if infos[i].State == protocol.TaskOpen && task.Stage > stage {
 			infos[i].State, infos[i].Reason = protocol.TaskHeld, new("an earlier stage of the plan is not done")
 		}
 	}
