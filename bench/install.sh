@@ -1,7 +1,9 @@
 #!/bin/sh
 # Installs the makers' Node SDKs, which the stream benchmark runs beside harnessd, and their real CLIs.
+# It also builds the program that measures the web page.
 set -eu
 "$(dirname "$0")/../e2e/install.sh" claude codex
+make --no-print-directory -C "$(dirname "$0")/../editors" web
 
 dir=${XDG_CACHE_HOME:-$HOME/.cache}/harness-e2e/node-sdks
 wanted="@anthropic-ai/claude-agent-sdk@0.3.358 @openai/codex-sdk@0.169.0"

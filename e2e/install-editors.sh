@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the editors that the end-to-end tests drive, and builds the extension.
+# Installs the editors that the end-to-end tests drive, and builds the extension and the tests of the web page.
 # A program that is on PATH or in the cache is left alone.
 set -eu
 
@@ -32,4 +32,4 @@ chromium_from_debian() {
 from_conda_forge nvim 0.12.2
 from_conda_forge code-server 4.114.0
 chromium_from_debian
-make --no-print-directory -C "$(dirname "$0")/../editors" vscode
+make --no-print-directory -C "$(dirname "$0")/../editors" vscode web

@@ -109,7 +109,7 @@ func TestTheDemo(t *testing.T) {
 	cmd.Env = append(os.Environ(), "HARNESSD="+rig.Binary(t, "harnessd"), "TMPDIR="+t.TempDir(), "AGENT=") // it needs Go's caches
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(out))
-	assert.Regexp(t, `(?s)is a script.*I cheat.*gate FAILED: checks.*Iteration 2, task 1(.*done, proven){3}.*Run stopped \(complete\).*ralph: 3 .*ralph: 2 .*ralph: 1 `, string(out))
+	assert.Regexp(t, `(?s)is a script.*I cheat.*gate FAILED: checks.*Iteration 2, task 1(.*done, proven){3}.*Run stopped \(complete\).*ralph: 3 .*ralph: 2 .*ralph: 1 .*HARNESS_HOME='.*/harness' -C '.*/project' web\n$`, string(out))
 }
 
 func TestTheCommandsThatRalphGoldsExtensionRuns(t *testing.T) {

@@ -4,12 +4,16 @@ DEPS   := node_modules/.package-lock.json
 CLIENT := client/dist/.built
 VSIX   := ../dist/harness.vsix
 TESTS  := dist/.built
+WEB    := dist/web/.built
 
 export NVIM_PROGRAM := $(or $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/harness-e2e/nvim/bin/nvim),nvim)
 
-.PHONY: vscode lint test surface clean
+.PHONY: vscode web lint test surface clean
 
 vscode: $(VSIX)
+
+# The page of harness web needs no build. This is for the programs that test and measure it.
+web: $(WEB)
 
 $(DEPS): package-lock.json
 	npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel error
@@ -31,9 +35,14 @@ $(TESTS): $(CLIENT) $(wildcard surface/*.ts vscode/src/* vscode/test/*.ts)
 		--outdir=$(@D) --entry-names=[name] --log-level=warning
 	@touch $@
 
+$(WEB): $(CLIENT) $(wildcard web/e2e/*.ts)
+	$(BIN)/esbuild web/e2e/morning.ts web/e2e/bench.ts --bundle --platform=node --format=esm --packages=external --outdir=$(@D) --log-level=warning
+	@touch $@
+
 lint: $(CLIENT)
-	set -e; for project in surface vscode vscode/webview vscode/test vscode/e2e; do $(BIN)/tsc -p $$project; done
+	set -e; for project in surface vscode vscode/webview vscode/test vscode/e2e web web/e2e; do $(BIN)/tsc -p $$project; done
 	$(BIN)/eslint --max-warnings 0 .
+	cd .. && $(BIN)/eslint --max-warnings 0 --config editors/web/page.eslint.js cmd/harness/internal/web/page
 	@command -v luacheck >/dev/null || test -z "$$CI" || { apt-get update -qq && apt-get install -y -qq lua-check >/dev/null; }
 	@if command -v luacheck >/dev/null; then cd nvim && luacheck --quiet .; else echo "luacheck is not installed: the Lua was not linted"; fi
 

@@ -3,6 +3,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 const htmlSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
+export const noHTMLSinks = ["error", ...htmlSinks.map((property) => ({ property, message: "An agent's text must stay text: build nodes." }))];
 
 export default defineConfig(
   { ignores: ["**/dist/", "client/src/protocol.ts"] },
@@ -18,10 +19,7 @@ export default defineConfig(
         "error",
         { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },
       ],
-      "no-restricted-properties": [
-        "error",
-        ...htmlSinks.map((property) => ({ property, message: "An agent's text must stay text: build nodes." })),
-      ],
+      "no-restricted-properties": noHTMLSinks,
     },
   },
 );

@@ -33,6 +33,9 @@ func hostsCommand(a *app) *cobra.Command {
 	return family("hosts", "List or end the processes in which work goes on", list, stop, serve)
 }
 
+// hostArgs make this program the lasting host of the folder that follows them.
+func hostArgs() []string { return []string{"hosts", "serve"} }
+
 func serveGuest(ctx context.Context, guest *guests.Guest) {
 	_ = rpc.Serve(ctx, guest, guest, rpc.Options{}) // there is nobody left to tell
 }
@@ -93,7 +96,7 @@ func (a *app) stopHosts(all bool) (err error) {
 }
 
 func (a *app) lastingHost() (*remote.Client, error) {
-	conn, greeting, err := guests.Attach(a.ctx, guests.Visit{Scope: a.scope, Unattended: true, HostArgs: []string{"hosts", "serve"}})
+	conn, greeting, err := guests.Attach(a.ctx, guests.Visit{Scope: a.scope, Unattended: true, HostArgs: hostArgs()})
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,7 @@ func rootCommand(a *app) *cobra.Command {
 		runCommand(a), stepCommand(a), statusCommand(a), tasksCommand(a), unblockCommand(a), reportCommand(a)))...)
 	group("Review the work:", byExactName(a.listFlag(reviewCommand(a), diffCommand(a), acceptCommand(a), rejectCommand(a), prCommand(a))...)...)
 	group("Follow and control a run:", byExactName(runsCommand(a), attachCommand(a), stopCommand(a), pauseCommand(a), resumeCommand(a),
-		tellCommand(a), approvalsCommand(a), hostsCommand(a))...)
+		tellCommand(a), approvalsCommand(a), hostsCommand(a), webCommand(a))...)
 	group("Look back:", sessionsCommand(a), usageCommand(a), evalCommand(a))
 	group("Set up:", doctorCommand(a), agentsCommand(a), loginCommand(a), modelsCommand(a),
 		configCommand(a), skillsCommand(a), mcpCommand(a), trustCommand(a))

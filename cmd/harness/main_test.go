@@ -89,7 +89,7 @@ func TestMeantCommand(t *testing.T) {
 	root := rootCommand(&app{})
 	for word, meant := range map[string]string{
 		"stauts": "status", "Status": "status", "sesions": "sessions", "rnu": "run", "doc": "doctor", "start": "run", "agent": "agents",
-		"stpo": "stop", "atach": "attach", "puase": "pause", "cause": "", "host": "", "top": "", "hello": "", "fix": "", "explain": "", "hi": "", "run the tests": "", "MOCK:text": "",
+		"stpo": "stop", "atach": "attach", "puase": "pause", "cause": "", "host": "", "top": "", "wet": "", "webs": "", "hello": "", "fix": "", "explain": "", "hi": "", "run the tests": "", "MOCK:text": "",
 	} {
 		assert.Equal(t, meant, meantCommand(root, word), word)
 	}

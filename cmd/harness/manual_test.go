@@ -101,7 +101,7 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 // TestTheManualsCommandsAreUnderstood takes each as far as the point where it would act.
 func TestTheManualsCommandsAreUnderstood(t *testing.T) {
 	var scripts []string
-	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md", "docs/PULL-REQUESTS.md"} {
+	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md", "docs/PULL-REQUESTS.md", "docs/WEB.md"} {
 		scripts = append(scripts, examples(t, path, "sh")...)
 	}
 	for commands := []*cobra.Command{rootCommand(&app{})}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {

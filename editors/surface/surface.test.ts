@@ -44,8 +44,10 @@ test("the extension's commands, settings and views", () => {
   ]);
 });
 
-test("the client's exports", () => {
-  const entry = "client/dist/src/index.d.ts";
+test("the client's exports", () => requireExports("client", "client/dist/src/index.d.ts"));
+test("the client's exports for a browser", () => requireExports("client-browser", "client/dist/src/browser.d.ts"));
+
+function requireExports(surface: string, entry: string): void {
   const program = ts.createProgram([entry], { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2022 });
   const checker = program.getTypeChecker();
   const exports = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry) ?? assert.fail(entry)) ?? assert.fail(entry));
@@ -61,8 +63,8 @@ test("the client's exports", () => {
   const ofSchema = Object.keys((readJSON("../docs/protocol.schema.json") as { $defs: object }).$defs);
   assert.deepEqual(without(ofSchema, exports.map(({ name }) => name)), [], "each of the schema's types is exported by its name");
   const own = exports.filter((symbol) => isOurs(symbol) || !ofSchema.includes(symbol.name));
-  requireSurface("client", own.flatMap((symbol) => [symbol.name, ...membersOf(symbol)]));
-});
+  requireSurface(surface, own.flatMap((symbol) => [symbol.name, ...membersOf(symbol)]));
+}
 
 const nvim = process.env.NVIM_PROGRAM ?? "nvim";
 const skip = !process.env.CI && spawnSync(nvim, ["--version"]).error !== undefined && "Neovim is not installed: run e2e/install-editors.sh";

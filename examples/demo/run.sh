@@ -3,6 +3,7 @@
 set -eu
 demo=$(cd "$(dirname "$0")" && pwd)
 harnessd=${HARNESSD:-$demo/../../bin/harnessd}
+programs=$(cd "$(dirname "$harnessd")" && pwd)
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/harness-demo.XXXXXX")
 (cd "$demo" && CGO_ENABLED=0 go build -trimpath -o "$scratch/client" ./client)
 cp -R "$demo/project" "$demo/agent.sh" "$scratch"
@@ -27,3 +28,7 @@ fi
 
 printf '\nThe commits, in %s:\n' "$PWD"
 git --no-pager log --format='  %h %s'
+
+printf '\nTo see this run in a browser, with why each task counts as done:\n  '
+[ -n "${AGENT:-}" ] || printf "HARNESS_HOME='%s' " "$HARNESS_HOME"
+printf "'%s/harness' -C '%s' web\n" "$programs" "$PWD"

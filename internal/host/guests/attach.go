@@ -81,7 +81,7 @@ func start(visit Visit, path string) (ended <-chan error, err error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(program, append(slices.Clone(visit.HostArgs), visit.Scope.Dir)...) //nolint:noctx // it outlives us
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = "/", hostEnv(visit.Scope), log, ownSession()
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = "/", hostEnv(visit.Scope), log, OwnSession()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -2,4 +2,4 @@ package guests
 
 import "syscall"
 
-func ownSession() *syscall.SysProcAttr { return nil }
+func OwnSession() *syscall.SysProcAttr { return nil }
