@@ -118,9 +118,10 @@ type SessionListResult struct {
 // EventsParams are the params of session/events.
 type EventsParams struct {
 	SessionParams
-	AfterSeq int64    `json:"afterSeq,omitempty"`
-	Limit    int      `json:"limit,omitempty"`
-	Types    []string `json:"types,omitempty"` // only the events of these types
+	AfterSeq int64 `json:"afterSeq,omitempty"`
+	Limit    int   `json:"limit,omitempty"`
+	// Types leaves out the events of all others. It is a pointer so that these params can still be compared with ==.
+	Types *[]string `json:"types,omitempty"`
 }
 
 // EventsResult is the reply to session/events. Each event is an [Envelope], as first sent.

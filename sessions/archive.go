@@ -105,7 +105,7 @@ func (m *Manager) Events(params protocol.EventsParams) (protocol.EventsResult, e
 			return page, fmt.Errorf("%s is damaged: the line at byte %d is not JSON; remove that line", st.eventsPath(), offset)
 		}
 		offset += int64(len(line)) + 1
-		if len(params.Types) == 0 || slices.Contains(params.Types, gjson.GetBytes(line, "type").Str) {
+		if types := protocol.OrZero(params.Types); len(types) == 0 || slices.Contains(types, gjson.GetBytes(line, "type").Str) {
 			page.Events = append(page.Events, bytes.Clone(line))
 			size += len(line)
 		}
