@@ -57,6 +57,15 @@ type Config struct {
 	MCPServers     []protocol.MCPServer
 	Cols, Rows     int // of a terminal; 0 for the default size
 
+	// AddDirs are more folders, by their absolute paths, in which the agent has the rights that it has in Dir.
+	AddDirs []string
+	// ReplaceSystemPrompt says that SystemPrompt takes the place of the agent's own.
+	ReplaceSystemPrompt bool
+	// Buffers is nil unless the client is an editor that shares them. An agent that reads files itself may then read those.
+	Buffers Buffers
+	// Lasting says that this is a session's own conversation, for which a client wants [protocol.CommandsUpdated].
+	Lasting bool
+
 	// Unattended says that nobody is there to answer, so no tool that needs a person should be offered.
 	Unattended bool
 	// OneTurn says that the conversation is closed after its first turn,
@@ -68,6 +77,7 @@ type Config struct {
 
 	State string // what was last given to [Host.SaveState]; empty for a new conversation
 	Fork  bool   // go on from State in a new conversation, and leave the old one as it is
+	Mark  string // with Fork, the [Outcome.Mark] of the last turn to keep; empty for all of them
 }
 
 // A Conversation is an open exchange with an agent.
@@ -94,6 +104,8 @@ type Outcome struct {
 	Failure  *protocol.Failure // nil if the turn succeeded
 	ExitCode int               // of a program that ended with the turn
 	Unread   int               // how many of the turn's steers, counted from the last, never reached the model
+	// Mark says where the conversation stood at the turn's end, for [Config.Mark]. It is empty if the agent can't go back there.
+	Mark string
 }
 
 // A ModelLister is an [Agent] that can name its models.

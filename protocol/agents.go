@@ -50,6 +50,19 @@ type Capabilities struct {
 	MaxTurns        bool             `json:"maxTurns"`
 	MCP             bool             `json:"mcp"` // a session can be given MCP servers
 	PermissionModes []PermissionMode `json:"permissionModes"`
+
+	ToolOutput          bool `json:"toolOutput"`          // a command's output comes while it runs
+	Context             bool `json:"context"`             // it says how full its context is
+	Commands            bool `json:"commands"`            // it names its own commands and skills
+	Compact             bool `json:"compact"`             // the prompt /compact, with any instructions after it, shortens its context
+	Plans               bool `json:"plans"`               // in the mode plan, it sends plan_proposed and ends its turn
+	SwitchMode          bool `json:"switchMode"`          // a turn under way can take another permission mode
+	EditInput           bool `json:"editInput"`           // a call can be edited as it is allowed
+	Elicitation         bool `json:"elicitation"`         // what an MCP server asks of the user comes as questions
+	Rewind              bool `json:"rewind"`              // after a rewind it still has all of the earlier turns, and not only their messages
+	Import              bool `json:"import"`              // a conversation that was begun in its own CLI can be imported
+	AddDirs             bool `json:"addDirs"`             // it can be given more folders to work in
+	ReplaceSystemPrompt bool `json:"replaceSystemPrompt"` // its own system prompt can be left out
 }
 
 // AgentInfo describes an agent as it is on this machine.
@@ -79,6 +92,11 @@ type Model struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Default bool   `json:"default"`
+
+	// The lists are pointers so that models can still be compared with ==. Each is left out if it is unknown.
+	Efforts       *[]string `json:"efforts,omitempty"` // the values for a session's effort, the least first
+	DefaultEffort string    `json:"defaultEffort,omitempty"`
+	Inputs        *[]string `json:"inputs,omitempty"` // text, image
 }
 
 // ModelsResult is the reply to agents/models.

@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // SessionParams names the session that a request is for. Empty means the daemon's default session.
 type SessionParams struct {
@@ -90,6 +93,8 @@ type StepParams struct {
 	Prompt      *string      `json:"prompt,omitempty"`
 	TaskID      string       `json:"taskId,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// OutputSchema is a JSON Schema that the answer to Prompt must fit.
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // Outcome is how the agent's part of a step ended.
@@ -103,6 +108,8 @@ type Outcome struct {
 	FilesChanged int `json:"filesChanged,omitempty"`
 	// Denials are the calls that were refused while nobody watched. It is left out if there were none.
 	Denials *Denials `json:"denials,omitempty"`
+	// Output is the answer of a step that has an outputSchema and has succeeded. It fits that schema.
+	Output *json.RawMessage `json:"output,omitempty"`
 }
 
 // StepResult is the reply to step.

@@ -16,7 +16,9 @@ func Events() []Event {
 		PlanUpdated{}, UsageUpdated{}, Compacted{}, Notice{}, ScreenUpdated{},
 		GateStarted{}, GateFinished{}, FallbackSelected{}, AttemptCompleted{}, Raw{},
 		StdoutLine{}, StderrLine{}, TerminalOutput{}, MessageReturned{}, MessageQueued{},
-		OtherRunStarted{}, SessionConfigured{},
+		OtherRunStarted{}, SessionConfigured{}, ToolOutput{}, ContextUpdated{}, CommandsUpdated{},
+		PlanProposed{}, TurnUndone{}, TurnRedone{}, SessionRewound{}, SessionRenamed{},
+		ToolCallRequested{}, ToolCallResolved{},
 	}
 }
 
@@ -53,6 +55,16 @@ func (GateStarted) Type() string         { return "gate_started" }
 func (GateFinished) Type() string        { return "gate_finished" }
 func (FallbackSelected) Type() string    { return "fallback_selected" }
 func (AttemptCompleted) Type() string    { return "attempt_completed" }
+func (ToolOutput) Type() string          { return "tool_output" }
+func (ContextUpdated) Type() string      { return "context_updated" }
+func (CommandsUpdated) Type() string     { return "commands_updated" }
+func (PlanProposed) Type() string        { return "plan_proposed" }
+func (TurnUndone) Type() string          { return "turn_undone" }
+func (TurnRedone) Type() string          { return "turn_redone" }
+func (SessionRewound) Type() string      { return "session_rewound" }
+func (SessionRenamed) Type() string      { return "session_renamed" }
+func (ToolCallRequested) Type() string   { return "tool_call_requested" }
+func (ToolCallResolved) Type() string    { return "tool_call_resolved" }
 func (Raw) Type() string                 { return "raw" }
 func (StdoutLine) Type() string          { return "stdout_line" }
 func (StderrLine) Type() string          { return "stderr_line" }

@@ -11,7 +11,7 @@ type UserMessage struct {
 	Attachments []Attachment `json:"attachments"`
 }
 
-// SessionConfigured says that some client has changed a session's settings. It has them as they are from the next turn on.
+// SessionConfigured says that some client has changed a session's settings. It has them as they are from now on.
 type SessionConfigured struct {
 	Model          *string        `json:"model"`
 	Effort         *string        `json:"effort"`
@@ -111,6 +111,7 @@ type PermissionRequested struct {
 	Reason      string `json:"reason,omitempty"`      // why the agent asks, in its own words
 	Unsandboxed bool   `json:"unsandboxed,omitempty"` // the call would run outside the agent's sandbox
 	Always      string `json:"always,omitempty"`      // what allow_always would cover, such as "this exact command"
+	Editable    bool   `json:"editable,omitempty"`    // permission/respond may give another input
 }
 
 // A Denial is a call that was refused because nobody was there to allow it.
@@ -130,6 +131,8 @@ type Denials struct {
 type PermissionResolved struct {
 	PermissionID string   `json:"permissionId"`
 	Decision     Decision `json:"decision"`
+
+	Input *json.RawMessage `json:"input,omitempty"` // what was allowed, if the user edited the call
 }
 
 // A Question is something that the agent asks of the user.
@@ -137,6 +140,10 @@ type Question struct {
 	Text     string   `json:"text"`
 	Options  []string `json:"options"`
 	Multiple bool     `json:"multiple"`
+
+	Header       string   `json:"header,omitempty"`       // a word or two that name the subject
+	Descriptions []string `json:"descriptions,omitempty"` // of each option, in the same order
+	Optional     bool     `json:"optional,omitempty"`     // its answer may be empty
 }
 
 // An Answer holds the options chosen for one [Question], or the user's own words.

@@ -54,6 +54,11 @@ type OpenParams struct {
 	Rows           int               `json:"rows,omitempty"`
 	Resume         string            `json:"resume,omitempty"`
 	Fork           bool              `json:"fork,omitempty"`
+
+	Tools               []ClientTool `json:"tools,omitempty"`               // not stored either
+	AddDirs             []string     `json:"addDirs,omitzero"`              // more folders to work in, which diff and undo cover too
+	Ephemeral           bool         `json:"ephemeral,omitempty"`           // the session is deleted when it is closed
+	ReplaceSystemPrompt bool         `json:"replaceSystemPrompt,omitempty"` // SystemPrompt is then the whole of it
 }
 
 // OpenResult is the reply to session/open and agents/login.
@@ -78,11 +83,13 @@ type ConfigureResult struct {
 	Model          *string         `json:"model"`
 	Effort         *string         `json:"effort"`
 	PermissionMode *PermissionMode `json:"permissionMode"`
+	MidTurn        bool            `json:"midTurn,omitempty"` // the turn under way has taken the new mode too
 }
 
 // SessionListParams are the params of session/list.
 type SessionListParams struct {
-	Cwd string `json:"cwd,omitempty"`
+	Cwd   string `json:"cwd,omitempty"`
+	Query string `json:"query,omitempty"` // only the sessions with this in their title or a message, in any case
 }
 
 // A SessionState is what a session is doing.
@@ -108,6 +115,8 @@ type SessionInfo struct {
 	LastSeq   int64        `json:"lastSeq"`
 
 	PermissionMode PermissionMode `json:"permissionMode,omitempty"`
+	ParentID       string         `json:"parentId,omitempty"` // the session that it is a fork of
+	Match          string         `json:"match,omitempty"`    // the words around a query that was found in a message
 }
 
 // SessionListResult is the reply to session/list, newest first.
@@ -122,6 +131,10 @@ type EventsParams struct {
 	Limit    int   `json:"limit,omitempty"`
 	// Types leaves out the events of all others. It is a pointer so that these params can still be compared with ==.
 	Types *[]string `json:"types,omitempty"`
+	// BeforeSeq asks for the last events below this number, and not the first. They still come oldest first.
+	BeforeSeq int64 `json:"beforeSeq,omitempty"`
+	// Inherited asks for the history of a fork or an import, from before its own first event. That is numbered by itself, from 1.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // EventsResult is the reply to session/events. Each event is an [Envelope], as first sent.
@@ -149,6 +162,7 @@ type ChangesParams struct {
 	SessionParams
 	Iteration int      `json:"iteration,omitempty"`
 	Paths     []string `json:"paths,omitempty"` // for undo and redo: only these files or folders
+	All       bool     `json:"all,omitempty"`   // for diff: all that the session's turns have changed, less what is undone
 }
 
 // ChangesResult is the reply to session/diff, session/undo and session/redo.
@@ -169,6 +183,8 @@ type PermissionParams struct {
 	PermissionID string   `json:"permissionId"`
 	Decision     Decision `json:"decision"`
 	Message      string   `json:"message,omitempty"`
+	// Input is the call's input as the user edited it. It goes with allow, for a request that is editable.
+	Input *json.RawMessage `json:"input,omitempty"`
 }
 
 // QuestionParams are the params of question/respond: an answer for each question, or none to decline.

@@ -41,7 +41,7 @@ func (s *server) meter(requests []request) {
 func (s *server) Handle(_ context.Context, conn *jsonrpc2.Conn, header *jsonrpc2.Request) {
 	c := s.stream.call(header.ID.Num)
 	reply := func(result any, err error) {
-		_ = conn.SendResponse(s.ctx, s.response(header, result, err)) // it fails only once the client is gone
+		_ = conn.SendResponse(s.ctx, s.response(header, c, result, err)) // it fails only once the client is gone
 	}
 	m, known := s.methods[c.method]
 	switch {
@@ -131,9 +131,9 @@ func guard(do func() (any, error)) (result any, err error) {
 	return do()
 }
 
-func (s *server) response(header *jsonrpc2.Request, result any, err error) *jsonrpc2.Response {
+func (s *server) response(header *jsonrpc2.Request, c *call, result any, err error) *jsonrpc2.Response {
 	if err == nil {
-		result, err = guard(func() (any, error) { return encode(result), nil })
+		result, err = guard(func() (any, error) { return withIgnored(encode(result), s.methods[c.method].ignored(c.params)), nil })
 	}
 	if err == nil {
 		s.logger.Debug("answered", zap.String("method", header.Method))

@@ -22,7 +22,8 @@ type method struct {
 	brake          bool                              // served even while the client reads nothing
 	bulky          bool                              // only reads, and its reply may be large
 	order          order
-	sessionField   string // the param that names its lane
+	sessionField   string   // the param that names its lane
+	unused         []string // params that its Go type has only for the sake of other methods
 }
 
 // pending is the part of a request that goes on after it has taken effect.
@@ -82,6 +83,11 @@ func (m method) withLargeReply() method {
 
 func (m method) ordered(o order) method {
 	m.order = o
+	return m
+}
+
+func (m method) without(params ...string) method {
+	m.unused = params
 	return m
 }
 

@@ -17,9 +17,14 @@ func methods() []method {
 
 		handle("agents/list", (*service.Service).Agents).ordered(alone),
 		handle("agents/models", (*service.Service).Models).ordered(alone),
+		handle("agents/compatibility", (*service.Service).Compatibility).ordered(alone),
+		handle("agents/conversations", (*service.Service).Conversations).ordered(alone),
 		handle("agents/login", (*service.Service).Login).ordered(alone),
 
 		handle("session/open", (*service.Service).Open).inLaneOf("resume"),
+		handle("session/import", (*service.Service).Import).ordered(alone),
+		handle("session/rename", (*service.Service).Rename),
+		handle("session/commands", (*service.Service).Commands).ordered(alone), // it may start the agent, and must not hold up a stop
 		handle("session/configure", (*service.Service).Configure),
 		handle("session/list", (*service.Service).List).ordered(afterAll).withLargeReply(),
 		handle("session/close", (*service.Service).CloseSession),
@@ -28,13 +33,17 @@ func methods() []method {
 		handle("session/subscribe", (*service.Service).Subscribe).unmetered(),
 		handle("session/unsubscribe", (*service.Service).Unsubscribe).unmetered(),
 		handle("session/steer", (*service.Service).Steer),
-		handle("session/diff", (*service.Service).Diff).withLargeReply(),
+		handle("session/diff", (*service.Service).Diff).withLargeReply().without("paths"),
 		handle("session/undo", (*service.Service).Undo),
 		handle("session/redo", (*service.Service).Redo),
+		handle("session/rewind", (*service.Service).Rewind),
+		handleLong("session/compact", (*service.Service).Compact),
+		handleLong("plan/approve", (*service.Service).ApprovePlan),
 
 		handle("permission/list", (*service.Service).Pending).ordered(afterAll),
 		handle("permission/respond", (*service.Service).RespondToPermission).unmetered(),
 		handle("question/respond", (*service.Service).RespondToQuestion).unmetered(),
+		handle("tool/respond", (*service.Service).RespondToTool).unmetered(),
 
 		handle("terminal/write", (*service.Service).Write).unmetered(),
 		handle("terminal/resize", (*service.Service).Resize).unmetered(),

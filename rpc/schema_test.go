@@ -32,6 +32,10 @@ func buildSchema() (*jsonschema.Schema, error) {
 	for _, m := range methods() {
 		calls[m.name] = object(properties{"params": b.For(m.params), "result": b.For(m.result)}, "params", "result")
 	}
+	b.Defs["AnyResult"] = object(properties{"ignoredParams": {
+		Type: "array", Items: &jsonschema.Schema{Type: "string"}, Description: "The names in the request that nothing acted on, if any.",
+	}})
+	b.Defs["AnyResult"].Description = "What every result may have besides its own fields."
 	b.Defs["Envelope"] = object(properties{
 		"type": {Type: "string"}, "ts": {Type: "string", Format: "date-time"}, "seq": {Type: "integer"},
 		"sessionId": {Type: "string"}, "parentToolId": {Type: "string"}, "worker": {Type: "string"},
@@ -43,7 +47,7 @@ func buildSchema() (*jsonschema.Schema, error) {
 	}
 	b.Defs["Event"] = events
 	root := object(properties{
-		"methods": object(calls), "error": b.For(reflect.TypeFor[protocol.Error]()),
+		"methods": object(calls), "anyResult": schema.Ref("AnyResult"), "error": b.For(reflect.TypeFor[protocol.Error]()),
 		"notifications": object(properties{"event": schema.Ref("Event"), "chat/event": b.For(reflect.TypeFor[protocol.ChatEvent]())}),
 	})
 	root.Schema, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "harnessd protocol", b.Defs

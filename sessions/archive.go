@@ -1,18 +1,13 @@
 package sessions
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/internal/store/ownerlock"
@@ -21,13 +16,8 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-const (
-	// retention is how long a closed session is kept after its last event.
-	retention = 90 * 24 * time.Hour
-
-	defaultPageEvents = 1000
-	maxPageBytes      = 8 << 20
-)
+// retention is how long a closed session is kept after its last event.
+const retention = 90 * 24 * time.Hour
 
 // List describes the stored sessions, newest first: those in the folder cwd, or all if it is empty.
 func (m *Manager) List(cwd string) ([]protocol.SessionInfo, error) {
@@ -38,13 +28,14 @@ func (m *Manager) List(cwd string) ([]protocol.SessionInfo, error) {
 	infos := []protocol.SessionInfo{}
 	for _, folder := range folders {
 		st, err := m.load(folder.Name())
-		if err != nil || cwd != "" && !sameFolder(st.settings.Cwd, m.absolute(cwd)) {
+		if err != nil || st.settings.Ephemeral || cwd != "" && !sameFolder(st.settings.Cwd, m.absolute(cwd)) {
 			continue
 		}
 		lastSeq, _ := journal.LastSeq(st.eventsPath()) // a damaged session is still listed, so that it can be deleted
 		infos = append(infos, protocol.SessionInfo{
 			SessionID: st.id, Title: st.settings.Title, Agent: st.settings.Agent, Cwd: st.settings.Cwd,
 			State: m.stateOf(st), UpdatedAt: st.updatedAt(), LastSeq: lastSeq, PermissionMode: st.settings.PermissionMode,
+			ParentID: st.settings.Parent,
 		})
 	}
 	slices.SortFunc(infos, func(a, b protocol.SessionInfo) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
@@ -77,46 +68,10 @@ func (m *Manager) Journal(id string) (path string, elsewhere bool, err error) {
 	return st.eventsPath(), m.stateOf(st) == protocol.SessionElsewhere, nil
 }
 
-// Events returns a page of a session's events, as first sent, whether or not it is open.
-func (m *Manager) Events(params protocol.EventsParams) (protocol.EventsResult, error) {
-	page := protocol.EventsResult{Events: []json.RawMessage{}}
-	if params.AfterSeq < 0 || params.Limit < 0 {
-		return page, protocol.Errorf(protocol.ErrInvalidParams, "afterSeq and limit can't be negative")
-	}
-	var st *store
-	if s, err := m.Get(params.SessionID); err == nil {
-		st = s.store
-	} else if st, err = m.load(params.SessionID); err != nil {
-		return page, err
-	}
-	offset, err := journal.OffsetAfter(st.eventsPath(), params.AfterSeq)
-	if err != nil {
-		return page, err
-	}
-	size := 0
-	for line, err := range journal.Lines(st.eventsPath(), offset) {
-		if err != nil {
-			return page, err
-		}
-		if page.More = len(page.Events) == cmp.Or(params.Limit, defaultPageEvents) || size >= maxPageBytes; page.More {
-			break
-		}
-		if !json.Valid(line) {
-			return page, fmt.Errorf("%s is damaged: the line at byte %d is not JSON; remove that line", st.eventsPath(), offset)
-		}
-		offset += int64(len(line)) + 1
-		if types := protocol.OrZero(params.Types); len(types) == 0 || slices.Contains(types, gjson.GetBytes(line, "type").Str) {
-			page.Events = append(page.Events, bytes.Clone(line))
-			size += len(line)
-		}
-	}
-	return page, nil
-}
-
 // Delete closes a session and removes all that is stored of it, but for its rows in the ledger.
 func (m *Manager) Delete(id string) error {
-	if _, err := m.Get(id); err == nil {
-		if err := m.CloseSession(id); err != nil {
+	if s, err := m.Get(id); err == nil {
+		if err := m.CloseSession(id); err != nil || s.store.get().Ephemeral {
 			return err
 		}
 	}
@@ -142,10 +97,10 @@ func (m *Manager) remove(st *store) error {
 		return err
 	}
 	snapshot.Release(m.options.Home, packs, func() []string {
-		folders, _ := os.ReadDir(m.root()) // it held a session a moment ago
+		folders, _ := os.ReadDir(m.homeRoot()) // if there are none, none needs a snapshot
 		all := slices.Clone(records)
 		for _, folder := range folders {
-			all = append(all, filepath.Join(m.root(), folder.Name(), turnsFile))
+			all = append(all, filepath.Join(m.homeRoot(), folder.Name(), turnsFile))
 		}
 		return all
 	})
@@ -161,17 +116,18 @@ func (st *store) remove() error {
 	return errors.Join(st.close(), os.RemoveAll(st.dir))
 }
 
-// pruneOnce removes the sessions that are past their retention, in the background.
+// pruneOnce removes the sessions that are past their retention, and the ephemeral ones that a crash has left, in the background.
 func (m *Manager) pruneOnce() {
 	m.pruning.Do(func() {
 		m.background.Go(func() {
 			folders, _ := os.ReadDir(m.root())
 			for _, folder := range folders {
 				st, err := m.storeOf(folder.Name())
-				if err != nil {
+				if err != nil || !strings.HasPrefix(st.id, "s-") && m.options.Folder != "" { // the user's folder may hold more than sessions
 					continue
 				}
-				if updated := st.updatedAt(); !updated.IsZero() && time.Since(updated) > retention {
+				_, err = os.Stat(filepath.Join(st.dir, ephemeralFile))
+				if updated := st.updatedAt(); err == nil || !updated.IsZero() && time.Since(updated) > retention {
 					_ = st.remove() // one that is open is kept; any other failure is met again next time
 				}
 			}

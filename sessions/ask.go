@@ -12,21 +12,21 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// A request is an approval or some questions that wait for the user.
+// A request is an approval, some questions or a call of a tool, which waits for the client.
 type request struct {
-	event     protocol.Event // that told the clients of it
-	since     time.Time
-	worker    string
-	questions int        // 0 for an approval
-	reply     chan reply // has room for the one reply
-	resolved  chan struct{}
+	event    protocol.Event // that told the clients of it
+	since    time.Time
+	worker   string
+	reply    chan reply // has room for the one reply
+	resolved chan struct{}
 }
 
 type reply struct {
 	decision protocol.Decision
 	message  string
 	answers  []protocol.Answer
-	unheard  bool // nobody was there to ask
+	input    *json.RawMessage // of a call that the user has edited
+	unheard  bool             // nobody was there to ask
 }
 
 func refusal() reply {
@@ -48,7 +48,7 @@ func (h host) AskQuestions(ctx context.Context, questions []protocol.Question) [
 		h.link.turn.Load().noteUnheard(question.Text)
 	}
 	id := newID("q")
-	return h.wait(ctx, id, len(questions), protocol.QuestionRequested{QuestionID: id, Questions: questions}, func(r reply) protocol.Event {
+	return h.wait(ctx, id, protocol.QuestionRequested{QuestionID: id, Questions: questions}, func(r reply) protocol.Event {
 		return protocol.QuestionResolved{QuestionID: id, Answers: r.answers}
 	}).answers
 }
@@ -84,14 +84,14 @@ func (t *turn) canAsk() bool {
 }
 
 // wait sends requested, waits for the user with the turn's clock stopped, and sends the resolution.
-func (h host) wait(ctx context.Context, id string, questions int, requested protocol.Event, resolution func(reply) protocol.Event) reply {
+func (h host) wait(ctx context.Context, id string, requested protocol.Event, resolution func(reply) protocol.Event) reply {
 	s, t := h.link.session, h.link.turn.Load()
 	if t == nil || !t.beginAsking() {
 		return refusal()
 	}
 	defer t.endAsking()
 
-	waiting := &request{worker: h.from.worker, event: requested, since: time.Now().UTC(), questions: questions, reply: make(chan reply, 1), resolved: make(chan struct{})}
+	waiting := &request{worker: h.from.worker, event: requested, since: time.Now().UTC(), reply: make(chan reply, 1), resolved: make(chan struct{})}
 	defer close(waiting.resolved)
 	s.mu.Lock()
 	s.requests[id] = waiting
@@ -119,22 +119,40 @@ func (s *Session) RespondToPermission(params protocol.PermissionParams) error {
 	if !slices.Contains([]protocol.Decision{protocol.Allow, protocol.AllowAlways, protocol.Deny}, params.Decision) {
 		return invalid("decision: %q is none of allow, allow_always and deny", params.Decision)
 	}
-	waiting := s.request(params.PermissionID)
-	if waiting == nil || waiting.questions > 0 || !waiting.answer(reply{decision: params.Decision, message: params.Message}) {
+	waiting, requested := waitingFor[protocol.PermissionRequested](s, params.PermissionID)
+	if waiting != nil && params.Input != nil {
+		if err := checkEdit(requested, params); err != nil {
+			return err
+		}
+	}
+	if waiting == nil || !waiting.answer(reply{decision: params.Decision, message: params.Message, input: params.Input}) {
 		return invalid("permissionId: no request %.80q is waiting; it may be resolved already", params.PermissionID)
 	}
 	return nil
 }
 
+func checkEdit(requested protocol.PermissionRequested, params protocol.PermissionParams) error {
+	switch {
+	case !requested.Editable:
+		return invalid("input: this agent can't run a call as you edit it; deny the call, and say in message what to do instead")
+	case params.Decision != protocol.Allow:
+		return invalid("input: it goes only with the decision allow")
+	case !gjson.ParseBytes(*params.Input).IsObject():
+		return invalid("input: it must be an object, like the request's own input")
+	default:
+		return nil
+	}
+}
+
 // RespondToQuestion answers a question_requested event.
 func (s *Session) RespondToQuestion(params protocol.QuestionParams) error {
-	waiting := s.request(params.QuestionID)
+	waiting, requested := waitingFor[protocol.QuestionRequested](s, params.QuestionID)
 	if len(params.Answers) == 0 {
 		params.Answers = nil
-	} else if waiting != nil && waiting.questions > 0 && len(params.Answers) != waiting.questions {
-		return invalid("answers: give one for each of the %d question(s), or none to decline", waiting.questions)
+	} else if waiting != nil && len(params.Answers) != len(requested.Questions) {
+		return invalid("answers: give one for each of the %d question(s), or none to decline", len(requested.Questions))
 	}
-	if waiting == nil || waiting.questions == 0 || !waiting.answer(reply{answers: params.Answers}) {
+	if waiting == nil || !waiting.answer(reply{answers: params.Answers}) {
 		return invalid("questionId: no question %.80q is waiting; it may be resolved already", params.QuestionID)
 	}
 	return nil
@@ -171,10 +189,15 @@ func (s *Session) Requests() (requests []protocol.PendingRequest) {
 	return requests
 }
 
-func (s *Session) request(id string) *request {
+// waitingFor returns the request with an id, and its event, or nil unless that is of the type given.
+func waitingFor[Requested protocol.Event](s *Session, id string) (*request, Requested) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.requests[id]
+	requested, is := protocol.OrZero(s.requests[id]).event.(Requested)
+	if !is {
+		return nil, requested
+	}
+	return s.requests[id], requested
 }
 
 // answer reports whether r was the reply that the agent got.

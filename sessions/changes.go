@@ -3,60 +3,111 @@ package sessions
 import (
 	"context"
 	"errors"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/harnessd/harness/internal/store/snapshot"
 	"github.com/harnessd/harness/protocol"
 )
 
-// snapshot records the session's folder. A failure costs the undo and not the turn: the id is then empty.
-func (s *Session) snapshot(ctx context.Context, turn *snapshot.Turn) string {
-	if s.tooLarge {
-		turn.Unrecorded()
-		return ""
-	}
-	id, err := s.snapshots.Take(ctx)
-	if err != nil && ctx.Err() == nil {
-		s.notice(protocol.LevelWarning, "This turn will have no diff or undo: %v.", err)
-	}
-	s.tooLarge = errors.Is(err, snapshot.ErrTooLarge)
-	return id
-}
-
-func (s *Session) filesChanged(record turnRecord) int {
-	if record.After == "" || record.After == record.Before {
-		return 0
-	}
-	diff, err := s.snapshots.Diff(record.Before, record.After)
-	if err != nil {
-		return 0 // session/diff says why
-	}
-	return len(diff.Files) + len(diff.Skipped) - len(record.Doubts.Others)
-}
-
 // Diff returns what an iteration changed or, if it has not ended, has changed so far. 0 means the last.
 func (s *Session) Diff(ctx context.Context, iteration int) (protocol.ChangesResult, error) {
-	past, err := s.pastTurn(iteration)
-	if err == nil && past.After == "" {
-		past.After, err = past.store.Take(ctx)
-	}
+	turn, err := s.pastTurn(iteration)
 	if err != nil {
 		return protocol.ChangesResult{}, err
 	}
-	diff, err := past.diff(past.Before, past.After)
-	if err != nil {
-		return protocol.ChangesResult{}, err
+	shown := changeSet{ChangesResult: protocol.ChangesResult{Iteration: turn.Iteration, Root: turn.Root}}
+	for _, f := range turn.folders {
+		diff, err := f.own(ctx)
+		if err != nil {
+			return shown.ChangesResult, err
+		}
+		shown.add(f, diff)
+		unsure := slices.DeleteFunc(f.Doubts.Unsure, func(path string) bool { return f.undone[path] })
+		shown.Unsure = append(shown.Unsure, f.shown(unsure)...)
+		shown.LeftOut = append(shown.LeftOut, f.shown(f.Doubts.Others)...)
+		shown.Kept = append(shown.Kept, f.shown(f.Doubts.Kept())...)
 	}
-	others := among(past.Doubts.Others)
-	diff = diff.Only(func(path string) bool { return !others(path) })
-	result, err := past.result(diff)
+	return shown.result(true)
+}
+
+// DiffAll returns what the session's turns have changed together, less what is undone.
+// A file goes from how the first of them found it to how the last left it.
+func (s *Session) DiffAll(ctx context.Context) (protocol.ChangesResult, error) {
+	turns, err := s.pastTurns()
+	shown := changeSet{ChangesResult: protocol.ChangesResult{Root: s.folders[0].root}}
 	if err != nil {
-		return result, err
+		return shown.ChangesResult, err
 	}
-	unified, err := diff.Unified()
-	result.Unified, result.LeftOut, result.Kept = &unified, past.Doubts.Others, past.Doubts.Kept()
-	result.Unsure = slices.DeleteFunc(past.Doubts.Unsure, func(path string) bool { return past.undone[path] })
-	return result, err
+	for i, turn := range turns {
+		shown.Iteration = turn.Iteration
+		// What is on disk now is the work of a turn with no ending only if no turn has come since.
+		if turn.Before == "" || turn.After == "" && i < len(turns)-1 {
+			shown.Message = "Some turns were not recorded to their end, and their changes are left out."
+			continue
+		}
+		for _, f := range turn.folders {
+			diff, err := f.own(ctx)
+			if err != nil {
+				return shown.ChangesResult, err
+			}
+			shown.add(f, diff.Only(func(path string) bool { return !f.undone[snapshot.AsStored(path)] }))
+		}
+	}
+	return shown.result(true)
+}
+
+// A changeSet gathers diffs of one or more folders into one reply.
+type changeSet struct {
+	protocol.ChangesResult
+	roots  []string
+	series map[string]snapshot.Series
+}
+
+func (c *changeSet) add(f pastFolder, diff *snapshot.Diff) {
+	if c.series == nil {
+		c.series = map[string]snapshot.Series{}
+	}
+	if c.series[f.Root] == nil {
+		c.roots = append(c.roots, f.Root)
+	}
+	c.series[f.Root] = append(c.series[f.Root], diff)
+}
+
+func (c *changeSet) result(withUnified bool) (protocol.ChangesResult, error) {
+	c.Changes = []protocol.Change{}
+	var unified strings.Builder
+	for _, root := range c.roots {
+		for _, diff := range c.series[root].Net() {
+			diff = diff.Under(wayTo(root, c.Root))
+			changes, err := diff.Changes()
+			if err != nil {
+				return c.ChangesResult, err
+			}
+			if c.Changes = append(c.Changes, changes...); !withUnified {
+				continue
+			}
+			text, err := diff.Unified()
+			if err != nil {
+				return c.ChangesResult, err
+			}
+			unified.WriteString(text)
+		}
+	}
+	if withUnified {
+		c.Unified = new(unified.String())
+	}
+	return c.ChangesResult, nil
+}
+
+// wayTo returns the path of a folder from root, such as ../lib, or its whole path if there is none.
+func wayTo(dir, root string) string {
+	if relative, err := filepath.Rel(root, dir); err == nil {
+		dir = relative
+	}
+	return filepath.ToSlash(dir)
 }
 
 // among returns the test for the paths of a stored list.
@@ -77,58 +128,127 @@ func unusable(reason, format string, args ...any) error {
 // A pastTurn is the record of a turn, and what has become of its changes since.
 type pastTurn struct {
 	turnRecord
-	store       *snapshot.Store
-	undone      map[string]bool // by path; nil before its first undo or redo
-	taskCommits []string        // of its task, by this attempt or a later one
+	folders     []pastFolder // those that could be recorded, the main one first
+	taskCommits []string     // of its task, by this attempt or a later one
 }
 
-func (s *Session) pastTurn(iteration int) (pastTurn, error) {
-	var found pastTurn
+// A pastFolder is the part of a [pastTurn] that is about one folder.
+type pastFolder struct {
+	folderRecord
+	iteration int
+	way       string // to Root, from that of the turn's main folder
+	store     *snapshot.Store
+	undone    map[string]bool // by path; nil before its first undo or redo
+}
+
+// pastTurns returns every turn, oldest first.
+func (s *Session) pastTurns() ([]*pastTurn, error) {
+	var turns []*pastTurn
+	byIteration, byTask, stores := map[int]*pastTurn{}, map[string][]*pastTurn{}, map[string]*snapshot.Store{}
 	err := s.store.eachTurn(func(record turnRecord) {
-		if record.Iteration > 0 && (iteration == 0 || iteration == record.Iteration) {
-			found = pastTurn{turnRecord: record}
+		if record.Iteration > 0 {
+			turn := byIteration[record.Iteration]
+			if turn == nil {
+				turn = &pastTurn{}
+				turns, byIteration[record.Iteration] = append(turns, turn), turn
+			}
+			if record.Task != "" && turn.Task != record.Task {
+				byTask[record.Task] = append(byTask[record.Task], turn)
+			}
+			*turn = s.pastTurnOf(record, stores)
 		}
-		found.catchUp(record)
+		for _, attempt := range byTask[record.Task] {
+			attempt.taskCommits = append(attempt.taskCommits, record.Commits...)
+		}
+		if record.Restored != nil && byIteration[record.Restored.Iteration] != nil {
+			byIteration[record.Restored.Iteration].note(*record.Restored)
+		}
 	})
+	return turns, err
+}
+
+func (s *Session) pastTurnOf(record turnRecord, stores map[string]*snapshot.Store) pastTurn {
+	record.Prompt, record.Text = "", "" // a long session's would fill the memory
+	turn := pastTurn{turnRecord: record}
+	for _, f := range append([]folderRecord{record.folderRecord}, record.More...) {
+		if f.Before == "" {
+			continue
+		}
+		if stores[f.Root] == nil {
+			stores[f.Root] = snapshot.Open(s.manager.options.Home, f.Root, s.Env())
+		}
+		turn.folders = append(turn.folders, pastFolder{folderRecord: f, iteration: record.Iteration, way: wayTo(f.Root, record.Root), store: stores[f.Root]})
+	}
+	return turn
+}
+
+func (p *pastTurn) note(restored restored) {
+	for i := range p.folders {
+		f := &p.folders[i]
+		if restored.Root != f.Root && (restored.Root != "" || f.Root != p.Root) {
+			continue
+		}
+		if f.undone == nil {
+			f.undone = map[string]bool{}
+		}
+		for _, path := range restored.Paths {
+			f.undone[path] = restored.Undone
+		}
+	}
+}
+
+func (s *Session) pastTurn(iteration int) (*pastTurn, error) {
+	turns, err := s.pastTurns()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(turns, func(turn *pastTurn) bool { return turn.Iteration == iteration })
+	if iteration == 0 {
+		i = len(turns) - 1
+	}
 	switch {
-	case err != nil:
-		return found, err
-	case found.Iteration == 0 && iteration == 0:
-		return found, invalid("iteration: the session has had no turn yet")
-	case found.Iteration == 0:
-		return found, invalid("iteration: the session has no iteration %d", iteration)
-	case found.Before == "":
-		return found, unusable("no_snapshot", "the folder could not be recorded for iteration %d; a notice said why", found.Iteration)
-	}
-	found.store = snapshot.Open(s.manager.options.Home, found.Root, s.Env())
-	return found, nil
-}
-
-// catchUp takes in the turn's own record, or a later one.
-func (p *pastTurn) catchUp(record turnRecord) {
-	if record.Task == p.Task {
-		p.taskCommits = append(p.taskCommits, record.Commits...)
-	}
-	if record.Restored == nil || record.Restored.Iteration != p.Iteration {
-		return
-	}
-	if p.undone == nil {
-		p.undone = map[string]bool{}
-	}
-	for _, path := range record.Restored.Paths {
-		p.undone[path] = record.Restored.Undone
+	case i < 0 && iteration == 0:
+		return nil, invalid("iteration: the session has had no turn yet")
+	case i < 0:
+		return nil, invalid("iteration: the session has no iteration %d", iteration)
+	default:
+		return turns[i], turns[i].unrecorded()
 	}
 }
 
-func (p pastTurn) diff(from, to string) (*snapshot.Diff, error) {
-	diff, err := p.store.Diff(from, to)
+func (p *pastTurn) unrecorded() error {
+	if p.Before == "" {
+		return unusable("no_snapshot", "the folder could not be recorded for iteration %d; a notice said why", p.Iteration)
+	}
+	return nil
+}
+
+// own returns what changed in the folder during the turn, or has so far, less what others wrote.
+func (f pastFolder) own(ctx context.Context) (diff *snapshot.Diff, err error) {
+	if f.After == "" {
+		if f.After, err = f.store.Take(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if diff, err = f.diff(f.Before, f.After); err != nil {
+		return nil, err
+	}
+	others := among(f.Doubts.Others)
+	return diff.Only(func(path string) bool { return !others(path) }), nil
+}
+
+func (f pastFolder) diff(from, to string) (*snapshot.Diff, error) {
+	diff, err := f.store.Diff(from, to)
 	if errors.Is(err, snapshot.ErrGone) {
-		return nil, unusable("no_snapshot", "iteration %d: %v", p.Iteration, err)
+		return nil, unusable("no_snapshot", "iteration %d: %v", f.iteration, err)
 	}
 	return diff, err
 }
 
-func (p pastTurn) result(diff *snapshot.Diff) (protocol.ChangesResult, error) {
-	changes, err := diff.Changes()
-	return protocol.ChangesResult{Iteration: p.Iteration, Root: p.Root, Changes: changes}, err
+// shown returns paths of the folder as a client knows them.
+func (f pastFolder) shown(paths []string) (shown []string) {
+	for _, name := range paths {
+		shown = append(shown, path.Join(f.way, name))
+	}
+	return shown
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Configure changes the model, effort or permission mode from the next turn on, and returns all three.
-// A stricter mode holds as soon as it returns: a turn that began in a wider one has been stopped.
+// A turn under way takes the mode if its agent can. A stricter mode holds as soon as it returns: a turn that could not take it has been stopped.
 func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams) (protocol.ConfigureResult, error) {
 	before := s.store.get()
 	apply := func(st *settings) {
@@ -35,6 +35,9 @@ func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams
 	}
 	err := s.store.update(apply)
 	s.announceSettings()
+	if after.PermissionMode != before.PermissionMode {
+		result.MidTurn = s.switchMode(ctx, after.PermissionMode)
+	}
 	if exceeds(before.PermissionMode, after.PermissionMode) {
 		s.tighten(after.PermissionMode)
 	}

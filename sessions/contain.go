@@ -94,6 +94,9 @@ func (l *link) ask(ctx context.Context, input userInput) (agents.Outcome, error)
 // close ends the agent. Every caller waits for the one call of Close.
 func (l *link) close() {
 	l.closing.Do(func() {
+		if l.toolServer != nil {
+			defer l.toolServer.Close()
+		}
 		if l.conversation == nil {
 			return
 		}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -12,6 +11,10 @@ import (
 type forkPoint struct {
 	SessionID string `json:"sessionId"`
 	TurnsSize int64  `json:"turnsSize"`
+
+	// With either of these the point can't move, whatever becomes of any session.
+	Mark     string `json:"mark,omitempty"`     // the agent's own, of the last turn to keep
+	Imported bool   `json:"imported,omitempty"` // the conversation is no session's
 }
 
 func (st *store) turnsSize() int64 {
@@ -24,33 +27,18 @@ func (st *store) turnsSize() int64 {
 
 func (m *Manager) forkOf(parent *store) *store {
 	inherited := parent.settings
+	inherited.Parent, inherited.Ephemeral = parent.id, false
 	if inherited.Fork == nil {
 		inherited.Fork = &forkPoint{SessionID: parent.id, TurnsSize: parent.turnsSize()}
 	}
 	return m.newStore(inherited)
 }
 
-// inherit copies the conversation of the session that this one is a fork of.
-func (s *Session) inherit(parentID string) error {
-	parent, err := s.manager.storeOf(parentID)
-	if err != nil {
-		return err
-	}
-	var lines []byte
-	for line, err := range journal.Lines(parent.turnsPath(), 0) {
-		if err != nil {
-			return err
-		}
-		lines = append(append(lines, line...), '\n')
-	}
-	return s.store.appendTurns(lines)
-}
-
-// settleFork gives up on the agent's own forking if it has none, or if the parent has
-// gone on since: an agent forks a conversation as it is now. Ours is told to it instead.
+// settleFork finds another way if the agent can't fork, or if the parent has gone on since: an agent forks
+// a conversation as it is now. It goes back to the last turn that the two share, or else is told the messages.
 func (s *Session) settleFork() error {
 	st := s.store.get()
-	if st.Fork == nil {
+	if st.Fork == nil || st.Fork.Mark != "" || st.Fork.Imported {
 		return nil
 	}
 	parent, err := s.manager.storeOf(st.Fork.SessionID)
@@ -58,10 +46,29 @@ func (s *Session) settleFork() error {
 		return nil
 	}
 	s.putAway()
-	if st.State != "" {
+	var last turnRecord
+	if err := s.store.eachLiveTurn(func(record turnRecord) {
+		if record.Agent != "" && record.Prompt == "" {
+			last = record
+		}
+	}); err != nil {
+		return err
+	}
+	err = s.store.update(func(st *settings) { st.goOnFrom(last) })
+	if st.State != "" && s.store.get().Handoff {
 		s.notice(protocol.LevelInfo, "%s can't fork the conversation at this point, so it is told the messages so far instead.", st.Agent)
 	}
-	return s.store.update(func(st *settings) { st.State, st.Fork, st.Handoff = "", nil, true })
+	return err
+}
+
+// giveUpOnMark is for a turn that failed before the agent had gone back to an earlier one, which it may no longer have.
+func (s *Session) giveUpOnMark(failure *protocol.Failure) bool {
+	if protocol.OrZero(s.store.get().Fork).Mark == "" || protocol.OrZero(failure).Code != protocol.CodeInvalidRequest {
+		return false
+	}
+	s.putAway()
+	s.notice(protocol.LevelInfo, "%s can't go back to that turn, so it is told the messages so far instead.", s.store.get().Agent)
+	return s.store.update(func(st *settings) { st.goOnFrom(turnRecord{}) }) == nil
 }
 
 // lastingArgs returns the arguments less those that say after which message a conversation goes on.

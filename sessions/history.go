@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/store/journal"
-	"github.com/harnessd/harness/internal/store/snapshot"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -24,6 +23,11 @@ type turnRecord struct {
 	Prompt    string `json:"prompt,omitempty"`
 	Steer     string `json:"steer,omitempty"`
 	Text      string `json:"text,omitempty"`
+	Typed     int    `json:"typed,omitempty"` // how many bytes of Prompt the user typed, if more was attached
+
+	// Where the agent's own conversation stood at the turn's end, if it can go back there.
+	State string `json:"state,omitempty"`
+	Mark  string `json:"mark,omitempty"`
 
 	Returned int `json:"returned,omitempty"` // how many of the last steers never reached the model
 
@@ -31,17 +35,23 @@ type turnRecord struct {
 	Queued   *string `json:"queued,omitempty"`
 	Dequeued int     `json:"dequeued,omitempty"`
 
-	// Snapshots of the folder Root, for diff and undo.
-	Root   string          `json:"root,omitempty"`
-	Before string          `json:"before,omitempty"`
-	After  string          `json:"after,omitempty"`
-	Doubts snapshot.Doubts `json:"doubts,omitzero"`
+	folderRecord
+	More []folderRecord `json:"more,omitempty"` // the session's other folders
 
 	// The task of an iteration of the loop, and the commits that hold its work.
 	Task    string   `json:"task,omitempty"`
 	Commits []string `json:"commits,omitempty"`
 
 	Restored *restored `json:"restored,omitempty"`
+	Rewound  *rewound  `json:"rewound,omitempty"`
+}
+
+// typed returns the prompt without what was attached to it.
+func (r turnRecord) typed() string {
+	if r.Typed > 0 && r.Typed < len(r.Prompt) {
+		return r.Prompt[:r.Typed]
+	}
+	return r.Prompt
 }
 
 // restored says that some of an earlier turn's files were undone, or redone.
@@ -49,6 +59,7 @@ type restored struct {
 	Iteration int      `json:"iteration"`
 	Undone    bool     `json:"undone"`
 	Paths     []string `json:"paths"`
+	Root      string   `json:"root,omitempty"` // unless it is the turn's main folder
 }
 
 func (s *Session) remember(record turnRecord) {
@@ -80,13 +91,32 @@ func (st *store) eachTurn(visit func(turnRecord)) error {
 	return nil
 }
 
+// eachLiveTurn is [store.eachTurn] less the turns that were rewound.
+func (st *store) eachLiveTurn(visit func(turnRecord)) error {
+	var cuts []rewound
+	if err := st.eachTurn(func(record turnRecord) {
+		if record.Rewound != nil {
+			cuts = append(cuts, *record.Rewound)
+		}
+	}); err != nil {
+		return err
+	}
+	current := 0 // a steer's record does not say whose it is
+	return st.eachTurn(func(record turnRecord) {
+		current = cmp.Or(record.Iteration, current)
+		if !slices.ContainsFunc(cuts, func(c rewound) bool { return c.From <= current && current <= c.Through }) {
+			visit(record)
+		}
+	})
+}
+
 // withHistory puts the turns before iteration in front of prompt. Past
 // the budget it keeps the opening request, which says what it is all for, and the latest.
 func (s *Session) withHistory(prompt string, iteration int) (string, error) {
 	const maxMessage = handoffBudget / 4
 	var messages []string
 	size, dropped := 0, 0
-	err := s.store.eachTurn(func(record turnRecord) {
+	err := s.store.eachLiveTurn(func(record turnRecord) {
 		for range min(record.Returned, len(messages)) {
 			size -= len(messages[len(messages)-1])
 			messages = messages[:len(messages)-1]

@@ -19,6 +19,9 @@ type host struct {
 
 func (h host) Emit(event protocol.Event) {
 	s, t := h.link.session, h.link.turn.Load()
+	if updated, ok := event.(protocol.CommandsUpdated); ok && !h.learnCommands(updated.Commands) {
+		return
+	}
 	if t == nil {
 		h.emitBetweenTurns(event)
 		return
@@ -46,6 +49,15 @@ func (h host) Emit(event protocol.Event) {
 			t.job.OnTool(e)
 		}
 		s.writes.toolStarted(h.from, h.link.config.Dir, e)
+	case protocol.ToolOutput:
+		if e.Text = t.admitOutput(h.from, e); e.Text == "" {
+			return
+		}
+		event = e
+	case protocol.ContextUpdated, protocol.PlanProposed:
+		if h.sub || t.parent != nil {
+			return
+		}
 	case protocol.ToolFinished:
 		if !t.finishTool(h.from, e.ToolID) {
 			return
@@ -63,13 +75,14 @@ func (h host) Emit(event protocol.Event) {
 
 // emitBetweenTurns keeps a late or early event out of the way of a turn's one ending.
 func (h host) emitBetweenTurns(event protocol.Event) {
-	notice, isNotice := event.(protocol.Notice)
+	_, isNotice := event.(protocol.Notice)
+	_, isCommands := event.(protocol.CommandsUpdated)
 	_, isScreen := event.(protocol.ScreenUpdated)
 	switch {
 	case isScreen, isNotice && h.link.config.Transport == protocol.TransportPTY:
 		h.link.session.stream.emit(h.from, event)
-	case isNotice:
-		h.link.keepForFirstTurn(notice)
+	case isNotice, isCommands:
+		h.link.keepForNextTurn(event)
 	}
 }
 
@@ -112,7 +125,7 @@ func (h host) Delegate(ctx context.Context, task agents.Delegation) (agents.Outc
 	if err != nil {
 		return agents.Outcome{}, err
 	}
-	mode := h.link.config.PermissionMode
+	mode := h.link.mode()
 	if reach := slices.Index(modesByReach(), task.PermissionMode); reach >= 0 && reach < slices.Index(modesByReach(), mode) {
 		mode = task.PermissionMode
 	}

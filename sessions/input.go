@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
@@ -31,9 +33,13 @@ type userInput struct {
 	prompt      agents.Prompt
 	agent       agents.Agent // whom a queued message is for
 	unprompted  bool         // there is no input, as the agent began the turn by itself
+	repeated    bool         // the client has been sent it as a user_message already
 	step        *waitingStep // set if a queued message came as a step
 	traceparent string
 	env         *[]string // of the client that queued it
+
+	schema *jsonschema.Resolved  // that the answer must fit, if any
+	spent  protocol.UsageUpdated // by the step's earlier turns
 }
 
 func (in userInput) returned() protocol.MessageReturned { return protocol.MessageReturned(in.event()) }

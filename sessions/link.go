@@ -1,7 +1,9 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -19,29 +21,38 @@ type link struct {
 	conversation agents.Conversation
 	own          bool // the session's own conversation, whose state is saved
 	turn         atomic.Pointer[turn]
-	opened       chan struct{} // closed once Open has returned
-	broken       atomic.Bool   // its adapter has panicked
+	opened       chan struct{}                           // closed once Open has returned
+	broken       atomic.Bool                             // its adapter has panicked
+	switched     atomic.Pointer[protocol.PermissionMode] // in place of the mode that it was opened in
+	toolServer   *http.Server                            // nil unless the client has tools
 	closing      sync.Once
 	woken        <-chan struct{} // open while the agent waits for a turn of its own; guarded by session.mu
 
 	mu    sync.Mutex
-	early []protocol.Event // notices from before the first turn, which opens with them
+	early []protocol.Event // from between turns; the next opens with them
 }
 
 func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents.Config, from origin, own bool) (*link, error) {
 	s.stream.hide(s.manager.options.Secrets(s.Env()))
 	config.Secrets = s.Secrets()
-	config.StoreDir = filepath.Join(s.store.dir, "agent")
+	config.StoreDir, config.Lasting = filepath.Join(s.store.dir, "agent"), own
+	if config.Dir == s.Dir() { // a worktree's files are not those that the editor has open
+		config.Buffers = s.manager.options.Buffers
+	}
 	l := &link{session: s, agent: agent.Describe(), config: config, own: own, opened: make(chan struct{})}
 	defer close(l.opened)
+	if err := (host{link: l, from: from}).serveTools(ctx); err != nil {
+		return nil, err
+	}
 	err := contain(func() error {
-		conversation, err := agent.Open(ctx, config, host{link: l, from: from})
+		conversation, err := agent.Open(ctx, l.config, host{link: l, from: from})
 		if err == nil {
 			l.conversation = conversation
 		}
 		return err
 	})
 	if err != nil {
+		l.close()
 		return nil, err
 	}
 	return l, nil
@@ -49,7 +60,11 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 
 func (l *link) serves(agent agents.Agent, config agents.Config) bool {
 	return !l.broken.Load() && l.agent.Name == agent.Describe().Name && l.config.Model == config.Model && l.config.Effort == config.Effort &&
-		l.config.PermissionMode == config.PermissionMode && slices.Equal(l.config.Env, config.Env)
+		l.config.PermissionMode == config.PermissionMode && l.mode() == config.PermissionMode && slices.Equal(l.config.Env, config.Env)
+}
+
+func (l *link) mode() protocol.PermissionMode {
+	return *cmp.Or(l.switched.Load(), &l.config.PermissionMode)
 }
 
 func (l *link) terminal() agents.Terminal {
@@ -57,12 +72,12 @@ func (l *link) terminal() agents.Terminal {
 	return terminal
 }
 
-func (l *link) keepForFirstTurn(notice protocol.Notice) {
+func (l *link) keepForNextTurn(event protocol.Event) {
 	const maxEarly = 32
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.early) < maxEarly {
-		l.early = append(l.early, notice)
+		l.early = append(l.early, event)
 	}
 }
 

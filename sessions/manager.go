@@ -32,6 +32,8 @@ type Options struct {
 	Home string   // sessions are stored under it
 	Dir  string   // the default session's folder
 	Env  []string // what each session's own variables are added to
+	// Folder, if it is set, holds the sessions in place of Home. Their snapshots are still under Home.
+	Folder string
 
 	// Agent finds the agent that the client names for a conversation in dir. An empty name asks for the default.
 	Agent func(name, dir string) (agents.Agent, error)
@@ -49,6 +51,8 @@ type Options struct {
 	Secrets func(env []string) []string
 	// Record enters an attempt in the ledger.
 	Record func(protocol.Attempt) error
+	// Buffers are those of the client's editor, if it shares them.
+	Buffers agents.Buffers
 	// Trace returns the context in which a turn is traced. Its error becomes a notice.
 	Trace func(ctx context.Context, env []string, traceparent string) (context.Context, error)
 }
@@ -122,7 +126,7 @@ func NewManager(options Options) *Manager {
 // Join returns a manager for another client, with its own options and default session but the same Home.
 // Each of the two finds the sessions that the other has open, and closing either closes both.
 func (m *Manager) Join(options Options) *Manager {
-	options.Home = m.options.Home
+	options.Home, options.Folder = m.options.Home, m.options.Folder
 	joined := newManager(options, m.shared)
 	joined.joined = true
 	return joined
@@ -139,7 +143,8 @@ func newManager(options Options, all *shared) *Manager {
 	return m
 }
 
-func (m *Manager) root() string { return filepath.Join(m.options.Home, "sessions") }
+func (m *Manager) root() string     { return cmp.Or(m.options.Folder, m.homeRoot()) }
+func (m *Manager) homeRoot() string { return filepath.Join(m.options.Home, "sessions") }
 
 func (m *Manager) newStore(initial settings) *store {
 	id := newID("s")

@@ -24,6 +24,15 @@ type meter struct {
 	reported  protocol.UsageUpdated
 }
 
+// carryOver adds what the step spent before this turn.
+func (m *meter) carryOver(spent protocol.UsageUpdated) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if spent != (protocol.UsageUpdated{}) {
+		m.subAgents, m.reported = append(m.subAgents, spent), spent
+	}
+}
+
 func (m *meter) setModel(model string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -29,9 +29,8 @@ func (m *Manager) Open(ctx context.Context, params protocol.OpenParams) (*Sessio
 
 // OpenPrivate starts a session whose journal is deleted when it closes, for a login: its screen may show a code.
 func (m *Manager) OpenPrivate(ctx context.Context, agent agents.Agent, params protocol.OpenParams) (*Session, error) {
-	st := m.newStore(settings{})
-	st.private = true
-	return m.start(ctx, st, agent, params)
+	params.Ephemeral = true
+	return m.start(ctx, m.newStore(settings{}), agent, params)
 }
 
 func (m *Manager) storeFor(params protocol.OpenParams) (*store, error) {
@@ -47,6 +46,9 @@ func (m *Manager) storeFor(params protocol.OpenParams) (*store, error) {
 	}
 	if params.Fork {
 		return m.forkOf(st), nil
+	}
+	if params.Ephemeral {
+		return nil, invalid("ephemeral: it would delete session %s at its close; fork it instead", st.id)
 	}
 	if _, err := m.Get(st.id); err == nil {
 		return nil, protocol.Errorf(protocol.ErrBusy, "session %s is already open: use it as it is, or fork it", st.id)
@@ -68,13 +70,15 @@ func (m *Manager) storeFor(params protocol.OpenParams) (*store, error) {
 func (m *Manager) start(ctx context.Context, st *store, agent agents.Agent, params protocol.OpenParams) (*Session, error) {
 	m.pruneOnce()
 	next, err := m.settingsFor(st.settings, agent.Describe(), params)
-	if err != nil {
+	tools, toolsErr := checkTools(params)
+	if err = cmp.Or(err, toolsErr); err != nil {
 		return nil, errors.Join(err, st.close())
 	}
 	previous := st.settings
 	st.settings = next
 	s := m.newSession(st, params)
 	s.agent = agent
+	s.offerTools(tools)
 	if err = m.add(s); err == nil {
 		err = s.begin(ctx, params)
 	}
@@ -126,6 +130,13 @@ func (m *Manager) settingsFor(stored settings, agent agents.Description, params 
 	next.PermissionMode = cmp.Or(params.PermissionMode, next.PermissionMode, defaultMode(agent))
 	next.SystemPrompt = cmp.Or(params.SystemPrompt, next.SystemPrompt)
 	next.MaxTurns = cmp.Or(params.MaxTurns, next.MaxTurns)
+	next.Ephemeral = next.Ephemeral || params.Ephemeral
+	if params.SystemPrompt != "" || params.ReplaceSystemPrompt {
+		next.ReplaceSystemPrompt = params.ReplaceSystemPrompt
+	}
+	if params.AddDirs != nil {
+		next.AddDirs = params.AddDirs
+	}
 	if params.Args != nil {
 		next.Args = params.Args
 	}
@@ -136,6 +147,13 @@ func (m *Manager) settingsFor(stored settings, agent agents.Description, params 
 	}
 	if info, err := os.Stat(next.Cwd); err != nil || !info.IsDir() {
 		return next, invalid("cwd: there is no folder %s", next.Cwd)
+	}
+	var err error
+	if next.AddDirs, err = resolveAddDirs(next.Cwd, next.AddDirs); err != nil {
+		return next, err
+	}
+	if len(params.Tools) > 0 && !agent.Capabilities.MCP {
+		return next, invalid("tools: %s can't be given any, as it takes no MCP servers; leave it out", agent.Name)
 	}
 	if params.Cols != 0 || params.Rows != 0 {
 		if err := checkSize(params.Cols, params.Rows); err != nil {
@@ -166,5 +184,6 @@ func (st settings) config(env []string, params protocol.OpenParams) agents.Confi
 		Dir: st.Cwd, Env: env, Args: st.Args, Transport: st.Transport, Model: st.Model, Effort: st.Effort,
 		PermissionMode: st.PermissionMode, SystemPrompt: st.SystemPrompt, MaxTurns: st.MaxTurns,
 		MCPServers: params.MCPServers, Cols: params.Cols, Rows: params.Rows, State: st.State, Fork: st.Fork != nil,
+		AddDirs: st.AddDirs, ReplaceSystemPrompt: st.ReplaceSystemPrompt, Mark: protocol.OrZero(st.Fork).Mark,
 	}
 }

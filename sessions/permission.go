@@ -50,37 +50,49 @@ func grantFor(request agents.Approval, dir string) grant {
 
 func (h host) AskPermission(ctx context.Context, call protocol.ToolStarted) (protocol.Decision, string) {
 	// An adapter that asks this way is told of allow_always, and we can't know what it makes of that.
-	return h.decide(ctx, agents.Approval{Call: call}, ", and whatever else "+h.link.agent.Name+" takes that to cover")
+	verdict := h.decide(ctx, agents.Approval{Call: call}, ", and whatever else "+h.link.agent.Name+" takes that to cover", false)
+	return verdict.Decision, verdict.Message
 }
 
 func (h host) Approve(ctx context.Context, request agents.Approval) (protocol.Decision, string) {
-	decision, message := h.decide(ctx, request, "")
-	if decision == protocol.AllowAlways {
-		decision = protocol.Allow
+	verdict := once(h.decide(ctx, request, "", false))
+	return verdict.Decision, verdict.Message
+}
+
+func (h host) ApproveInput(ctx context.Context, request agents.Approval) agents.Verdict {
+	return once(h.decide(ctx, request, "", true))
+}
+
+func once(verdict agents.Verdict) agents.Verdict {
+	if verdict.Decision == protocol.AllowAlways {
+		verdict.Decision = protocol.Allow
 	}
-	return decision, message
+	return verdict
 }
 
 // decide answers from what is always allowed, or else asks the user. The caveat is added to what "always" is said to cover.
-func (h host) decide(ctx context.Context, request agents.Approval, caveat string) (protocol.Decision, string) {
-	s, mode := h.link.session, h.link.config.PermissionMode
+func (h host) decide(ctx context.Context, request agents.Approval, caveat string, editable bool) agents.Verdict {
+	s, mode := h.link.session, h.link.mode()
 	covered := grantFor(request, h.link.config.Dir)
 	s.mu.Lock()
 	granted, known := s.alwaysAllowed[covered]
 	s.mu.Unlock()
 	// What was allowed in another mode does not hold in a read-only one.
 	if known && (mode != protocol.ModePlan || granted == protocol.ModePlan) {
-		return protocol.AllowAlways, ""
+		return agents.Verdict{Decision: protocol.AllowAlways}
 	}
 
 	id := newID("p")
 	requested := protocol.PermissionRequested{
 		PermissionID: id, ToolStarted: request.Call, Reason: request.Reason, Unsandboxed: request.Unsandboxed, Always: covered.words + caveat,
+		Editable: editable,
 	}
-	got := h.wait(ctx, id, 0, requested, func(r reply) protocol.Event {
-		return protocol.PermissionResolved{PermissionID: id, Decision: r.decision}
+	got := h.wait(ctx, id, requested, func(r reply) protocol.Event {
+		return protocol.PermissionResolved{PermissionID: id, Decision: r.decision, Input: r.input}
 	})
 	switch {
+	case got.input != nil:
+		s.writes.toolEdited(h.from, request.Call.ToolID)
 	case got.decision == protocol.AllowAlways:
 		s.mu.Lock()
 		s.alwaysAllowed[covered] = mode
@@ -89,13 +101,13 @@ func (h host) decide(ctx context.Context, request agents.Approval, caveat string
 		cure := cmp.Or(request.Cure, "Allow it in the agent's own settings, or choose a permission mode that allows it.")
 		h.Denied(protocol.Denial{Name: request.Call.Name, Title: cmp.Or(request.Call.Title, request.Call.Name), Cure: cure})
 	}
-	return got.decision, got.message
+	return agents.Verdict{Decision: got.decision, Message: got.message, Input: protocol.OrZero(got.input)}
 }
 
 func (h host) Denied(denial protocol.Denial) {
 	s, t := h.link.session, h.link.turn.Load()
 	// In a read-only session the mode is the cause, and there is nothing to cure.
-	if t == nil || h.link.config.PermissionMode == protocol.ModePlan {
+	if t == nil || h.link.mode() == protocol.ModePlan {
 		return
 	}
 	secrets := s.stream.secrets()
@@ -127,45 +139,4 @@ func (t *turn) countDenial(denial protocol.Denial) bool {
 		t.denials.Calls = append(t.denials.Calls, denial)
 	}
 	return true
-}
-
-// exceeds reports whether an agent may do more in one mode than in another.
-func exceeds(mode, other protocol.PermissionMode) bool {
-	return slices.Index(modesByReach(), mode) > slices.Index(modesByReach(), other)
-}
-
-// watchMode lets a stricter mode stop the turn, until the function returned is called.
-func (t *turn) watchMode(mode protocol.PermissionMode) (release func()) {
-	s := t.session
-	s.mu.Lock()
-	s.working[t] = mode
-	s.mu.Unlock()
-	// The mode may have changed while the agent was being opened.
-	if t.job.PermissionMode == "" && exceeds(mode, s.store.get().PermissionMode) {
-		s.cancelActivity()
-	}
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.working, t)
-	}
-}
-
-// tighten ends whatever runs with more rights than mode gives, since no agent is sure to heed a change in mid-turn.
-func (s *Session) tighten(mode protocol.PermissionMode) {
-	s.mu.Lock()
-	stop := false
-	for _, current := range s.working {
-		stop = stop || exceeds(current, mode)
-	}
-	warm := s.link
-	s.mu.Unlock()
-	if stop {
-		s.notice(protocol.LevelWarning, "The turn is stopped, since it began in a mode that allows more than %s.", mode)
-		s.Stop()
-	}
-	// Between turns the agent may have commands in the background, and go back to work when they end.
-	if warm != nil && exceeds(warm.config.PermissionMode, mode) {
-		warm.discard()
-	}
 }

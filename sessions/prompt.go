@@ -34,6 +34,9 @@ func (s *Session) Prompt(params protocol.StepParams) (take func() protocol.StepR
 		if input, err = s.input(job.Agent.Describe(), text, params.Attachments); err != nil {
 			return err
 		}
+		if err := input.expect(params.OutputSchema); err != nil {
+			return err
+		}
 		input.traceparent = params.Traceparent
 		return s.adopt(activity.ctx, job)
 	})
@@ -77,7 +80,7 @@ func (s *Session) adopt(ctx context.Context, job Job) error {
 		s.notice(protocol.LevelWarning, "%s can't ask before it acts, so it runs as it does by default.", agent.Name)
 	}
 	s.mu.Lock()
-	s.agent = job.Agent
+	s.agent, s.commands = job.Agent, nil
 	s.mu.Unlock()
 	return s.store.update(func(st *settings) { *st = after })
 }
@@ -94,29 +97,29 @@ func (s *Session) converse(activity *Activity, job Job, input userInput) protoco
 	s.Emit(protocol.IterationStarted{IterationRef: ref, Unprompted: input.unprompted})
 	s.entitle(input.text)
 
-	writing := s.snapshots.Begin()
-	defer writing.Close()
-	s.writes.follow(writing)
-	record.Root, record.Before = s.Dir(), s.snapshot(activity.ctx, writing)
-	s.remember(record)
-	result, err := s.takeTurn(activity, job, input, record.Iteration)
+	if input.text != input.prompt.Text {
+		record.Typed = len(s.stream.secrets().String(input.text))
+	}
+	files := s.beginRecording(activity.ctx)
+	defer files.close()
+	s.remember(files.in(record))
+	result, err := s.answerInSchema(activity, job, input, record.Iteration)
 	if err != nil {
 		failure := s.masked(protocol.NewFailure(protocol.CodeInvalidConfiguration, err.Error()))
 		result = Result{Outcome: protocol.Outcome{Status: protocol.StatusFailed, Error: failure}, ReturnCode: exitNotStarted}
 	}
-	record.Prompt, record.Text = "", result.Text
-	if record.Before != "" {
-		record.After = s.snapshot(context.WithoutCancel(activity.ctx), writing)
-		record.Doubts = writing.Doubts(context.WithoutCancel(activity.ctx), record.Before, record.After)
+	record.Prompt, record.Typed, record.Text = "", 0, result.Text
+	if st := s.store.get(); result.mark != "" && st.State != "" && st.Fork == nil && !st.Handoff {
+		record.State, record.Mark = st.State, result.mark
 	}
-	s.remember(record)
-	writing.Close() // before the client hears of the end, and starts another turn
+	result.FilesChanged = files.end(context.WithoutCancel(activity.ctx))
+	s.remember(files.in(record))
+	files.close() // before the client hears of the end, and starts another turn
 	// The journal may have failed with the turn's last events, or with what undo needs.
 	if broken, ok := errors.AsType[journalError](context.Cause(activity.ctx)); ok {
 		result.fail(protocol.CodeInvalidConfiguration, broken)
 	}
 
-	result.FilesChanged = s.filesChanged(record)
 	changed := result.FilesChanged > 0
 	step := protocol.StepResult{
 		Iteration: record.Iteration, Agent: record.Agent, ReturnCode: result.ReturnCode, Outcome: result.Outcome,
@@ -155,23 +158,14 @@ func (s *Session) takeTurn(activity *Activity, job Job, input userInput, iterati
 	t.attended = true
 	t.meter.setModel(l.config.Model)
 	result, err := t.run(ctx, l, input)
+	if s.giveUpOnMark(result.Error) {
+		input.repeated = true
+		return s.takeTurn(activity, job, input, iteration)
+	}
 	if handoff && result.Status == protocol.StatusSucceeded {
 		if err := s.store.update(func(st *settings) { st.Handoff = false }); err != nil {
 			s.journalBroke(err)
 		}
 	}
 	return result, err
-}
-
-// entitle names the session after the first line of its first prompt.
-func (s *Session) entitle(prompt string) {
-	const maxTitle = 80
-	if s.store.get().Title != "" {
-		return
-	}
-	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	title := []rune(strings.TrimSpace(s.stream.secrets().String(line)))
-	if err := s.store.update(func(st *settings) { st.Title = string(title[:min(len(title), maxTitle)]) }); err != nil {
-		s.journalBroke(err)
-	}
 }

@@ -99,7 +99,7 @@ func (s *Session) catchUpOnTurns(forked bool) error {
 // mayPair spares decoding the bulk of a journal, by looking at the type near the start of a line.
 func mayPair(line []byte) bool {
 	_, kind, _ := bytes.Cut(line[:min(len(line), 64)], []byte(`"type":"`))
-	return slices.ContainsFunc([]string{"run_", "iteration_", "tool_", "permission_", "question_", "gate_", "usage_", "attempt_", "agent_"},
+	return slices.ContainsFunc([]string{"run_", "iteration_", "tool_s", "tool_f", "tool_c", "permission_", "question_", "gate_", "usage_", "attempt_", "agent_"},
 		func(prefix string) bool { return bytes.HasPrefix(kind, []byte(prefix)) })
 }
 
@@ -118,6 +118,8 @@ func endingFor(opening protocol.Event) protocol.Event {
 		return protocol.PermissionResolved{PermissionID: e.PermissionID, Decision: protocol.Deny}
 	case protocol.QuestionRequested:
 		return protocol.QuestionResolved{QuestionID: e.QuestionID}
+	case protocol.ToolCallRequested:
+		return protocol.ToolCallResolved{CallID: e.CallID}
 	case protocol.GateStarted:
 		return protocol.GateFinished{Command: e.Command, Output: cause}
 	default:
@@ -138,6 +140,8 @@ func pairKey(from origin, ending protocol.Event) string {
 		return "permission " + e.PermissionID
 	case protocol.QuestionResolved:
 		return "question " + e.QuestionID
+	case protocol.ToolCallResolved:
+		return "call " + e.CallID
 	case protocol.GateFinished:
 		return fmt.Sprint("gate ", from, e.Command)
 	default:

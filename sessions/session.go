@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -30,11 +31,12 @@ type Session struct {
 	env     atomic.Pointer[[]string]
 	offered atomic.Pointer[[]string] // by the client that spoke last, for a message of its own that must wait
 	writes  writes
+	folders []*folder // the one that holds its own is first
 
-	// These belong to the activity.
-	snapshots *snapshot.Store
-	tooLarge  bool   // for a snapshot; finding that out again would slow every turn
-	news      string // what the agent should know before the next prompt
+	tools     []clientTool
+	toolToken string
+
+	news string // what the agent should know before the next prompt; it belongs to the activity
 
 	mu            sync.Mutex
 	agent         agents.Agent // nil in the default session
@@ -47,6 +49,7 @@ type Session struct {
 	alwaysAllowed map[grant]protocol.PermissionMode // with the mode in which each was given
 	working       map[*turn]protocol.PermissionMode // the turns under way
 	iteration     int                               // the highest so far
+	commands      []protocol.Command                // nil until the agent has named them
 	closed        bool
 }
 
@@ -54,8 +57,10 @@ func (m *Manager) newSession(st *store, params protocol.OpenParams) *Session {
 	env := proc.MergeEnv(m.options.Env, params.Env)
 	s := &Session{
 		manager: m, store: st, params: params,
-		snapshots: snapshot.Open(m.options.Home, st.settings.Cwd, env),
-		requests:  map[string]*request{}, alwaysAllowed: map[grant]protocol.PermissionMode{}, working: map[*turn]protocol.PermissionMode{},
+		requests: map[string]*request{}, alwaysAllowed: map[grant]protocol.PermissionMode{}, working: map[*turn]protocol.PermissionMode{},
+	}
+	for _, root := range st.settings.roots() {
+		s.folders = append(s.folders, &folder{root: root, store: snapshot.Open(m.options.Home, root, env)})
 	}
 	s.env.Store(&env)
 	secrets := slices.Concat(m.options.Env, env)
@@ -120,8 +125,8 @@ func (s *Session) Emit(event protocol.Event) { s.EmitAs("", event) }
 func (s *Session) EmitAs(worker string, event protocol.Event) {
 	if span, ok := event.(snapshot.Span); ok {
 		s.remember(turnRecord{
-			Iteration: span.Iteration, Root: span.Root, Before: span.Before, After: span.After,
-			Doubts: span.Doubts, Task: s.stream.secrets().String(span.Task), Commits: span.Commits,
+			folderRecord: folderRecord{Root: span.Root, Before: span.Before, After: span.After, Doubts: span.Doubts},
+			Iteration:    span.Iteration, Task: s.stream.secrets().String(span.Task), Commits: span.Commits,
 		})
 		return
 	}
@@ -268,6 +273,9 @@ func (s *Session) close() error {
 	s.mu.Unlock()
 	s.stream.close()
 	err := s.store.close()
+	if s.store.get().Ephemeral {
+		err = errors.Join(err, s.manager.remove(&store{id: s.store.id, dir: s.store.dir}))
+	}
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
 	if s.manager.open[s.ID()] == s {

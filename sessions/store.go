@@ -20,7 +20,7 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// formatVersion covers the three files of a session's folder.
+// formatVersion covers the files of a session's folder.
 const formatVersion = 1
 
 const (
@@ -28,6 +28,9 @@ const (
 	eventsFile   = "events.jsonl"
 	turnsFile    = "turns.jsonl"
 	lockFile     = "lock"
+
+	inheritedFile = "inherited.jsonl"
+	ephemeralFile = "ephemeral" // empty, so that a sweep need not read every session's settings
 )
 
 // settings are what a later daemon needs to resume a session.
@@ -45,6 +48,11 @@ type settings struct {
 	SystemPrompt   string                  `json:"systemPrompt,omitempty"`
 	MaxTurns       int                     `json:"maxTurns,omitempty"`
 
+	AddDirs             []string `json:"addDirs,omitempty"`
+	ReplaceSystemPrompt bool     `json:"replaceSystemPrompt,omitempty"`
+	Ephemeral           bool     `json:"ephemeral,omitempty"`
+	Parent              string   `json:"parent,omitempty"` // the session that it is a fork of
+
 	State   string     `json:"state,omitempty"`   // the agent's own
 	Fork    *forkPoint `json:"fork,omitempty"`    // set while State is still the parent's
 	Handoff bool       `json:"handoff,omitempty"` // the agent has yet to be told the conversation so far
@@ -53,7 +61,6 @@ type settings struct {
 // A store is a session's folder. Nothing is made there until something is written.
 type store struct {
 	id, dir string
-	private bool // removed on close
 
 	mu       sync.Mutex
 	settings settings
@@ -99,9 +106,10 @@ func noSession(id string) error {
 	return protocol.Errorf(protocol.ErrNoSession, "no session %.80q: session/list names those that exist", id)
 }
 
-func (st *store) eventsPath() string { return filepath.Join(st.dir, eventsFile) }
-func (st *store) turnsPath() string  { return filepath.Join(st.dir, turnsFile) }
-func (st *store) lockPath() string   { return filepath.Join(st.dir, lockFile) }
+func (st *store) eventsPath() string    { return filepath.Join(st.dir, eventsFile) }
+func (st *store) turnsPath() string     { return filepath.Join(st.dir, turnsFile) }
+func (st *store) inheritedPath() string { return filepath.Join(st.dir, inheritedFile) }
+func (st *store) lockPath() string      { return filepath.Join(st.dir, lockFile) }
 
 // takeLock makes this daemon the session's one owner.
 func (st *store) takeLock() (err error) {
@@ -128,6 +136,11 @@ func (st *store) ready() error {
 	}
 	if err := st.takeLock(); err != nil {
 		return err
+	}
+	if st.settings.Ephemeral {
+		if err := os.WriteFile(filepath.Join(st.dir, ephemeralFile), nil, 0o600); err != nil {
+			return err
+		}
 	}
 	if err := st.writeSettings(); err != nil {
 		return err
@@ -204,9 +217,6 @@ func (st *store) close() (err error) {
 	}
 	if st.lock != nil {
 		err = errors.Join(err, st.lock.Close())
-	}
-	if st.private {
-		err = errors.Join(err, os.RemoveAll(st.dir))
 	}
 	st.events, st.lock, st.closed = nil, nil, true
 	return err

@@ -50,7 +50,7 @@ type stream struct {
 // An origin says which of a session's agents an event is from.
 type origin struct{ parentToolID, worker string }
 
-// An entry is an event or, if event is nil, a run of deltas of one message.
+// An entry is an event or, if event is nil, a run of deltas of one message or call.
 type entry struct {
 	event protocol.Event
 	deltaKey
@@ -59,9 +59,17 @@ type entry struct {
 
 type deltaKey struct {
 	origin
-	messageID string
-	thinking  bool
+	id   string // of the message, or of the tool call
+	kind deltaKind
 }
+
+type deltaKind int
+
+const (
+	textDelta deltaKind = iota
+	thinkingDelta
+	outputDelta
+)
 
 func (s *stream) secrets() redact.Secrets { return *s.hidden.Load() }
 
@@ -85,9 +93,11 @@ func (s *stream) emit(from origin, event protocol.Event) {
 	const envelopeSize = 128
 	switch e := event.(type) {
 	case protocol.TextDelta:
-		s.addDelta(deltaKey{from, e.MessageID, false}, e.Text)
+		s.addDelta(deltaKey{from, e.MessageID, textDelta}, e.Text)
 	case protocol.ThinkingDelta:
-		s.addDelta(deltaKey{from, e.MessageID, true}, e.Text)
+		s.addDelta(deltaKey{from, e.MessageID, thinkingDelta}, e.Text)
+	case protocol.ToolOutput:
+		s.addDelta(deltaKey{from, e.ToolID, outputDelta}, e.Text)
 	case protocol.Raw:
 		s.addBulk(from, event, envelopeSize+len(e.Value))
 	case protocol.StdoutLine:
@@ -215,10 +225,12 @@ func (e entry) asEvent() protocol.Event {
 	switch {
 	case e.event != nil:
 		return e.event
-	case e.thinking:
-		return protocol.ThinkingDelta{MessageID: e.messageID, Text: string(e.text)}
+	case e.kind == thinkingDelta:
+		return protocol.ThinkingDelta{MessageID: e.id, Text: string(e.text)}
+	case e.kind == outputDelta:
+		return protocol.ToolOutput{ToolID: e.id, Text: string(e.text)}
 	default:
-		return protocol.TextDelta{MessageID: e.messageID, Text: string(e.text)}
+		return protocol.TextDelta{MessageID: e.id, Text: string(e.text)}
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 
 const (
 	maxText = 1 << 20
+	// maxLiveOutput is how much of one call's output is sent while it runs.
+	maxLiveOutput = 1 << 20
 
 	// The codes that a shell gives for the same endings.
 	exitTimedOut    = 124
@@ -44,6 +46,7 @@ type turn struct {
 
 	mu      sync.Mutex
 	tools   []openTool
+	printed map[openTool]int // how many bytes of output each has sent
 	logger  *bufio.Writer
 	steers  []userInput // that the agent took
 	denials *protocol.Denials
@@ -57,7 +60,7 @@ type openTool struct {
 }
 
 func (s *Session) newTurn(job Job, from origin) *turn {
-	t := &turn{session: s, job: job, from: from, clock: &clock{}}
+	t := &turn{session: s, job: job, from: from, clock: &clock{}, printed: map[openTool]int{}}
 	t.meter = &meter{turn: t, model: job.Model}
 	if job.Log != nil {
 		t.logger = bufio.NewWriterSize(job.Log, 32<<10)
@@ -91,13 +94,14 @@ func (t *turn) take(ctx context.Context, l *link, input userInput) (Result, erro
 	if t.job.Enough != nil {
 		defer context.AfterFunc(t.job.Enough, t.windUp)()
 	}
-	defer t.watchMode(l.config.PermissionMode)()
+	defer t.watchMode(l.mode())()
+	t.meter.carryOver(input.spent)
 
-	if !input.unprompted {
+	if !input.unprompted && !input.repeated {
 		s.stream.emit(t.from, input.event())
 	}
-	for _, notice := range l.takeEarly() {
-		s.stream.emit(t.from, notice)
+	for _, event := range l.takeEarly() {
+		s.stream.emit(t.from, event)
 	}
 	if turnCtx.Err() != nil {
 		t.clock.stop()
@@ -124,6 +128,7 @@ func (t *turn) take(ctx context.Context, l *link, input userInput) (Result, erro
 		return Result{}, err
 	}
 	result := t.result(outcome, interruption)
+	result.mark = outcome.Mark
 	spent := t.meter.settle(outcome, result.Outcome, startedAt)
 	result.Usage, result.CostUSD, result.AssumedUSD = spent.Usage, spent.CostUSD, spent.AssumedUSD
 	return result, nil
@@ -219,6 +224,22 @@ func (t *turn) startTool(from origin, id string) {
 	}
 }
 
+// admitOutput returns as much of a piece as is to be sent: none for a call that is not open, and a last word at the limit.
+func (t *turn) admitOutput(from origin, piece protocol.ToolOutput) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	call := openTool{from, piece.ToolID}
+	room := maxLiveOutput - t.printed[call]
+	if room < 0 || !slices.Contains(t.tools, call) {
+		return ""
+	}
+	if t.printed[call] += len(piece.Text); len(piece.Text) <= room {
+		return piece.Text
+	}
+	// A whole line is dropped, since half of a secret would not be masked.
+	return piece.Text[:strings.LastIndexByte(piece.Text[:room], '\n')+1] + "\n[The rest is shown when the command ends.]\n"
+}
+
 // finishTool reports whether the call was open.
 func (t *turn) finishTool(from origin, id string) bool {
 	t.mu.Lock()
@@ -226,6 +247,7 @@ func (t *turn) finishTool(from origin, id string) bool {
 	i := slices.Index(t.tools, openTool{from, id})
 	if i >= 0 {
 		t.tools = slices.Delete(t.tools, i, i+1)
+		delete(t.printed, openTool{from, id})
 	}
 	return i >= 0
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/store/snapshot"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -35,12 +36,14 @@ func (s *Session) RedoPaths(ctx context.Context, iteration int, paths []string) 
 	return s.restore(ctx, restoring{verb: "put back", named: paths}, iteration)
 }
 
-// A restoring is one undo or redo.
+// A restoring is an undo or a redo, or the part of one that is about one folder.
 type restoring struct {
-	pastTurn
+	pastFolder
 	undo  bool
 	verb  string
 	named []string
+
+	whole, chosen *snapshot.Diff // all that the turn changed, and the part to restore
 }
 
 func (s *Session) restore(ctx context.Context, r restoring, iteration int) (result protocol.ChangesResult, err error) {
@@ -49,60 +52,126 @@ func (s *Session) restore(ctx context.Context, r restoring, iteration int) (resu
 		return result, err
 	}
 	defer activity.End()
-	if r.pastTurn, err = s.pastTurn(iteration); err != nil {
+	turn, err := s.pastTurn(iteration)
+	if err != nil {
 		return result, err
 	}
-	if err := r.refusal(s.Env()); err != nil {
+	steps, err := s.prepare(turn, r)
+	if err != nil {
 		return result, err
 	}
-	from, to := r.Before, r.After
+	return s.carryOut(ctx, protocol.ChangesResult{Iteration: turn.Iteration, Root: turn.Root}, steps)
+}
+
+// prepare returns what wanted comes to in each of a turn's folders. It touches no file.
+func (s *Session) prepare(turn *pastTurn, wanted restoring) (steps []restoring, err error) {
+	if err := turn.refusal(wanted.undo, s.Env()); err != nil {
+		return nil, err
+	}
+	if wanted.named != nil && len(wanted.named) == 0 {
+		return nil, invalid("paths: it is empty; leave it out for all of the turn's files")
+	}
+	named := turn.byFolder(wanted.named)
+	for _, f := range turn.folders {
+		r := wanted
+		if r.pastFolder, r.named = f, named[f.Root]; f.After == "" || wanted.named != nil && r.named == nil {
+			continue
+		}
+		from, to := r.Before, r.After
+		if r.undo {
+			from, to = to, from
+		}
+		if r.whole, err = r.diff(from, to); err != nil {
+			return nil, err
+		}
+		if r.chosen, err = r.choose(r.whole); err != nil {
+			return nil, err
+		}
+		steps = append(steps, r)
+	}
+	return steps, nil
+}
+
+// byFolder sorts the paths that a client has named by the root of the folder that each is in.
+func (p *pastTurn) byFolder(paths []string) map[string][]string {
+	sorted := map[string][]string{}
+	for _, given := range paths {
+		root, whole := p.Root, fspath.Resolve(p.Root, given)
+		for _, f := range p.folders[1:] {
+			if fspath.Within(whole, f.Root) {
+				root, given = f.Root, whole
+			}
+		}
+		sorted[root] = append(sorted[root], given)
+	}
+	return sorted
+}
+
+// carryOut takes the steps in order, unless one of them would lose an edit, and adds what they did to result.
+func (s *Session) carryOut(ctx context.Context, result protocol.ChangesResult, steps []restoring) (protocol.ChangesResult, error) {
+	var planned changeSet
+	for _, r := range steps {
+		planned.add(r.pastFolder, r.chosen)
+	}
+	for _, r := range steps {
+		if edited := planned.series[r.Root].Conflicts(); len(edited) > 0 {
+			return result, r.conflict(edited)
+		}
+		delete(planned.series, r.Root)
+	}
+	done := changeSet{ChangesResult: result}
+	for _, r := range steps {
+		pending := r.chosen.Pending()
+		if len(pending.Files) == 0 && len(r.chosen.Files) > 0 || len(r.chosen.Files) == 0 && r.undone != nil {
+			pending.Skipped = nil
+		}
+		if err := r.apply(ctx, pending); err != nil {
+			return result, err
+		}
+		s.noteRestored(r, r.shown(pending.Paths()))
+		done.add(r.pastFolder, pending)
+		leftOut, message := r.explain(r.whole, pending, len(steps) == 1)
+		done.LeftOut, done.Message = append(done.LeftOut, leftOut...), strings.TrimSpace(done.Message+" "+message)
+	}
+	return done.result(false)
+}
+
+// noteRestored tells the record, the agent and every client which files were written.
+func (s *Session) noteRestored(r restoring, written []string) {
+	if len(r.chosen.Files) > 0 {
+		record := restored{Iteration: r.iteration, Undone: r.undo, Paths: r.chosen.Paths()}
+		if r.way != "." {
+			record.Root = r.Root
+		}
+		s.remember(turnRecord{Restored: &record})
+	}
+	if len(written) == 0 {
+		return
+	}
+	s.news += fmt.Sprintf("[The user has %s your changes to %d file(s): %s.]\n\n", r.verb, len(written), quote.List(written))
 	if r.undo {
-		from, to = to, from
+		s.Emit(protocol.TurnUndone{Iteration: r.iteration, Paths: written})
+	} else {
+		s.Emit(protocol.TurnRedone{Iteration: r.iteration, Paths: written})
 	}
-	whole, err := r.diff(from, to)
-	if err != nil {
-		return result, err
-	}
-	chosen, err := r.choose(whole)
-	if err != nil {
-		return result, err
-	}
-	pending := chosen.Pending()
-	if len(pending.Files) == 0 && len(chosen.Files) > 0 || len(chosen.Files) == 0 && r.undone != nil {
-		pending.Skipped = nil
-	}
-	if result, err = r.result(pending); err != nil {
-		return result, err
-	}
-	if err := r.apply(ctx, pending); err != nil {
-		return result, err
-	}
-	if len(chosen.Files) > 0 {
-		s.remember(turnRecord{Restored: &restored{Iteration: r.Iteration, Undone: r.undo, Paths: chosen.Paths()}})
-	}
-	if paths := pending.Paths(); len(paths) > 0 {
-		s.news += fmt.Sprintf("[The user has %s your changes to %d file(s): %s.]\n\n", r.verb, len(paths), quote.List(paths))
-	}
-	result.LeftOut, result.Message = r.explain(whole, pending)
-	return result, nil
 }
 
 // refusal returns why none of the turn can be restored, or nil.
-func (r restoring) refusal(env []string) error {
-	if r.After == "" {
-		return unusable("no_snapshot", "iteration %d was cut short, so its changes can't be told from later ones: session/diff shows them all", r.Iteration)
+func (p *pastTurn) refusal(undo bool, env []string) error {
+	if p.After == "" {
+		return unusable("no_snapshot", "iteration %d was cut short, so its changes can't be told from later ones: session/diff shows them all", p.Iteration)
 	}
-	repo := git.Find(r.Root).With(env, 0)
-	if !r.undo || repo == nil {
+	if !undo || len(p.taskCommits) == 0 {
 		return nil
 	}
-	commits := slices.DeleteFunc(slices.Clone(r.taskCommits), func(commit string) bool { return !repo.Contains(commit) })
+	repo := git.Find(p.Root).With(env, 0)
+	commits := slices.DeleteFunc(slices.Clone(p.taskCommits), func(commit string) bool { return repo == nil || !repo.Contains(commit) })
 	if len(commits) == 0 {
 		return nil
 	}
 	slices.Reverse(commits)
 	return unusable("committed", "nothing was undone, as the task of iteration %d is committed: take it back with `harness reject TASK`, which also reopens it, or with `git revert %s`",
-		r.Iteration, strings.Join(commits, " "))
+		p.Iteration, strings.Join(commits, " "))
 }
 
 // choose returns the part of the turn's diff that is to be restored.
@@ -138,9 +207,9 @@ func (r restoring) choose(whole *snapshot.Diff) (*snapshot.Diff, error) {
 func (r restoring) askWhose(doubtful, own []string) error {
 	const longest = 32 << 10 // past that, session/diff has the rest
 	message := fmt.Sprintf("nothing was undone, as another session or the task loop was at work too, and may have written %s",
-		quote.Line(strings.Join(doubtful, ", "), longest))
+		quote.Line(strings.Join(r.shown(doubtful), ", "), longest))
 	if len(own) > 0 {
-		message += fmt.Sprintf("; surely this turn's own: %s", quote.List(own))
+		message += fmt.Sprintf("; surely this turn's own: %s", quote.List(r.shown(own)))
 	}
 	err := protocol.Errorf(protocol.ErrProject, "%s; undo again with the paths to take back", message)
 	err.Data = &protocol.ErrorData{Reason: "unsure"}
@@ -161,9 +230,6 @@ func (r restoring) namedIn(whole *snapshot.Diff) (func(string) bool, error) {
 	for _, skipped := range whole.Skipped {
 		byName[snapshot.AsStored(skipped.Path)] = []string{skipped.Path}
 	}
-	if len(r.named) == 0 {
-		return nil, invalid("paths: it is empty; leave it out for all of the turn's files")
-	}
 	var paths []string
 	for _, given := range r.named {
 		name := filepath.Clean(given)
@@ -172,9 +238,9 @@ func (r restoring) namedIn(whole *snapshot.Diff) (func(string) bool, error) {
 		}
 		switch name = snapshot.AsStored(filepath.ToSlash(name)); {
 		case others(name):
-			return nil, invalid("paths: %.200q was written by another session or the task loop, and not by iteration %d", given, r.Iteration)
+			return nil, invalid("paths: %.200q was written by another session or the task loop, and not by iteration %d", given, r.iteration)
 		case given == "" || byName[name] == nil:
-			return nil, invalid("paths: iteration %d did not change %.200q; its diff names the files, from %s", r.Iteration, given, r.Root)
+			return nil, invalid("paths: iteration %d did not change %.200q; its diff names the files, from %s", r.iteration, given, r.Root)
 		}
 		paths = append(paths, byName[name]...)
 	}
@@ -190,16 +256,20 @@ func (r restoring) apply(ctx context.Context, diff *snapshot.Diff) error {
 	}
 	err := diff.Apply(context.WithoutCancel(ctx)) // a signal must not leave it half done
 	if conflict, ok := errors.AsType[*snapshot.ConflictError](err); ok {
-		return unusable("conflict", "nothing was %s, as edits made since would be lost in %s: revert those first", r.verb, quote.List(conflict.Paths))
+		return r.conflict(conflict.Paths)
 	}
 	return err
 }
 
+func (r restoring) conflict(paths []string) error {
+	return unusable("conflict", "nothing was %s, as edits made since would be lost in %s: revert those first", r.verb, quote.List(r.shown(paths)))
+}
+
 // explain returns the files that were left as they are though they changed during the turn, and what to tell the user.
-func (r restoring) explain(whole, done *snapshot.Diff) (leftOut []string, message string) {
+func (r restoring) explain(whole, done *snapshot.Diff, alone bool) (leftOut []string, message string) {
 	var sentences []string
 	leave := func(paths []string, format string) {
-		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return r.undone[path] })
+		paths = r.shown(slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return r.undone[path] }))
 		if leftOut = append(leftOut, paths...); len(paths) > 0 {
 			sentences = append(sentences, fmt.Sprintf(format, quote.List(paths)))
 		}
@@ -209,7 +279,7 @@ func (r restoring) explain(whole, done *snapshot.Diff) (leftOut []string, messag
 		leave(r.Doubts.Unnamed, "Left, since none of the agent's tools wrote it: %s. Name a file to undo it all the same.")
 		leave(r.Doubts.Moved, "Left, since it came from an ignored path or from outside, and may be the only copy: %s. Move it back, or name it to undo it.")
 	}
-	if len(done.Files) == 0 && len(whole.Files) > len(leftOut) {
+	if alone && len(done.Files) == 0 && len(whole.Files) > len(leftOut) {
 		sentences = slices.Insert(sentences, 0, fmt.Sprintf("Nothing was changed: that is already %s.", r.verb))
 	}
 	return leftOut, strings.Join(sentences, " ")

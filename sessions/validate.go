@@ -44,6 +44,8 @@ func checkOptions(agent agents.Description, config agents.Config) error {
 		return invalid("permissionMode: %s can't honour %s; leave it out, or use one of %v", agent.Name, config.PermissionMode, can.PermissionModes)
 	case config.MaxTurns < 0:
 		return invalid("maxTurns: it can't be negative")
+	case config.ReplaceSystemPrompt && config.SystemPrompt == "":
+		return invalid("replaceSystemPrompt: give the prompt that is to replace the agent's in systemPrompt")
 	}
 	for _, option := range []struct {
 		name         string
@@ -54,6 +56,8 @@ func checkOptions(agent agents.Description, config agents.Config) error {
 		{"systemPrompt", config.SystemPrompt != "", can.SystemPrompt},
 		{"maxTurns", config.MaxTurns > 0, can.MaxTurns},
 		{"mcpServers", len(config.MCPServers) > 0, can.MCP},
+		{"addDirs", len(config.AddDirs) > 0, can.AddDirs},
+		{"replaceSystemPrompt", config.ReplaceSystemPrompt, can.ReplaceSystemPrompt},
 	} {
 		if option.set && !option.allowed {
 			return invalid("%s: %s has no such option; leave it out", option.name, agent.Name)

@@ -70,7 +70,7 @@ func (s *Session) queueStep(params protocol.StepParams, job Job) (take func() pr
 	}
 	job.Agent = s.currentAgent()
 	input, err := s.input(job.Agent.Describe(), protocol.OrZero(params.Prompt), params.Attachments)
-	if err = cmp.Or(err, checkTiers(params.Events)); err != nil {
+	if err = cmp.Or(err, input.expect(params.OutputSchema), checkTiers(params.Events)); err != nil {
 		return nil, err
 	}
 	input.traceparent = params.Traceparent

@@ -39,6 +39,7 @@ type Result struct {
 	ReturnCode int
 	AssumedUSD *float64 // as in [protocol.UsageUpdated]
 	Question   string   // what the agent asked with a tool while nobody was there, if anything
+	mark       string
 }
 
 // Check returns the refusal that [Session.Work] would give, and starts nothing.
@@ -89,7 +90,10 @@ func (s *Session) settingsOf(job Job, lenient bool) (st settings, lacking protoc
 	agent := job.Agent.Describe()
 	st = s.store.get()
 	if st.Agent != agent.Name {
-		st = settings{Cwd: st.Cwd, PermissionMode: st.PermissionMode}
+		st = settings{Cwd: st.Cwd, PermissionMode: st.PermissionMode, AddDirs: st.AddDirs}
+	}
+	if !agent.Capabilities.AddDirs {
+		st.AddDirs = nil
 	}
 	st.Transport, st.State, st.Fork = agent.Transports[0], "", nil
 	st.Cwd, st.Model = cmp.Or(job.Dir, st.Cwd), cmp.Or(job.Model, st.Model)

@@ -8,17 +8,32 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// writes tells the turn that is under way in the session's folder what its agents' tools do to the files there.
+// writes tells the turn that is under way in each of the session's folders what its agents' tools do to the files.
 type writes struct {
 	mu    sync.Mutex
-	turn  *snapshot.Turn
+	turns []*snapshot.Turn
 	edits map[openTool][]protocol.Change // of the calls that have not ended
 }
 
-func (w *writes) follow(turn *snapshot.Turn) {
+func (w *writes) follow(turns ...*snapshot.Turn) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.turn, w.edits = turn, map[openTool][]protocol.Change{}
+	w.turns, w.edits = turns, map[openTool][]protocol.Change{}
+}
+
+// each needs w.mu.
+func (w *writes) each(tell func(*snapshot.Turn)) {
+	for _, turn := range w.turns {
+		tell(turn)
+	}
+}
+
+// toolEdited is for a call that the user has changed, and that so may not write what it said it would.
+func (w *writes) toolEdited(from origin, toolID string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.edits, openTool{from, toolID})
+	w.each((*snapshot.Turn).RunsCommands)
 }
 
 // agentStarted takes an agent that does not report its tools to write anywhere.
@@ -26,7 +41,7 @@ func (w *writes) agentStarted(l *link) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !l.agent.Capabilities.Tools || l.terminal() != nil {
-		w.turn.RunsCommands()
+		w.each((*snapshot.Turn).RunsCommands)
 	}
 }
 
@@ -34,15 +49,15 @@ func (w *writes) toolStarted(from origin, dir string, call protocol.ToolStarted)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.turn == nil, call.Kind == protocol.ToolRead, call.Kind == protocol.ToolSearch, call.Kind == protocol.ToolFetch:
+	case w.turns == nil, call.Kind == protocol.ToolRead, call.Kind == protocol.ToolSearch, call.Kind == protocol.ToolFetch:
 	case call.Kind != protocol.ToolEdit || len(call.Changes) == 0:
-		w.turn.RunsCommands()
+		w.each((*snapshot.Turn).RunsCommands)
 	default:
 		for _, change := range call.Changes {
 			if !filepath.IsAbs(change.Path) {
 				change.Path = filepath.Join(dir, change.Path)
 			}
-			w.turn.Editing(change.Path)
+			w.each(func(turn *snapshot.Turn) { turn.Editing(change.Path) })
 			w.edits[openTool{from, call.ToolID}] = append(w.edits[openTool{from, call.ToolID}], change)
 		}
 	}
@@ -54,7 +69,7 @@ func (w *writes) toolFinished(from origin, call protocol.ToolFinished) {
 	key := openTool{from, call.ToolID}
 	if call.OK {
 		for _, change := range w.edits[key] {
-			w.turn.Edited(change)
+			w.each(func(turn *snapshot.Turn) { turn.Edited(change) })
 		}
 	}
 	delete(w.edits, key)

@@ -24,9 +24,13 @@ type Service struct {
 
 // Start returns a service that works in a scope, with extra agents beside the built-in ones.
 func Start(at scope.Scope, extra ...agents.Agent) *Service {
-	events := feed.New()
-	inner := service.New(service.Options{Scope: at, Agents: extra, Feed: events})
-	return &Service{Service: inner, events: feed.Reader{Feed: events}}
+	return StartWith(service.Options{Scope: at, Agents: extra})
+}
+
+// StartWith is [Start] with all of a service's options but its feed.
+func StartWith(options service.Options) *Service {
+	options.Feed = feed.New()
+	return &Service{Service: service.New(options), events: feed.Reader{Feed: options.Feed}}
 }
 
 // Next waits for the next event of any session. The error is io.EOF after [Service.Close].
@@ -101,9 +105,19 @@ func (s *Service) StopWhenDone(ctx context.Context, session protocol.SessionPara
 	}
 }
 
-// Replay gives each stored event of a session to see.
+// Replay gives each stored event of a session to see. Those that a fork or an import has inherited come first, with no number.
 func (s *Service) Replay(ctx context.Context, sessionID string, see func(protocol.Envelope)) error {
-	params := protocol.EventsParams{SessionParams: protocol.SessionParams{SessionID: sessionID}}
+	session := protocol.SessionParams{SessionID: sessionID}
+	if err := s.replay(ctx, protocol.EventsParams{SessionParams: session, Inherited: true}, func(envelope protocol.Envelope) {
+		envelope.Seq = 0
+		see(envelope)
+	}); err != nil {
+		return err
+	}
+	return s.replay(ctx, protocol.EventsParams{SessionParams: session}, see)
+}
+
+func (s *Service) replay(ctx context.Context, params protocol.EventsParams, see func(protocol.Envelope)) error {
 	for more := true; more; {
 		page, err := s.Events(ctx, params)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/harnessd/harness/internal/host/roster"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -20,7 +21,8 @@ const (
 	probeTime  = 600 * time.Millisecond
 	probeGrace = 150 * time.Millisecond
 
-	modelsTimeout = 30 * time.Second
+	// queryTimeout is for a question that an agent answers without its model.
+	queryTimeout = 30 * time.Second
 )
 
 func (s *Service) builtIn() []agents.Agent {
@@ -133,10 +135,57 @@ func (s *Service) Models(ctx context.Context, params protocol.AgentParams) (prot
 	if err != nil || !ok {
 		return result, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, modelsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	models, err := lister.Models(ctx, resolved.Env)
 	result.Models = append(result.Models, models...)
+	return result, s.Masked(err, params.Env)
+}
+
+// Compatibility says whether a model works with an agent as it is installed and logged in.
+func (s *Service) Compatibility(ctx context.Context, params protocol.CompatibilityParams) (protocol.Compatibility, error) {
+	if params.Model == "" {
+		return protocol.Compatibility{}, protocol.Errorf(protocol.ErrInvalidParams, "model: name the one to check; agents/models lists some")
+	}
+	resolved := s.resolve(s.scope.Dir, proc.MergeEnv(s.scope.Env, params.Env))
+	agent, err := s.agent(params.Agent, resolved, consentToNamed)
+	if err != nil {
+		return protocol.Compatibility{}, err
+	}
+	return checkModel(ctx, agent, resolved.Env, params.Model), nil
+}
+
+func checkModel(ctx context.Context, agent agents.Agent, env []string, model string) protocol.Compatibility {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	about := agent.Describe()
+	found := protocol.Compatibility{Status: protocol.SupportUnknown, Reason: about.Name + " does not say which models it can use."}
+	if checker, checks := agent.(agents.ModelChecker); !about.Capabilities.Model {
+		found = protocol.Compatibility{Status: protocol.Unsupported, Reason: about.Name + " has no choice of model: leave it out."}
+	} else if checks {
+		found = checker.CheckModel(ctx, env, model)
+	}
+	found.AuthModes = append([]string{}, found.AuthModes...)
+	return found
+}
+
+// Conversations lists those that an agent keeps in its own store for a folder.
+func (s *Service) Conversations(ctx context.Context, params protocol.ConversationsParams) (protocol.ConversationsResult, error) {
+	result := protocol.ConversationsResult{Conversations: []protocol.AgentConversation{}}
+	resolved := s.resolve(config.Resolve(s.scope.Dir, params.Cwd), proc.MergeEnv(s.scope.Env, params.Env))
+	agent, err := s.agent(params.Agent, resolved, consentToNamed)
+	if err != nil {
+		return result, err
+	}
+	importer, imports := agent.(agents.Importer)
+	if !imports || !agent.Describe().Capabilities.Import {
+		return result, protocol.Errorf(protocol.ErrInvalidParams, "agent: %s has no conversations to import", agent.Describe().Name)
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	found, err := importer.Conversations(ctx, resolved.Dir, resolved.Env)
+	result.Conversations = append(result.Conversations, found...)
+	slices.SortFunc(result.Conversations, func(a, b protocol.AgentConversation) int { return b.UpdatedAt.Compare(a.UpdatedAt) })
 	return result, s.Masked(err, params.Env)
 }
 

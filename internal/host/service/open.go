@@ -30,6 +30,17 @@ func (s *Service) Open(ctx context.Context, params protocol.OpenParams) (result 
 	return s.followNew(session)
 }
 
+// Import is [Service.Open] for a conversation that was begun in the agent's own CLI.
+func (s *Service) Import(ctx context.Context, params protocol.ImportParams) (protocol.OpenResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	session, err := s.sessions.Import(ctx, params)
+	if err != nil {
+		return protocol.OpenResult{}, s.Masked(err, params.Env)
+	}
+	return s.followNew(session)
+}
+
 // followNew also gives the client what the session has said while it opened.
 func (s *Service) followNew(session *sessions.Session) (protocol.OpenResult, error) {
 	info := session.Info()
@@ -66,6 +77,7 @@ func (s *Service) share(ctx context.Context, session *sessions.Session, params p
 	fixed := params.Transport != "" || params.Events != nil || params.Args != nil || params.SystemPrompt != "" || params.MaxTurns != 0
 	own := session.OpenedWith()
 	fixed = fixed || len(params.Env) > 0 && !maps.Equal(params.Env, own.Env) || len(params.MCPServers) > 0 && !reflect.DeepEqual(params.MCPServers, own.MCPServers)
+	fixed = fixed || params.AddDirs != nil || params.ReplaceSystemPrompt || params.Ephemeral || len(params.Tools) > 0 && !reflect.DeepEqual(params.Tools, own.Tools)
 	elsewhere := params.Cwd != "" && config.Resolve(s.scope.Dir, params.Cwd) != session.Dir()
 	if fixed || elsewhere || params.Agent != "" && params.Agent != session.Info().Agent {
 		return protocol.Errorf(protocol.ErrBusy, "session %s is already open, so only its model, effort and permissionMode can be set: close it first, or fork it", session.ID())

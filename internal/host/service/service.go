@@ -30,6 +30,9 @@ type Options struct {
 	Scope  scope.Scope    // its folder is the default session's
 	Agents []agents.Agent // added to the built-in ones, or in place of those with the same names
 	Feed   *feed.Feed     // gets the events of the sessions that the client follows; nil if there is no client
+
+	Sessions string         // the folder that holds them, if not the home's
+	Buffers  agents.Buffers // of the client's editor, if it shares them
 }
 
 // A Service is all that the daemon does for one client, with no wire.
@@ -48,7 +51,9 @@ func New(options Options) *Service {
 	h := &host{extra: options.Agents, ledger: ledger.New(options.Scope.Home), clients: map[*Service]bool{}, care: map[*sessions.Session]*care{}}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	s := &Service{host: h, scope: options.Scope, feed: options.Feed}
-	s.begin(sessions.NewManager(s.sessionOptions()))
+	own := s.sessionOptions()
+	own.Folder, own.Buffers = options.Sessions, options.Buffers
+	s.begin(sessions.NewManager(own))
 	return s
 }
 

@@ -33,7 +33,7 @@ func (s *Service) Configure(ctx context.Context, params protocol.ConfigureParams
 
 // List describes the stored sessions.
 func (s *Service) List(_ context.Context, params protocol.SessionListParams) (protocol.SessionListResult, error) {
-	infos, err := s.sessions.List(params.Cwd)
+	infos, err := s.sessions.Search(params.Cwd, params.Query)
 	return protocol.SessionListResult{Sessions: infos}, err
 }
 
@@ -65,16 +65,29 @@ func (s *Service) Progress(sessionID string) (lastSeq int64, busy bool) {
 	return session.Info().LastSeq, busy
 }
 
-// Diff returns what a turn changed.
+// Diff returns what a turn changed, or all of them.
 func (s *Service) Diff(ctx context.Context, params protocol.ChangesParams) (protocol.ChangesResult, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.ChangesResult, error) {
+		if params.All && params.Iteration != 0 {
+			return protocol.ChangesResult{}, protocol.Errorf(protocol.ErrInvalidParams, "all: it can't go with iteration, which names one turn")
+		}
+		if params.All {
+			return session.DiffAll(ctx)
+		}
 		return session.Diff(ctx, params.Iteration)
 	})
+}
+
+func errOneTurn() error {
+	return protocol.Errorf(protocol.ErrInvalidParams, "all: undo and redo take one turn at a time; session/rewind takes back several")
 }
 
 // Undo takes back what a turn changed.
 func (s *Service) Undo(ctx context.Context, params protocol.ChangesParams) (protocol.ChangesResult, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.ChangesResult, error) {
+		if params.All {
+			return protocol.ChangesResult{}, errOneTurn()
+		}
 		return session.UndoPaths(ctx, params.Iteration, params.Paths)
 	})
 }
@@ -82,7 +95,41 @@ func (s *Service) Undo(ctx context.Context, params protocol.ChangesParams) (prot
 // Redo puts back what was undone.
 func (s *Service) Redo(ctx context.Context, params protocol.ChangesParams) (protocol.ChangesResult, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.ChangesResult, error) {
+		if params.All {
+			return protocol.ChangesResult{}, errOneTurn()
+		}
 		return session.RedoPaths(ctx, params.Iteration, params.Paths)
+	})
+}
+
+// Rewind takes a session's conversation and files back to before a turn.
+func (s *Service) Rewind(ctx context.Context, params protocol.RewindParams) (protocol.RewindResult, error) {
+	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.RewindResult, error) {
+		return session.Rewind(ctx, params)
+	})
+}
+
+// Rename gives a session another title.
+func (s *Service) Rename(ctx context.Context, params protocol.RenameParams) (protocol.OKResult, error) {
+	s.askBack(ctx, params.SessionID)
+	defer s.turns.take(s.orDefault(params.SessionID))()
+	return ok(s.sessions.Rename(params.SessionID, params.Title))
+}
+
+// Commands lists the commands and skills of a session's agent.
+func (s *Service) Commands(ctx context.Context, params protocol.SessionParams) (protocol.CommandsResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.CommandsResult, error) {
+		commands, err := session.Commands(ctx)
+		return protocol.CommandsResult{Commands: commands}, err
+	})
+}
+
+// RespondToTool gives an agent the result of one of the client's tools.
+func (s *Service) RespondToTool(_ context.Context, params protocol.ToolResponseParams) (protocol.OKResult, error) {
+	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.OKResult, error) {
+		return ok(session.RespondToTool(params))
 	})
 }
 

@@ -19,13 +19,39 @@ func (s *Service) Step(ctx context.Context, params protocol.StepParams) (Pending
 	if err := checkWork(params.WorkParams); err != nil {
 		return nil, err
 	}
+	if params.Prompt == nil && params.OutputSchema != nil && string(params.OutputSchema) != "null" {
+		return nil, protocol.Errorf(protocol.ErrInvalidParams, "outputSchema: it is for the answer to a prompt, and a task has none")
+	}
 	if params.Prompt == nil {
 		return s.stepTask(ctx, session, params)
 	}
 	if params.TaskID != "" || len(params.Race) > 0 {
 		return nil, protocol.Errorf(protocol.ErrInvalidParams, "prompt: it can't go with taskId or race, which are for tasks")
 	}
-	take, err := session.Prompt(params)
+	return turnOf(session.Prompt(params))
+}
+
+// Compact takes a turn in which a session's agent shortens its context.
+func (s *Service) Compact(_ context.Context, params protocol.CompactParams) (Pending[protocol.StepResult], error) {
+	session, release, err := s.takeUp(params.SessionID)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	return turnOf(session.Compact(params))
+}
+
+// ApprovePlan takes a session out of the mode plan, and has its agent carry out what it has planned.
+func (s *Service) ApprovePlan(ctx context.Context, params protocol.ApprovePlanParams) (Pending[protocol.StepResult], error) {
+	session, release, err := s.takeUp(params.SessionID)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
+	return turnOf(session.ApprovePlan(ctx, params))
+}
+
+func turnOf(take func() protocol.StepResult, err error) (Pending[protocol.StepResult], error) {
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ type Play func(ctx context.Context, host agents.Host, prompt string) agents.Outc
 // A Puppet is an agent, named "puppet", and its one conversation. It takes every steer, and can be made to go on by itself.
 type Puppet struct {
 	Play Play // for each prompt
+	// Refuse, if set, says in which conversations a turn fails before the puppet has taken it up.
+	Refuse func(agents.Config) bool
 
 	mu       sync.Mutex
 	host     agents.Host
@@ -25,7 +27,7 @@ type Puppet struct {
 // Describe implements [agents.Agent].
 func (*Puppet) Describe() agents.Description {
 	return agents.Description{Name: "puppet", Transports: []protocol.Transport{protocol.TransportPipe}, Capabilities: protocol.Capabilities{
-		Approvals: true, Steering: true, Resume: true, Fork: true,
+		Approvals: true, Steering: true, Resume: true, Fork: true, MCP: true, AddDirs: true,
 		PermissionModes: []protocol.PermissionMode{protocol.ModePlan, protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModeBypass},
 	}}
 }
@@ -55,6 +57,9 @@ func (p *Puppet) Turn(ctx context.Context, prompt agents.Prompt) (agents.Outcome
 	p.mu.Lock()
 	host := p.host
 	p.mu.Unlock()
+	if p.Refuse != nil && p.Refuse(p.Config()) {
+		return agents.Outcome{Failure: protocol.NewFailure(protocol.CodeInvalidRequest, "No.")}, nil
+	}
 	host.Emit(protocol.AgentStarted{})
 	host.SaveState("state")
 	return p.Play(ctx, host, prompt.Text), nil
