@@ -1,7 +1,14 @@
 import type { Method } from "./methods.js";
 
 /** For each request that starts work, the one that ends it. */
-const brakeOf: Partial<Record<Method, Method>> = { step: "stop", run: "stop", "session/steer": "stop", chat: "chat/cancel" };
+const brakeOf: Partial<Record<Method, Method>> = {
+  step: "stop",
+  run: "stop",
+  "session/steer": "stop",
+  "session/compact": "stop",
+  "plan/approve": "stop",
+  chat: "chat/cancel",
+};
 
 /** A brake never waits for the rate limit, so it can overtake the work that it was meant for. That work must not then start. */
 export class Brakes {

@@ -70,7 +70,7 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     const { sessionId = "" } = params as SessionParams;
     const result = await this.#sendReopening(await this.#connect(), method, params);
-    if (method === "session/open") this.#track(params as OpenParams, result as OpenResult);
+    if (method === "session/open" || method === "session/import") this.#track(params as OpenParams, result as OpenResult);
     if (method === "session/close" || method === "session/delete") this.#forget(sessionId);
     return result;
   }
@@ -208,8 +208,8 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     }
   }
 
-  #track({ env, mcpServers, cols, rows }: OpenParams, { sessionId, lastSeq }: OpenResult): void {
-    this.#opened.set(sessionId, { env, mcpServers, cols, rows });
+  #track({ env, mcpServers, tools, cols, rows }: OpenParams, { sessionId, lastSeq }: OpenResult): void {
+    this.#opened.set(sessionId, { env, mcpServers, tools, cols, rows });
     this.#sequencer.follow(sessionId, lastSeq);
   }
 

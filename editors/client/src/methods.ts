@@ -1,11 +1,11 @@
-import type { Event, Protocol } from "./protocol.js";
+import type { AnyResult, Event, Protocol } from "./protocol.js";
 
 /** The name of a request. */
 export type Method = keyof Protocol["methods"];
 /** What a method takes. */
 export type Params<M extends Method> = Protocol["methods"][M]["params"];
 /** What a method replies. */
-export type Result<M extends Method> = Protocol["methods"][M]["result"];
+export type Result<M extends Method> = Protocol["methods"][M]["result"] & AnyResult;
 /** The events of the given types. */
 export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
 
