@@ -59,10 +59,22 @@ func (c Client) Generate(ctx context.Context, params protocol.ChatParams, observ
 	return call.run(ctx)
 }
 
-// OllamaModels lists the models that are installed at an Ollama candidate's endpoint. An error is a *protocol.Failure.
+// OllamaModels is [Models] for a candidate that is taken to be Ollama's.
 func OllamaModels(ctx context.Context, candidate protocol.Candidate) (names []string, err error) {
+	candidate.Protocol = protocol.WireOllamaChat
+	return Models(ctx, candidate)
+}
+
+// Models lists the models at the endpoint of Ollama, or of a server that is compatible with OpenAI's. An error is a *protocol.Failure.
+func Models(ctx context.Context, candidate protocol.Candidate) (names []string, err error) {
+	list := openai.Models
+	if candidate.Protocol == protocol.WireOllamaChat {
+		list = ollama.Models
+	} else if candidate.Protocol.Provider() != "openai" {
+		return nil, protocol.NewFailure(protocol.CodeUnsupportedCapability, "only the protocols of openai and ollama can list models")
+	}
 	_, err = wire.Exchange(ctx, candidate, false, func(ctx context.Context, client *http.Client) (err error) {
-		names, err = ollama.Models(ctx, client, candidate)
+		names, err = list(ctx, client, candidate)
 		return err
 	})
 	if err != nil {

@@ -9,13 +9,9 @@ package builtin
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/harnessd/harness/agents"
-	"github.com/harnessd/harness/chat"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
@@ -64,45 +60,6 @@ func (a agent) Probe(ctx context.Context, env []string) agents.Readiness {
 		readiness.Hint = err.Error()
 	}
 	return readiness
-}
-
-// Models lists the models of the providers that are set up, and those that Ollama has installed.
-func (a agent) Models(ctx context.Context, env []string) ([]protocol.Model, error) {
-	s, homeDir, err := a.settings("")
-	if err != nil {
-		return nil, err
-	}
-	preferred, _ := s.DefaultModel(env) // there may be none
-	models := []protocol.Model{}
-	add := func(id, name string) {
-		if !slices.ContainsFunc(models, func(m protocol.Model) bool { return m.ID == id }) {
-			models = append(models, protocol.Model{ID: id, Name: name, Default: id == preferred})
-		}
-	}
-	index := catalog.Open(homeDir, s.Models)
-	for _, provider := range s.ReadyProviders(env) {
-		for _, model := range index.Models(provider) {
-			add(provider+"/"+model.ID, model.Name)
-		}
-	}
-	for _, id := range slices.Concat(slices.Sorted(maps.Keys(s.Models)), installedModels(ctx, s, env)) {
-		add(id, id)
-	}
-	return models, nil
-}
-
-// installedModels asks Ollama, if the user has said where it is.
-func installedModels(ctx context.Context, s *settings.Settings, env []string) []string {
-	if !slices.Contains(s.ReadyProviders(env), "ollama") {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	names, _ := chat.OllamaModels(ctx, s.Reach("ollama", env)) // one that is not running has none
-	for i, name := range names {
-		names[i] = "ollama/" + name
-	}
-	return names
 }
 
 func (a agent) Open(ctx context.Context, config agents.Config, host agents.Host) (agents.Conversation, error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -20,6 +21,7 @@ const mostInParallel = 8
 
 // runCalls runs the calls in order, but neighbours that only read side by side, and adds a result for each.
 func (w *worker) runCalls(ctx context.Context, calls []protocol.ToolCall) error {
+	var files []string
 	for first := true; len(calls) > 0; first = false {
 		batch := calls[:w.batchSize(calls)]
 		calls = calls[len(batch):]
@@ -46,9 +48,12 @@ func (w *worker) runCalls(ctx context.Context, calls []protocol.ToolCall) error 
 			if err := w.history.Add(protocol.Message{Role: protocol.RoleTool, ToolCallID: batch[i].ID, Content: content, IsError: result.Failed}); err != nil {
 				return err
 			}
+			if result.File != "" && !slices.Contains(files, result.File) {
+				files = append(files, result.File)
+			}
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(ctx.Err(), w.tellInstructionsFor(files))
 }
 
 func (w *worker) batchSize(calls []protocol.ToolCall) int {
@@ -82,7 +87,12 @@ func (w *worker) runCall(ctx context.Context, call protocol.ToolCall) (result to
 	if err := w.approve(ctx, prepared, started, about); err != nil {
 		return tool.Failf("Not run: %v", err)
 	}
-	result = prepared.Run(ctx, call.ID)
+	if prepared.Effect == tool.Executes && permit.AltersShell(prepared.Subject) {
+		w.altered = true
+	}
+	if result = prepared.Run(ctx, call.ID); !result.Failed && (started.Kind == protocol.ToolRead || started.Kind == protocol.ToolEdit) {
+		result.File = about.File
+	}
 
 	about.Event, about.ToolOutput, about.ToolFailed = AfterTool, w.keys.String(result.Text), result.Failed
 	said, err := w.runHooks(ctx, about)
@@ -112,7 +122,7 @@ func (w *worker) prepare(call protocol.ToolCall, started *protocol.ToolStarted) 
 	started.Kind = t.Kind
 	// Preparing an edit reads the file, and both its changes and its errors would tell what is in it.
 	if file := gjson.Get(call.ArgumentsJSON, "file_path").Str; t.Kind == protocol.ToolEdit && file != "" {
-		if verdict, why := w.policy.Decide(w.mode, t.Name, &tool.Call{Effect: tool.Writes, Subject: w.place.Abs(file)}); verdict == permit.Deny {
+		if verdict, why := w.policy.Decide(w.mode(), t.Name, &tool.Call{Effect: tool.Writes, Subject: w.place.Abs(file)}); verdict == permit.Deny {
 			started.Title = t.Name + " " + file
 			return nil, w.deny(*started, why)
 		}
@@ -124,6 +134,23 @@ func (w *worker) prepare(call protocol.ToolCall, started *protocol.ToolStarted) 
 	started.Title, started.Changes = prepared.Title, prepared.Changes
 	if prepared.Effect == tool.Executes {
 		started.Command = &prepared.Subject
+		if !w.altered && w.readsFreely() {
+			prepared.Env = w.toolEnv
+		}
+	}
+	if !w.sub.mayMake(t.Name, prepared) {
+		return nil, fmt.Errorf("the definition of the sub-agent %s does not allow this call", w.sub.Name)
 	}
 	return prepared, nil
+}
+
+// readsFreely reports whether nothing but the rules stands between the worker and the project's files.
+// Otherwise a command that reads would be a way round a hook, or round a tool that was withheld.
+func (w *worker) readsFreely() bool {
+	_, hasRead := find(w.tools, "Read")
+	guardsReading := func(h hook) bool {
+		return h.Event == BeforeTool && !h.matcher.MatchString("Bash") && (h.matcher.MatchString("Read") || h.matcher.MatchString("Grep"))
+	}
+	isLimited := w.sub != nil && (listed(w.sub.narrowed, "Read") || w.sub.limits != nil && w.sub.limits.HidesFiles())
+	return hasRead && !isLimited && !slices.ContainsFunc(w.hooks, guardsReading)
 }

@@ -27,7 +27,7 @@ Be exact and brief. Reply with the summary alone.`
 var errNothingToCompact = errors.New("there is nothing to compact")
 
 func (w *worker) contextTokens() int64 {
-	bytes := len(w.system)
+	bytes := len(w.systemPrompt())
 	for _, t := range w.offered() {
 		bytes += len(t.Name) + len(t.Description) + len(t.InputSchema)
 	}
@@ -89,7 +89,7 @@ func (w *worker) compact(ctx context.Context, keep int, trigger, focus string) e
 	if trigger == "auto" && !slices.ContainsFunc(w.history.Messages[len(old):], isRequest) {
 		summary += "\n\nThe request that you are working on, word for word:\n\n" + quote.CutMiddle(w.request, int(w.model().contextTokens/10)*history.BytesPerToken)
 	}
-	if err := w.history.Summarise(summary, keep); err != nil {
+	if err := w.history.Summarise(summary+w.openTodos(), keep); err != nil {
 		return err
 	}
 	w.host.Emit(protocol.Compacted{TokensBefore: &before, TokensAfter: new(w.contextTokens())})

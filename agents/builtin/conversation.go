@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/agents/builtin/internal/instructions"
 	"github.com/harnessd/harness/agents/builtin/internal/mcpclient"
 	"github.com/harnessd/harness/agents/builtin/internal/permit"
 	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
@@ -35,21 +36,23 @@ type conversation struct {
 	writable     []string // of the sandbox; nil for none
 	hooks        []hook
 	skills       []skills.Skill
-	instructions []string // from HARNESS.md and its like
-	subAgents    []SubAgent
+	finder       *instructions.Finder
+	instructions []instructions.File // those that hold from the start
+	subAgents    []subAgent
 	mcp          *mcpclient.Pool
 	main         *worker
 
 	warnings []string // for the first turn
 	started  bool
 
-	granted sync.Map // what the user has allowed for good
-	callIDs sync.Map // those used so far, since some providers repeat theirs
+	granted  sync.Map // what the user has allowed for the session
+	approved approved
+	noticed  sync.Map // the problems with instructions that the user has been told of
+	callIDs  sync.Map // those used so far, since some providers repeat theirs
 
 	closing context.Context
 	close   context.CancelFunc
 	turn    sync.Mutex // held by a turn, so that Close can wait for it
-
 }
 
 func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.Outcome, error) {
@@ -78,8 +81,8 @@ func (c *conversation) answer(ctx context.Context, prompt agents.Prompt) (string
 	if err := w.history.Mend(); err != nil {
 		return "", err
 	}
-	if command, focus := splitCommand(prompt.Text); command == "compact" {
-		return "", w.compactOnDemand(ctx, focus)
+	if name, arguments := splitCommand(prompt.Text); isOwnCommand(name) {
+		return c.runCommand(ctx, name, arguments)
 	}
 	w.inbox.open()
 	opening, err := c.start(ctx)
@@ -147,16 +150,6 @@ func (c *conversation) userMessage(ctx context.Context, prompt agents.Prompt) (p
 	return message, nil
 }
 
-// splitCommand reads "/name arguments". name is empty for any other text.
-func splitCommand(text string) (name, arguments string) {
-	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "/") {
-		return "", ""
-	}
-	name = strings.Fields(text)[0]
-	return name[1:], strings.TrimSpace(text[len(name):])
-}
-
 func (c *conversation) saveState() {
 	if h := c.main.history; len(h.Messages) > 0 {
 		c.main.host.SaveState(h.State())
@@ -164,7 +157,7 @@ func (c *conversation) saveState() {
 }
 
 func (c *conversation) Steer(_ context.Context, prompt agents.Prompt) error {
-	if command, _ := splitCommand(prompt.Text); command == "compact" {
+	if name, _ := splitCommand(prompt.Text); isOwnCommand(name) {
 		return errNoTurn
 	}
 	return c.main.inbox.put(prompt)

@@ -17,7 +17,11 @@ const (
 // it answers with text alone. However it ends, every call in the history has its result.
 func (w *worker) work(ctx context.Context) (text string, err error) {
 	cutOffs, stopBlocked := 0, false
-	for range w.config.MaxTurns {
+	limit := w.config.MaxTurns
+	if w.sub != nil && w.sub.maxTurns > 0 {
+		limit = min(limit, w.sub.maxTurns)
+	}
+	for range limit {
 		if err := w.hear(ctx, w.inbox.take()); err != nil {
 			return text, err
 		}
@@ -48,7 +52,7 @@ func (w *worker) work(ctx context.Context) (text string, err error) {
 			return text, err
 		}
 	}
-	return text, fmt.Errorf("stopped at the limit of %d model calls in one turn: say \"go on\", or raise max_turns", w.config.MaxTurns)
+	return text, fmt.Errorf("stopped at the limit of %d model calls in one turn: say \"go on\", or raise max_turns", limit)
 }
 
 func (w *worker) objectionToStopping(ctx context.Context, text string, again bool) string {

@@ -267,7 +267,7 @@ func TestWhatThePromptTakesIn(t *testing.T) {
 	b.write("CLAUDE.md", "SHADOWED")
 	b.write("sub/AGENTS.md", "NEARER")
 	b.write(".harness/skills/deploy/SKILL.md", "---\ndescription: Ships it\n---\nSTEPS for $ARGUMENTS")
-	b.write(".harness/skills/broken/SKILL.md", "no front matter")
+	b.write(".harness/skills/broken/SKILL.md", "---\ndescription: never closed")
 	b.config.Dir, b.config.SystemPrompt, b.config.PermissionMode = filepath.Join(b.config.Dir, "sub"), "CUSTOM", protocol.ModeAsk
 	assert.Contains(t, b.turn("hi").Notices(), "broken")
 	system := b.last().System
@@ -295,7 +295,7 @@ func TestWhatOpenRefuses(t *testing.T) {
 	}{
 		"set ANTHROPIC_API_KEY,": {protocol.ErrAgentUnavailable, func(b *bench) { b.config.Model, b.config.Env = "", []string{} }},
 		"set OPENAI_API_KEY":     {protocol.ErrAgentUnavailable, func(b *bench) { b.config.Model = "openai/gpt-5" }},
-		"provider/model":         {protocol.ErrInvalidParams, func(b *bench) { b.config.Model = "sonnet" }},
+		"provider/model":         {protocol.ErrInvalidParams, func(b *bench) { b.config.Model = "sonet" }},
 		"effort":                 {protocol.ErrInvalidParams, func(b *bench) { b.config.Effort = "great" }},
 		"--from":                 {protocol.ErrInvalidParams, func(b *bench) { b.config.Args = []string{"-x"} }},
 		"resume":                 {protocol.ErrInvalidParams, func(b *bench) { b.config.State = "a/b/c" }},

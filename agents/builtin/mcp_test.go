@@ -14,7 +14,7 @@ import (
 )
 
 func serveMCP(t *testing.T, tools int) string {
-	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, &mcp.ServerOptions{Instructions: "CALL TOOL1 FIRST"})
 	for i := range tools {
 		mcp.AddTool(server, &mcp.Tool{Name: fmt.Sprint("tool", i), Description: fmt.Sprintf("about topic%d.", i)},
 			func(_ context.Context, r *mcp.CallToolRequest, in struct{ Word string }) (*mcp.CallToolResult, any, error) {
@@ -37,6 +37,16 @@ func TestADeadMCPServerCostsOnlyItsOwnTools(t *testing.T) {
 	assert.Regexp(t, "dead is left out.*no licence", events.Notices())
 	assert.Contains(t, events.Notices(), "absent is left out")
 	assert.False(t, b.last().Offers("ToolSearch"))
+}
+
+func TestAServersInstructionsGoWithItsTools(t *testing.T) {
+	b := newBench(t)
+	b.config.MCPServers = []protocol.MCPServer{{Name: "db", URL: serveMCP(t, 2)}}
+	b.turn("go", call("Task", args{"prompt": "job", "subagent_type": "explore"}))
+	requests := b.model.Requests()
+	assert.Regexp(t, "(?s)MCP server db says.*CALL TOOL1 FIRST", requests[0].System)
+	assert.NotContains(t, requests[1].System, "TOOL1")
+	assert.Equal(t, requests[0].System, requests[2].System)
 }
 
 func TestManyMCPToolsAreLoadedOnDemand(t *testing.T) {

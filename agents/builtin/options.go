@@ -71,7 +71,7 @@ type SubAgent struct {
 	Description string   // tells the model when to use it
 	Prompt      string   // its instructions, added to the system prompt
 	Tools       []string // names, or globs such as mcp__db__*; nil for all of its parent's but Task
-	Model       string   // provider/model, or "inherit"; empty for the setting cheap_model, else the provider's cheap one
+	Model       string   // a model, or "inherit"; empty for the setting cheap_model, else the provider's cheap one
 	// PermissionMode holds only as far as it allows less than the parent's.
 	PermissionMode protocol.PermissionMode
 	// Agent names another registered agent, such as codex, that is to do the work. Model is then one of its own.

@@ -6,20 +6,17 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
-	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/skills"
-	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
 const (
-	largestInstructions = 40_000 // bytes of one file
-	largestMemory       = 16_000
+	largestMemory = 16_000 // bytes
 
 	basePrompt = `You are Harness, a coding agent. You work in the user's project, with tools, until what they asked for is done.
 
@@ -33,63 +30,44 @@ const (
 - Be brief. End by saying what you changed, what you ran, and what is still failing or undone.`
 )
 
-// systemPrompt is worked out once for a worker, so that the provider's cache of it holds. What is most stable comes first.
-func (c *conversation) systemPrompt(w *worker, role string) string {
-	sections := []string{basePrompt, role, c.config.SystemPrompt}
+// lastingPrompt is worked out once for a worker, so that the provider's cache of it holds. What is most stable comes first.
+func (w *worker) lastingPrompt(role string) string {
+	sections := []string{basePrompt, role, w.config.SystemPrompt}
 	if _, ok := find(w.tools, "Skill"); ok {
-		list := "Skills. When one fits the task, get its instructions with the Skill tool first:"
-		for _, skill := range c.skills {
-			list += fmt.Sprintf("\n- %s: %s", skill.Name, skill.Description)
-		}
-		sections = append(sections, list)
+		sections = append(sections, "Skills. When one fits the task, get its instructions with the Skill tool first:"+w.skillList())
 	}
-	sections = append(sections, c.instructions...)
+	for _, file := range w.instructions {
+		sections = append(sections, w.keys.String(file.Heading()+file.Text))
+	}
 	if w.sub == nil {
-		sections = append(sections, c.memory(w))
+		sections = append(sections, w.memory())
 	}
-	sections = append(sections, fmt.Sprintf("Folder: %s\nSystem: %s\nDate: %s", c.config.Dir, runtime.GOOS, time.Now().Format(time.DateOnly)))
-	switch w.mode {
+	return paragraphs(append(sections, fmt.Sprintf("Folder: %s\nSystem: %s\nDate: %s", w.config.Dir, runtime.GOOS, time.Now().Format(time.DateOnly)))...)
+}
+
+// systemPrompt adds what changes only when the tools do.
+func (w *worker) systemPrompt() string {
+	sections := append([]string{w.system}, w.mcp.Instructions(w.sub.has)...)
+	switch w.mode() {
 	case protocol.ModePlan:
-		sections = append(sections, "This session only reads: you can't edit or run commands. Investigate, and answer with a plan.")
+		sections = append(sections, "This session only reads: you can't edit, and can run only commands such as ls and git log. Investigate, and answer with a plan.")
 	case protocol.ModeUnattended:
 		sections = append(sections, "Nobody is watching, so ask no questions. Write only in the project and in temporary folders.")
 	}
-	var prompt []string
-	for _, section := range sections {
-		if section != "" {
-			prompt = append(prompt, section)
-		}
-	}
-	return strings.Join(prompt, "\n\n")
+	return paragraphs(sections...)
 }
 
-// readInstructions returns the user's own, and then one file from each folder, from the repository's root down.
-func (c *conversation) readInstructions() []string {
-	var sections []string
-	folders := settings.Folders(c.config.Dir)
-	for i, folder := range append([]string{c.home}, folders...) {
-		for _, name := range []string{"HARNESS.md", "AGENTS.md", "CLAUDE.md"} {
-			path := filepath.Join(folder, name)
-			if i > 0 && !c.settings.Trusted && !fspath.Within(tool.Real(path), tool.Real(folders[0])) {
-				c.warn("%s is left out: it links to a file outside the project, which is not trusted.", path)
-				continue
-			}
-			if text := c.readPromptFile(path, largestInstructions); text != "" {
-				sections = append(sections, fmt.Sprintf("Instructions from %s:\n\n%s", path, text))
-				break
-			}
-		}
-	}
-	return sections
+func paragraphs(sections ...string) string {
+	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n")
 }
 
-func (c *conversation) memory(w *worker) string {
-	path := filepath.Join(c.memoryDir(), "MEMORY.md")
-	text := c.readPromptFile(path, largestMemory)
+func (w *worker) memory() string {
+	path := filepath.Join(w.memoryDir(), "MEMORY.md")
+	text := w.readPromptFile(path, largestMemory)
 	if text != "" {
 		text = "Your notes from earlier sessions:\n\n" + text + "\n\n"
 	}
-	if _, ok := find(w.tools, "Write"); ok && w.mode != protocol.ModePlan {
+	if _, ok := find(w.tools, "Write"); ok && w.mode() != protocol.ModePlan {
 		text += "When you learn something lasting about this project or the user's wishes that the code does not show, note it in a line of " + path + ". Keep that file short and true."
 	}
 	return strings.TrimSpace(text)

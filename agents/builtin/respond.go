@@ -41,7 +41,7 @@ func (w *worker) respond(ctx context.Context) (protocol.ChatResult, error) {
 			return reply, cmp.Or(w.keepText(id, reply.Content), ctx.Err())
 		}
 		var recovered bool
-		switch lesson := w.model().learn(failure); {
+		switch lesson := w.model().learn(failure, w.chosenEffort()); {
 		case lesson != "":
 			recovered = true
 			w.notice(protocol.LevelWarning, "%s", lesson)
@@ -95,20 +95,7 @@ func (w *worker) keepText(id, text string) error {
 
 // stream sends the conversation to the current model, and passes the reply on as it comes.
 func (w *worker) stream(ctx context.Context, id string) protocol.ChatResult {
-	m := w.model()
-	params := protocol.ChatParams{
-		Messages: append([]protocol.Message{{Role: protocol.RoleSystem, Content: protocol.Text(w.system)}}, w.history.Messages...),
-		Tools:    w.offered(), Cache: true,
-	}
-	if w.sub == nil && w.current == 0 { // another model may have other efforts, or none
-		params.Effort = w.config.Effort
-	}
-	if m.blind {
-		params.Messages = withoutImages(params.Messages)
-	}
-	if m.textTools {
-		params.Messages, params.Tools = texttools.Rewrite(params.Messages, params.Tools), nil
-	}
+	m, params := w.model(), w.chatParams()
 	show := func(text string) {
 		if text != "" {
 			w.host.Emit(protocol.TextDelta{MessageID: id, Text: text})
@@ -179,18 +166,4 @@ func (w *worker) account(attempt protocol.Attempt) {
 		w.spent.Usage = w.spent.Usage.Plus(attempt.Usage)
 		w.host.Emit(w.spent)
 	}
-}
-
-func withoutImages(messages []protocol.Message) []protocol.Message {
-	messages = slices.Clone(messages)
-	for i := range messages {
-		content := slices.Clone(messages[i].Content)
-		for j, part := range content {
-			if part.Type == protocol.AttachImage {
-				content[j] = protocol.Text("[An image, which you can't be shown.]")[0]
-			}
-		}
-		messages[i].Content = content
-	}
-	return messages
 }

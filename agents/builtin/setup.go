@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,10 +18,9 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
-	"github.com/harnessd/harness/internal/settings/skills"
-	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
 )
@@ -53,9 +51,12 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 		return nil, err
 	}
 	c.hideKeys()
+	if err := c.loadPolicy(); err != nil {
+		return nil, err
+	}
 	c.loadSkills()
-	c.instructions = c.readInstructions()
-	if err := cmp.Or(c.loadSubAgents(), c.checkTools(), c.loadPolicy(), c.loadHooks()); err != nil {
+	c.loadInstructions()
+	if err := cmp.Or(c.loadSubAgents(), c.checkTools(), c.loadHooks()); err != nil {
 		return nil, err
 	}
 	past, err := c.openHistory()
@@ -63,9 +64,9 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 		return nil, err
 	}
 	c.mcp = mcpclient.NewPool(c.mcpServers(), config.Dir, c.toolEnv)
-	c.main = c.newWorker(host, models, config.PermissionMode, nil)
+	c.main = c.newWorker(host, models, nil)
 	c.main.history = past
-	c.main.system = c.systemPrompt(c.main, "")
+	c.main.system = c.main.lastingPrompt("")
 	c.closing, c.close = context.WithCancel(context.Background())
 	if config.Fork {
 		c.saveState() // it is a conversation of its own from here, whatever becomes of its parent
@@ -107,20 +108,8 @@ func (c *conversation) hideKeys() {
 	c.toolEnv = append([]string{}, proc.Unsetenv(c.config.Env, variables...)...)
 }
 
-func (c *conversation) skillDirs() []string {
-	dirs := []string{skills.UserDir(c.home), skills.ProjectDir(c.settings.Project)}
-	for _, dir := range c.options.SkillDirs {
-		dirs = append(dirs, c.place.Abs(dir))
-	}
-	return dirs
-}
-
-func (c *conversation) loadSkills() {
-	var problems []error
-	c.skills, problems = skills.Load(c.skillDirs()...)
-	for _, problem := range problems {
-		c.warn("A skill is left out: %v", problem)
-	}
+func (c *conversation) scope() scope.Scope {
+	return scope.Scope{Home: c.home, Dir: c.config.Dir, Env: c.config.Env}
 }
 
 func (c *conversation) loadPolicy() (err error) {
@@ -129,11 +118,8 @@ func (c *conversation) loadPolicy() (err error) {
 	}
 	c.policy.Memory = tool.Real(c.memoryDir())
 	c.policy.Readable = []string{c.scratch}
-	for _, skill := range c.skills {
-		// A project's skill could be a link to anywhere.
-		if skill.Dir != "" && !fspath.Within(skill.Dir, skills.ProjectDir(c.settings.Project)) {
-			c.policy.Readable = append(c.policy.Readable, tool.Real(skill.Dir))
-		}
+	if _, err := c.grantStore().Load(); err != nil {
+		c.warn("What was allowed for good is asked about again: %v", err)
 	}
 	for _, dir := range slices.Concat(sandbox.Temp(c.config.Env), c.settings.Sandbox.Writable) {
 		c.policy.Writable = append(c.policy.Writable, tool.Real(c.place.Abs(dir)))
@@ -180,21 +166,4 @@ func (c *conversation) openHistory() (*history.History, error) {
 		c.callIDs.Store(message.ToolCallID, true)
 	}
 	return h, nil
-}
-
-// mcpServers returns those of the session, and those of the settings with their ${VARIABLES} filled in.
-func (c *conversation) mcpServers() []protocol.MCPServer {
-	servers := slices.Clone(c.config.MCPServers)
-	for _, name := range slices.Sorted(maps.Keys(c.settings.MCPServers)) {
-		set := c.settings.MCPServers[name]
-		if slices.ContainsFunc(servers, func(s protocol.MCPServer) bool { return s.Name == name }) {
-			continue
-		}
-		if set.Type == "sse" {
-			c.warn("The MCP server %s is left out: give it a streamable HTTP address in place of SSE.", name)
-			continue
-		}
-		servers = append(servers, set.Expand(name, c.config.Env))
-	}
-	return servers
 }

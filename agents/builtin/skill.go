@@ -10,6 +10,37 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
+func (c *conversation) loadSkills() {
+	folders := skills.SkillFolders(c.scope(), c.settings.Project)
+	for i := range folders {
+		folders[i].Hidden = c.policy.NamesFile
+	}
+	for _, dir := range c.options.SkillDirs {
+		folders = append(folders, skills.Folder{Path: c.place.Abs(dir)})
+	}
+	var problems []error
+	c.skills, problems = skills.Load(folders...)
+	for _, problem := range problems {
+		c.warn("A skill is left out: %v", problem)
+	}
+	for _, skill := range c.skills {
+		if skill.Dir != "" && !skill.From.Project { // a project's skill could be a link to anywhere
+			c.policy.Readable = append(c.policy.Readable, tool.Real(skill.Dir))
+		}
+	}
+}
+
+// skillList returns a line for each skill that the model may use.
+func (c *conversation) skillList() string {
+	var list strings.Builder
+	for _, skill := range c.skills {
+		if !skill.UserOnly {
+			fmt.Fprintf(&list, "\n- %s: %s", skill.Name, skill.Description)
+		}
+	}
+	return c.keys.String(list.String())
+}
+
 func (c *conversation) skill(name string) (skills.Skill, bool) {
 	for _, skill := range c.skills {
 		if strings.EqualFold(skill.Name, name) {
@@ -29,6 +60,9 @@ func (c *conversation) skillTool() tool.Tool {
 		skill, ok := c.skill(strings.TrimPrefix(in.Skill, "/"))
 		if !ok {
 			return nil, fmt.Errorf("there is no skill %q: the system prompt lists them", in.Skill)
+		}
+		if skill.UserOnly {
+			return nil, fmt.Errorf("only the user can start %s, by writing /%s", skill.Name, skill.Name)
 		}
 		return &tool.Call{Effect: tool.Harmless, Subject: skill.Name, Title: "Skill " + skill.Name, Run: func(context.Context, string) tool.Result {
 			return tool.Result{Text: skill.Instructions(in.Arguments)}

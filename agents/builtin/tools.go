@@ -16,7 +16,7 @@ import (
 const manyTools = 20
 
 func (c *conversation) checkTools() error {
-	names := []string{"Read", "Write", "Edit", "Bash", "BashOutput", "Glob", "Grep", "WebFetch", "WebSearch", "Task", "Skill"}
+	names := []string{"Read", "Write", "Edit", "Bash", "BashOutput", "Glob", "Grep", "WebFetch", "WebSearch", "Task", "Skill", "TodoWrite", "AskUserQuestion"}
 	builtIn := len(names)
 	for _, t := range c.options.Tools {
 		if t.Name == "" || t.Run == nil || slices.Contains(names[builtIn:], t.Name) {
@@ -40,7 +40,10 @@ func (w *worker) ownTools() []tool.Tool {
 		tools = append(tools, w.webSearchTool())
 	}
 	if w.sub == nil {
-		tools = append(tools, w.taskTool())
+		tools = append(tools, w.taskTool(), w.todoTool())
+	}
+	if w.sub == nil && w.isAttended() {
+		tools = append(tools, w.questionTool())
 	}
 	tools = slices.DeleteFunc(tools, func(t tool.Tool) bool {
 		replaced := slices.ContainsFunc(w.options.Tools, func(own Tool) bool { return own.Name == t.Name })
@@ -53,14 +56,15 @@ func (w *worker) ownTools() []tool.Tool {
 }
 
 func (w *worker) forSubAgent(tools []tool.Tool) []tool.Tool {
-	return slices.DeleteFunc(tools, func(t tool.Tool) bool { return w.sub != nil && w.sub.Tools != nil && !listed(w.sub.Tools, t.Name) })
+	return slices.DeleteFunc(tools, func(t tool.Tool) bool { return !w.sub.has(t.Name) })
 }
 
-// listed reports whether one of the patterns names a tool. BashOutput goes with Bash.
+// listed reports whether one of the patterns names a tool. BashOutput goes with Bash, and the tools of a server with its name.
 func listed(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		pattern, name := strings.ToLower(pattern), strings.ToLower(name)
 		matched, _ := path.Match(pattern, name)
-		return matched || pattern == "Bash" && name == "BashOutput"
+		return matched || pattern == "bash" && name == "bashoutput" || strings.HasPrefix(pattern, "mcp__") && strings.HasPrefix(name, pattern+"__")
 	})
 }
 
@@ -86,7 +90,7 @@ func find(tools []tool.Tool, name string) (tool.Tool, bool) {
 }
 
 // offered returns the tools that the model is sent.
-func (w *worker) offered() []protocol.Tool {
+func (w *worker) offered() []tool.Tool {
 	for _, problem := range w.mcp.Problems() {
 		w.notice(protocol.LevelWarning, "%s", problem)
 	}
@@ -97,10 +101,10 @@ func (w *worker) offered() []protocol.Tool {
 			shown = append(slices.Clip(shown), t)
 		}
 	}
-	var offered []protocol.Tool
+	var offered []tool.Tool
 	for _, t := range shown {
-		if !slices.ContainsFunc(offered, func(o protocol.Tool) bool { return o.Name == t.Name }) {
-			offered = append(offered, t.Tool)
+		if _, twice := find(offered, t.Name); !twice {
+			offered = append(offered, t)
 		}
 	}
 	return offered

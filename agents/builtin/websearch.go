@@ -13,9 +13,7 @@ import (
 )
 
 func (w *worker) canSearchWeb() bool {
-	c := w.models[0].candidate
-	ownSearch := c.Service == "" && c.Protocol != protocol.WireChatCompletions && c.Protocol != protocol.WireOllamaChat
-	return ownSearch || w.settings.Web.SearchURL != ""
+	return w.models[0].isMakers() || w.settings.Web.SearchURL != ""
 }
 
 func (w *worker) webSearchTool() tool.Tool {

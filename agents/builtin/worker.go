@@ -15,10 +15,9 @@ import (
 // A worker is one model with one context: the main agent, or a sub-agent.
 type worker struct {
 	*conversation
-	sub     *SubAgent // nil for the main agent
+	sub     *subAgent // nil for the main agent
 	host    agents.Host
-	mode    protocol.PermissionMode
-	system  string
+	system  string // the part of the system prompt that never changes
 	request string // what this turn was asked to do
 	history *history.History
 	inbox   inbox
@@ -26,17 +25,19 @@ type worker struct {
 	models  []model // the first, and its fallbacks
 	current int
 
-	shell  *shell.Shell
-	tools  []tool.Tool // all but those of MCP servers
-	loaded []string    // the MCP tools that ToolSearch has found
+	shell   *shell.Shell
+	altered bool // a line has run after which the shell's commands may not be what they seem
+	todos   []protocol.PlanStep
+	tools   []tool.Tool // all but those of MCP servers
+	loaded  []string    // the MCP tools that ToolSearch has found
 
 	spending sync.Mutex // parallel tools may call a model
 	spent    protocol.UsageUpdated
 }
 
-func (c *conversation) newWorker(host agents.Host, models []model, mode protocol.PermissionMode, sub *SubAgent) *worker {
+func (c *conversation) newWorker(host agents.Host, models []model, sub *subAgent) *worker {
 	w := &worker{
-		conversation: c, sub: sub, host: host, mode: mode, models: models, history: &history.History{},
+		conversation: c, sub: sub, host: host, models: models, history: &history.History{},
 		shell: &shell.Shell{Dir: c.config.Dir, Env: c.toolEnv, Writable: c.writable, Scratch: c.scratchDir},
 	}
 	w.tools = w.ownTools()

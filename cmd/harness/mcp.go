@@ -9,17 +9,24 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/configure"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/redact"
 )
+
+// mostChecks is how many servers are tried at once.
+const mostChecks = 8
 
 func mcpCommand(a *app) *cobra.Command {
 	return family("mcp", "List, add and remove the built-in agent's MCP servers",
 		a.jsonFlag(&cobra.Command{
-			Use: "list", Short: "List the servers; none is started", Args: noArgs, Aliases: []string{"ls"},
+			Use: "list", Short: "Connect to each server, and say which work", Args: noArgs, Aliases: []string{"ls"},
 			RunE: func(*cobra.Command, []string) error { return a.listServers() },
 		}),
 		addServerCommand(a), removeServerCommand(a))
@@ -32,6 +39,9 @@ type listedServer struct {
 	URL     string `json:"url,omitempty"`
 	Command string `json:"command,omitempty"`
 	Args    []any  `json:"args,omitempty"`
+	Works   bool   `json:"works"`
+	Tools   int    `json:"tools"`
+	Error   string `json:"error,omitempty"`
 }
 
 func (a *app) servers() (servers []listedServer, err error) {
@@ -59,7 +69,38 @@ func (a *app) servers() (servers []listedServer, err error) {
 		}
 		servers = append(servers, server)
 	}
-	return servers, nil
+	var checks errgroup.Group
+	checks.SetLimit(mostChecks)
+	for i := range servers {
+		checks.Go(func() error {
+			a.checkServer(s, &servers[i])
+			return a.ctx.Err()
+		})
+	}
+	return servers, checks.Wait()
+}
+
+// checkServer tries a server as the built-in agent would. One that an untrusted project names is not in the settings, so it is never started.
+func (a *app) checkServer(s *settings.Settings, listed *listedServer) {
+	set := s.MCPServers[listed.Name]
+	server, err := set.Expand(listed.Name, a.scope.Env), set.Check()
+	if err == nil {
+		listed.Tools, err = builtin.CheckMCPServer(a.ctx, server, a.dir, proc.Unsetenv(a.scope.Env, s.KeyVariables()...))
+	}
+	if listed.Works = err == nil; listed.Works {
+		return
+	}
+	// A server that fails often repeats what it was given.
+	secrets := redact.FromEnv(a.scope.Env).With(slices.Collect(maps.Values(server.Env))...)
+	for _, header := range server.Headers {
+		secrets = secrets.With(strings.Fields(header)...)
+	}
+	for i, shown := range listed.Args {
+		if shown != any(server.Args[i]) {
+			secrets = secrets.With(server.Args[i])
+		}
+	}
+	listed.Error = configure.Mask(secrets.String(err.Error()))
 }
 
 func (a *app) listServers() error {
@@ -73,11 +114,20 @@ func (a *app) listServers() error {
 		a.println("There is no MCP server. Add one with harness mcp add NAME -- COMMAND.")
 		return nil
 	}
-	table := a.table("NAME,FROM,SERVER")
+	table := a.table("NAME,FROM,STATUS,SERVER")
 	for _, server := range servers {
-		table.Add(server.Name, show.Path(a.dir, server.File), fmt.Sprintln(append([]any{cmp.Or(server.URL, server.Command)}, server.Args...)...))
+		status := "fails"
+		if server.Works {
+			status = "works, " + show.Plural(server.Tools, "tool")
+		}
+		table.Add(server.Name, show.Path(a.dir, server.File), status, fmt.Sprintln(append([]any{cmp.Or(server.URL, server.Command)}, server.Args...)...))
 	}
 	a.print(table.String())
+	for _, server := range servers {
+		if !server.Works {
+			a.warn(server.Name + ": " + server.Error)
+		}
+	}
 	return nil
 }
 

@@ -32,7 +32,7 @@ func skillsCommand(a *app) *cobra.Command {
 }
 
 func (a *app) installedSkills(s *settings.Settings) ([]skills.Skill, []error) {
-	return skills.Load(skills.UserDir(a.scope.Home), skills.ProjectDir(s.Project))
+	return skills.Load(skills.SkillFolders(a.scope, s.Project)...)
 }
 
 // openSource takes a relative folder from the settings as lying in the project.
@@ -74,12 +74,12 @@ func (a *app) searchSkills(words []string) error {
 	a.warnOf(problems)
 	for _, skill := range installed {
 		switch {
-		case skill.Dir == "":
+		case skill.From.Path == "":
 			add(skill, "shipped")
-		case strings.HasPrefix(skill.Dir, skills.UserDir(a.scope.Home)):
-			add(skill, "user")
-		default:
+		case skill.From.Project:
 			add(skill, "project")
+		default:
+			add(skill, "user")
 		}
 	}
 	if len(words) > 0 {
@@ -161,7 +161,7 @@ func removeSkillCommand(a *app) *cobra.Command {
 			return err
 		}
 		folder := skillFolder(place(), s)
-		installed, _ := skills.Load(folder) // one that can't be read has no name to go by
+		installed, _ := skills.Load(skills.Folder{Path: folder}) // one that can't be read has no name to go by
 		i := slices.IndexFunc(installed, named(args[0]))
 		if i < 0 || installed[i].Dir == "" {
 			return misuse("there is no skill %q in %s: harness skills says where each is, and --project removes a project's", args[0], show.Path(a.dir, folder))

@@ -64,6 +64,14 @@ func decodeMCP(text []byte) (map[string]any, error) {
 	return map[string]any{"mcp_servers": servers}, nil
 }
 
+// Check returns why the server can't be used, if that is known without trying.
+func (m MCPServer) Check() error {
+	if m.Type == "sse" {
+		return errors.New("give it a streamable HTTP address in place of SSE")
+	}
+	return nil
+}
+
 // Expand returns the server with each ${NAME} and ${NAME:-default} filled in from env.
 func (m MCPServer) Expand(name string, env []string) protocol.MCPServer {
 	server := protocol.MCPServer{

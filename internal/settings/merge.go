@@ -53,7 +53,7 @@ type layer struct {
 // drop a denial, and a server or a runner is replaced whole, since half of each would be neither.
 func (l *layer) layOver(earlier, table map[string]any, at tomlfile.Key) {
 	// These can only narrow permissions, or choose among the user's own providers.
-	harmless := []string{"format_version", "model", "fallback_models", "cheap_model", "effort", "max_turns", "permissions.deny", "permissions.ask"}
+	harmless := []string{"format_version", "provider", "model", "fallback_models", "cheap_model", "effort", "max_turns", "permissions.deny", "permissions.ask"}
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		key := at.With(name)
 		inner, isTable := table[name].(map[string]any)

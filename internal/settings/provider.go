@@ -48,15 +48,17 @@ func findMaker(name string) maker {
 // ErrNoKey is wrapped by the error for a provider whose key is not set.
 var ErrNoKey = errors.New("needs a key")
 
-// Candidate returns the way to reach a model named "provider/model", with the key that env or the settings hold.
+// Candidate returns the way to reach a model, named as [Settings.FullName] takes it, with the key that env or the settings hold.
 func (s *Settings) Candidate(model string, env []string) (protocol.Candidate, error) {
+	model, err := s.FullName(model, env, nil)
+	if err != nil {
+		return protocol.Candidate{}, err
+	}
 	name, id, _ := strings.Cut(model, "/")
 	if name == "" || id == "" {
-		return protocol.Candidate{}, fmt.Errorf("the model %q must be written provider/model, such as anthropic/%s", model, catalog.Kept("anthropic").DefaultModel)
+		return protocol.Candidate{}, errNeedsProvider(model)
 	}
-	if _, own := s.Providers[name]; name == "gemini" && !own {
-		name = "google"
-	}
+	name = s.providerNamed(name)
 	c, keyVariables := s.reach(name, env)
 	c.Model = id
 	if c.Protocol == "" || c.Service != "" && c.Endpoint == "" {
@@ -75,6 +77,16 @@ func (s *Settings) Candidate(model string, env []string) (protocol.Candidate, er
 		c.ContextTokens = s.Models[name+"/"+id].ContextTokens
 	}
 	return c, nil
+}
+
+func (s *Settings) providerNamed(name string) string {
+	if _, own := s.Providers[name]; own {
+		return name
+	}
+	if name = strings.ToLower(name); name == "gemini" {
+		return "google"
+	}
+	return name
 }
 
 // Reach returns the way to reach a provider, with no model and whether or not it has a key.
@@ -122,32 +134,46 @@ func ollamaURL(host string) string {
 	return u.String()
 }
 
-// ReadyProviders returns the providers that have a key or an endpoint, the makers first.
+// ReadyProviders returns the providers that have a key or an endpoint, the makers first. The one that is set always counts.
 func (s *Settings) ReadyProviders(env []string) []string {
 	var names []string
 	for _, m := range makers() {
 		names = append(names, m.name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
-		if !slices.Contains(names, name) {
+	chosen := s.providerNamed(s.Provider)
+	for _, name := range append(slices.Sorted(maps.Keys(s.Providers)), chosen) {
+		if name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
 		c := s.Reach(name, env)
-		return c.APIKey == "" && (c.Endpoint == "" || name != "ollama" && s.Providers[name].Endpoint == "")
+		return name != chosen && c.APIKey == "" && (c.Endpoint == "" || name != "ollama" && s.Providers[name].Endpoint == "")
+	})
+}
+
+// Servers returns the ready providers that are servers of the user's own, whose models no catalogue knows.
+func (s *Settings) Servers(env []string) []string {
+	return slices.DeleteFunc(s.ReadyProviders(env), func(name string) bool {
+		c := s.Reach(name, env)
+		compatible := c.Provider == "openai" && c.Endpoint != "" && c.Endpoint != catalog.Kept(name).Endpoint
+		return !compatible && c.Protocol != protocol.WireOllamaChat
 	})
 }
 
 // ErrNoModel says that nothing tells which model the built-in agent is to use.
 var ErrNoModel = errors.New("no model is set up: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, or choose a local model such as ollama/qwen3")
 
-// DefaultModel returns the built-in agent's model: the one that is set, else the default of the first provider with a key.
+// DefaultModel returns the built-in agent's model: the one that is set, else the default of the provider that is set, else of the first with a key.
 func (s *Settings) DefaultModel(env []string) (string, error) {
 	if s.Model != "" && (s.Agent == "" || s.Agent == "harness") {
 		return s.Model, nil
 	}
-	for _, name := range s.ReadyProviders(env) {
+	providers := s.ReadyProviders(env)
+	if s.Provider != "" {
+		providers = []string{s.providerNamed(s.Provider)}
+	}
+	for _, name := range providers {
 		if model := catalog.Kept(name).DefaultModel; model != "" {
 			return name + "/" + model, nil
 		}

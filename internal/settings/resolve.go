@@ -33,7 +33,7 @@ func Resolve(at scope.Scope) *Resolved {
 }
 
 func load(at scope.Scope) (*Settings, error) {
-	s := &Settings{}
+	s := &Settings{home: at.Home}
 	paths := []string{UserFile(at.Home)}
 	if at.Dir != "" {
 		s.Project = findProject(at.Home, at.Dir)
@@ -59,6 +59,7 @@ func load(at scope.Scope) (*Settings, error) {
 	if err := s.merge(files, paths[0]); err != nil {
 		return nil, err
 	}
+	s.placeModel()
 	return s, nil
 }
 

@@ -16,7 +16,8 @@ type Settings struct {
 	FormatVersion int `toml:"format_version"`
 
 	Agent          string   `toml:"agent"`
-	Model          string   `toml:"model"` // of Agent, or of the built-in agent if that is not set
+	Provider       string   `toml:"provider" also:"default_provider"` // of the built-in agent's models that name none
+	Model          string   `toml:"model" also:"default_model"`       // of Agent, or of the built-in agent if that is not set
 	FallbackModels []string `toml:"fallback_models"`
 	CheapModel     string   `toml:"cheap_model"`
 	Effort         string   `toml:"effort"`
@@ -36,6 +37,8 @@ type Settings struct {
 	Trusted  bool                   `toml:"-"`
 	Values   []Value                `toml:"-"` // all that was set, in the order of the keys
 	Warnings []*tomlfile.Diagnostic `toml:"-"` // what was passed over, and why
+
+	home string
 }
 
 // A Provider is a model API of the user's own, or changes to a known one.
@@ -75,14 +78,6 @@ type Web struct {
 	SearchURL       string   `toml:"search_url"`    // holds {query}
 	SearchKeyEnv    string   `toml:"search_key_env"`
 	SearchKeyHeader string   `toml:"search_key_header"`
-}
-
-// A Hook is a command that the built-in agent runs at an event.
-type Hook struct {
-	Event          string `toml:"event"`
-	Matcher        string `toml:"matcher"`
-	Command        string `toml:"command"`
-	TimeoutSeconds int    `toml:"timeout_seconds"`
 }
 
 // A Value is one setting and where it came from.

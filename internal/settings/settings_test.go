@@ -170,7 +170,7 @@ models."ollama/q:7b".context_tokens = 9000`)
 		assert.Equal(t, want, got)
 	}
 	for model, want := range map[string]string{
-		"sonnet": "provider/model", "anthropic/x": "set ANTHROPIC_API_KEY", "paid/x": "set PAID",
+		"sonet": "provider/model", "anthropic/x": "set ANTHROPIC_API_KEY", "paid/x": "set PAID",
 		"groq/x": "set GROQ_API_KEY", "nobody/x": "[providers.nobody]", "half/x": "[providers.half]",
 	} {
 		_, err := s.Candidate(model, env)

@@ -25,16 +25,38 @@ type reader interface {
 	event(event gjson.Result) (last bool, err error)
 }
 
+// newClient is not the SDK's own, which reads keys, organisations and addresses from the environment.
+func newClient(httpClient *http.Client, candidate protocol.Candidate) sdk.Client {
+	client := sdk.Client{Options: []option.RequestOption{
+		option.WithBaseURL(cmp.Or(candidate.Endpoint, "https://api.openai.com/v1/")),
+		option.WithHTTPClient(httpClient), option.WithMaxRetries(0),
+	}}
+	if candidate.APIKey != "" {
+		client.Options = append(client.Options, option.WithAPIKey(candidate.APIKey))
+	}
+	return client
+}
+
+// Models lists the models that a server has.
+func Models(ctx context.Context, httpClient *http.Client, candidate protocol.Candidate) (ids []string, err error) {
+	client := newClient(httpClient, candidate)
+	var response *http.Response
+	if err := client.Get(ctx, "models", nil, &response); err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	list, err := wire.ReadWhole(response)
+	for _, id := range list.Get("data.#.id").Array() {
+		if id.Str != "" {
+			ids = append(ids, id.Str)
+		}
+	}
+	return ids, err
+}
+
 func sender(r *wire.Request, path string, params any, newReader func(*wire.Reply) reader) wire.Send {
 	return func(ctx context.Context, httpClient *http.Client, reply *wire.Reply) error {
-		// Not NewClient, which reads keys, organisations and addresses from the environment.
-		client := sdk.Client{Options: []option.RequestOption{
-			option.WithBaseURL(cmp.Or(r.Endpoint, "https://api.openai.com/v1/")),
-			option.WithHTTPClient(httpClient), option.WithMaxRetries(0),
-		}}
-		if r.APIKey != "" {
-			client.Options = append(client.Options, option.WithAPIKey(r.APIKey))
-		}
+		client := newClient(httpClient, r.Candidate)
 		if r.Stream {
 			client.Options = append(client.Options, option.WithJSONSet("stream", true))
 		}

@@ -22,6 +22,7 @@ type Model struct {
 	CacheWrite      *float64 `toml:"cache_write_price" json:"cacheWrite,omitempty"` // Input, if nil
 	TextTools       bool     `toml:"text_tools" json:"-"`                           // it has no native tool calls
 	Reasons         bool     `toml:"-" json:"reasons,omitempty"`
+	Blind           bool     `toml:"-" json:"blind,omitempty"`   // it takes no images
 	Efforts         []string `toml:"-" json:"efforts,omitempty"` // none for a model that reasons within a budget of tokens
 }
 
@@ -93,7 +94,7 @@ func (x Index) Lookup(provider, id string) (Model, bool) {
 	if !ok {
 		return listed, known
 	}
-	added.ID, added.Reasons, added.Efforts = id, listed.Reasons, listed.Efforts
+	added.ID, added.Reasons, added.Efforts, added.Blind = id, listed.Reasons, listed.Efforts, listed.Blind
 	added.Name = cmp.Or(listed.Name, id)
 	added.ContextTokens = cmp.Or(added.ContextTokens, listed.ContextTokens)
 	added.MaxOutputTokens = cmp.Or(added.MaxOutputTokens, listed.MaxOutputTokens)

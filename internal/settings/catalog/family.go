@@ -79,3 +79,26 @@ func forerunner(models []Model, name Name) Model {
 	}
 	return ofBrand
 }
+
+// Named returns the ids that a bare name may stand for at a provider: the name itself, if that is a model's,
+// or else the latest model of each maker's family of that name, such as sonnet.
+func (x Index) Named(provider, name string) (ids []string) {
+	name, _, _ = strings.Cut(name, "[") // Claude Code's tag, which no API takes
+	if _, known := x.Lookup(provider, name); known {
+		return []string{name}
+	}
+	for _, brand := range []string{"claude", "gpt", "gemini"} {
+		var latest string
+		for _, model := range x.Models(provider) {
+			other := ParseName(model.ID)
+			isLater := latest == "" || !ParseName(latest).AtLeast(other.Version...)
+			if other.Brand == brand && name != "" && strings.EqualFold(other.Family, name) && !strings.Contains(model.ID, ":") && isLater {
+				latest = model.ID
+			}
+		}
+		if latest != "" {
+			ids = append(ids, latest)
+		}
+	}
+	return ids
+}

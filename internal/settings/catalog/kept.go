@@ -49,7 +49,7 @@ var kept = sync.OnceValue(func() map[string]Provider {
 func convert(listed catwalk.Model) Model {
 	model := Model{
 		ID: listed.ID, Name: listed.Name, ContextTokens: listed.ContextWindow, MaxOutputTokens: listed.DefaultMaxTokens,
-		Reasons: listed.CanReason, Efforts: listed.ReasoningLevels,
+		Reasons: listed.CanReason, Efforts: listed.ReasoningLevels, Blind: !listed.SupportsImages,
 	}
 	// The catalogue writes 0 for a subscription and for a price that it lacks. Neither is free.
 	if listed.CostPer1MIn <= 0 || listed.CostPer1MOut <= 0 {

@@ -18,11 +18,11 @@ func folder(t *testing.T, name, text string) string {
 }
 
 func TestLaterSkillsReplaceEarlierOnes(t *testing.T) {
-	found, problems := Load(folder(t, "debug", "---\ndescription: Mine\n---\nBody"), folder(t, "broken", "---\nname: x\n---"), "nowhere")
+	found, problems := Load(Folder{Path: folder(t, "debug", "# Mine\nBody")}, Folder{Path: folder(t, "broken", "---\nname: x\n---")}, Folder{Path: "nowhere"})
 	require.Len(t, found, 3)
 	assert.Equal(t, "commit debug review-pr", found[0].Name+" "+found[1].Name+" "+found[2].Name)
 	assert.Equal(t, "Mine", found[1].Description)
-	assert.Regexp(t, "(?s)^Body.*now.*own files are in .*debug$", found[1].Instructions("now"))
+	assert.Regexp(t, "(?s)^# Mine\nBody.*now.*own files are in .*debug$", found[1].Instructions("now"))
 	require.Len(t, problems, 1)
 	assert.ErrorContains(t, problems[0], "needs a description")
 }
@@ -44,9 +44,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func FuzzParseDocument(f *testing.F) {
 	f.Add("---\nname: ../a\ndescription: &a [*a]\ntools: [Read, Grep]\n---\nbody")
 	f.Fuzz(func(t *testing.T, text string) {
-		if d, err := ParseDocument(text, "name"); err == nil {
-			assert.Regexp(t, `^[\w-]+$`, d.Name)
-			assert.NotContains(t, d.Description, "\n")
+		if skill, err := parse(text, "name/SKILL.md", false); err == nil {
+			assert.Regexp(t, `^[^./\\\s][^/\\\s]*$`, skill.Name)
+			assert.NotContains(t, skill.Description, "\n")
 		}
 	})
 }

@@ -77,7 +77,7 @@ func (d *Document) respell(value, earlier any, t reflect.Type, path Key) any {
 		d.warn(Duplicate, path, "is set twice, in two spellings; remove one")
 	}
 	if len(table) > 0 && t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct {
-		value = []any{table} // people write [hooks] for one of [[hooks]]
+		value = itemsOf(table, t.Elem())
 	}
 	if list, ok := value.([]any); ok && t.Kind() == reflect.Slice {
 		items := make([]any, len(list))
@@ -101,6 +101,20 @@ func (d *Document) respell(value, earlier any, t reflect.Type, path Key) any {
 		}
 	}
 	return proper
+}
+
+// A Tabled is an item of a list that people also write as a table, in ways of its own.
+type Tabled interface {
+	// Items returns the list that table stands for.
+	Items(table map[string]any) []any
+}
+
+// itemsOf reads a table that stands where a list belongs, as [hooks] does for one of [[hooks]].
+func itemsOf(table map[string]any, item reflect.Type) []any {
+	if tabled, ok := reflect.Zero(item).Interface().(Tabled); ok {
+		return tabled.Items(table)
+	}
+	return []any{table}
 }
 
 func (d *Document) warn(kind Kind, key Key, text string) {

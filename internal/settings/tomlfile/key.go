@@ -38,7 +38,7 @@ func Bare(name string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
 }
 
-// A Schema is the keys that a file may have: the toml tags of a struct.
+// A Schema is the keys that a file may have: the toml tags of a struct. A field's tag `also` gives another name for it.
 type Schema struct{ root reflect.Type }
 
 // SchemaOf returns the schema of files that are decoded into a T.
@@ -76,7 +76,7 @@ func member(table reflect.Type, written string) (proper string, inner reflect.Ty
 	case table.Kind() == reflect.Struct:
 		for _, field := range reflect.VisibleFields(table) {
 			key := field.Tag.Get("toml")
-			if key != "-" && key != "" && Bare(key) == bare {
+			if key != "-" && key != "" && (Bare(key) == bare || bare != "" && Bare(field.Tag.Get("also")) == bare) {
 				return key, field.Type
 			}
 		}

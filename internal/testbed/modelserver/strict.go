@@ -16,7 +16,7 @@ type rule func(r Request, body gjson.Result) string
 func (r Request) refusal() string {
 	rules := map[API][]rule{
 		Messages:        {callsAreAnswered, schemasArePlain, blocksAreSound, thinkingSuitsTheModel, userSpeaksLast, thinkingIsAsItWas},
-		Responses:       {callsAreAnswered, schemasArePlain, reasoningIsWhole},
+		Responses:       {callsAreAnswered, schemasArePlain, reasoningIsWhole, strictToolsAreClosed},
 		ChatCompletions: {callsAreAnswered, schemasArePlain, reasoningSuitsTheService},
 		Gemini:          {responsesMatchCalls, callsAreSigned},
 	}[r.API]

@@ -28,12 +28,13 @@ type Pool struct {
 
 	mu       sync.Mutex
 	tools    [][]tool.Tool // by server
+	notes    []string      // what each server says of how to use them
 	problems []string
 }
 
 // NewPool returns a pool of servers whose commands run in dir, in env.
 func NewPool(configs []protocol.MCPServer, dir string, env []string) *Pool {
-	p := &Pool{tools: make([][]tool.Tool, len(configs))}
+	p := &Pool{tools: make([][]tool.Tool, len(configs)), notes: make([]string, len(configs))}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	for _, config := range configs {
 		p.servers = append(p.servers, &server{config: config, dir: dir, env: env})
@@ -78,11 +79,11 @@ func (p *Pool) follow(i int, listed func()) {
 	}
 	defer s.close()
 	for {
-		if tools, err := s.list(p.ctx); err != nil {
+		if tools, notes, err := s.list(p.ctx); err != nil {
 			p.report("The MCP server %s is left out: %v", s.config.Name, err)
 		} else {
 			p.mu.Lock()
-			p.tools[i] = tools
+			p.tools[i], p.notes[i] = tools, notes
 			p.mu.Unlock()
 		}
 		listed()
@@ -114,6 +115,26 @@ func (p *Pool) Tools() []tool.Tool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Concat(p.tools...)
+}
+
+// Instructions returns what the servers say of their tools, for those of which the model has some tool.
+func (p *Pool) Instructions(has func(tool string) bool) (sections []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, notes := range p.notes {
+		if notes != "" && slices.ContainsFunc(p.tools[i], func(t tool.Tool) bool { return has(t.Name) }) {
+			sections = append(sections, fmt.Sprintf("The MCP server %s says of its tools:\n\n%s", p.servers[i].config.Name, notes))
+		}
+	}
+	return sections
+}
+
+// Check starts a server, counts its tools, and ends it.
+func Check(ctx context.Context, config protocol.MCPServer, dir string, env []string) (int, error) {
+	s := &server{config: config, dir: dir, env: env, changed: func() {}}
+	defer s.close()
+	tools, _, err := s.list(ctx)
+	return len(tools), err
 }
 
 // Close ends the servers.

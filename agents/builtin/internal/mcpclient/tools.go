@@ -18,31 +18,32 @@ import (
 )
 
 const (
-	mostTools          = 2000 // of one server
-	longestDescription = 2000
+	mostTools           = 2000 // of one server
+	longestDescription  = 2000
+	longestInstructions = 8000
 )
 
-func (s *server) list(ctx context.Context) ([]tool.Tool, error) {
+func (s *server) list(ctx context.Context) (tools []tool.Tool, instructions string, err error) {
 	session, err := s.session(ctx)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	if offered := session.InitializeResult(); offered != nil && offered.Capabilities != nil && offered.Capabilities.Tools == nil {
-		return nil, nil
+	offered := protocol.OrZero(session.InitializeResult())
+	if offered.Capabilities != nil && offered.Capabilities.Tools == nil {
+		return nil, "", nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	var tools []tool.Tool
 	for listed, err := range session.Tools(ctx, nil) {
 		if err != nil {
-			return nil, errors.New(s.withoutAddress(err))
+			return nil, "", errors.New(s.withoutAddress(err))
 		}
 		if tools = append(tools, s.adapt(listed)); len(tools) == mostTools {
 			break
 		}
 	}
 	slices.SortFunc(tools, func(a, b tool.Tool) int { return strings.Compare(a.Name, b.Name) })
-	return tools, nil
+	return tools, quote.CutEnd(strings.TrimSpace(offered.Instructions), longestInstructions), nil
 }
 
 func (s *server) adapt(listed *mcp.Tool) tool.Tool {

@@ -3,9 +3,7 @@ package permit
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
@@ -26,6 +24,7 @@ const (
 
 // A Policy does not change, and may be used from many goroutines. Its folders are real paths.
 type Policy struct {
+	Extra    []string // folders that count as the project's
 	Readable []string // beside the project: read unasked
 	Memory   string   // read and written unasked
 	Writable []string // beside the project: written unasked when unattended
@@ -97,16 +96,17 @@ func (p *Policy) Decide(mode protocol.PermissionMode, name string, call *tool.Ca
 	denied, denial := p.touches(p.deny, r)
 	asked, asking := p.touches(p.ask, r)
 	changesThings := call.Effect != tool.Harmless && call.Effect != tool.Reads && call.Effect != tool.Fetches
+	onlyReads := sync.OnceValue(func() bool { return call.Effect == tool.Executes && p.onlyReads(call) })
 	switch {
 	case denied == yes:
 		return Deny, fmt.Sprintf("the user's rule %s denies it", denial)
-	case mode == protocol.ModePlan && changesThings:
+	case mode == protocol.ModePlan && changesThings && !onlyReads():
 		return Deny, "this session is in plan mode, which only reads"
 	case denied == maybe:
 		return Ask, fmt.Sprintf("it can't be told in advance whether the user's rule %s denies it", denial)
 	case asked != no:
 		return Ask, fmt.Sprintf("the user's rule %s wants it approved", asking)
-	case mode == protocol.ModeBypass || p.allows(r):
+	case mode == protocol.ModeBypass || p.allows(r) || mode != protocol.ModeUnattended && onlyReads():
 		return Allow, ""
 	default:
 		return p.byMode(mode, r)
@@ -119,13 +119,13 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 	case tool.Harmless:
 		return Allow, ""
 	case tool.Reads:
-		if file := tool.Real(r.Subject); unattended || fspath.Within(file, p.project, p.Memory) || fspath.Within(file, p.Readable...) {
+		if unattended || p.mayRead(tool.Real(r.Subject)) {
 			return Allow, ""
 		}
 		return Ask, "it is outside the project"
 	case tool.Writes:
 		file := tool.Real(r.Subject)
-		switch inside := fspath.Within(file, p.project); {
+		switch inside := fspath.Within(file, p.workFolders()...); {
 		case fspath.Within(file, p.Memory):
 			return Allow, ""
 		case inside && p.protected(file):
@@ -148,11 +148,11 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 	return Ask, "it needs the user's approval"
 }
 
-func (p *Policy) protected(file string) bool {
-	rel, _ := filepath.Rel(p.project, file)
-	return slices.ContainsFunc(strings.Split(strings.ToLower(filepath.ToSlash(rel)), "/"), func(name string) bool {
-		return name == ".git" || name == ".harness" || name == ".mcp.json"
-	})
+// workFolders returns the folders that the session works in.
+func (p *Policy) workFolders() []string { return append([]string{p.project}, p.Extra...) }
+
+func (p *Policy) mayRead(file string) bool {
+	return fspath.Within(file, slices.Concat(p.workFolders(), p.Readable, []string{p.Memory})...)
 }
 
 // touches returns the restricting rule that most surely applies.
@@ -240,31 +240,24 @@ func (p *Policy) Hides(root, file string) bool {
 	return slices.ContainsFunc(p.deny, isRead) || slices.ContainsFunc(p.ask, func(r rule) bool { return isRead(r) && !r.touchesPath(root) })
 }
 
+// NamesFile reports whether a rule picks a file out as one that is not to be read unasked.
+func (p *Policy) NamesFile(file string) bool {
+	return slices.ContainsFunc(slices.Concat(p.deny, p.ask), func(r rule) bool { return r.tool == "Read" && !r.all && r.touchesPath(file) })
+}
+
+// Covers reports whether one of the rules that allow matches a call.
+func (p *Policy) Covers(name string, call *tool.Call) bool {
+	r := request{Call: call, name: family(name)}
+	if call.Effect == tool.Executes {
+		r.line = parseLine(call.Subject)
+	}
+	return p.allows(r)
+}
+
 // Restricted reports whether a rule denies a call or wants it approved.
 func (p *Policy) Restricted(name string, effect tool.Effect, subject string) bool {
 	r := request{Call: &tool.Call{Effect: effect, Subject: subject}, name: name}
 	denied, _ := p.touches(p.deny, r)
 	asked, _ := p.touches(p.ask, r)
 	return max(denied, asked) != no
-}
-
-// Grant says what "always allow" covers when it is the answer to this call: every call that has the same grant.
-// It is empty for a shell line, whose grant is for that line in that folder.
-func (p *Policy) Grant(name string, call *tool.Call) string {
-	switch call.Effect {
-	case tool.Executes:
-		return ""
-	case tool.Writes:
-		file := tool.Real(call.Subject)
-		if fspath.Within(file, p.project) && !p.protected(file) && !p.Restricted(family(name), call.Effect, call.Subject) {
-			return "any edit in the project, except to protected files"
-		}
-		return "any change to " + file
-	case tool.Reads:
-		return "any call of " + name + " on " + tool.Real(call.Subject)
-	}
-	if call.Subject == "" {
-		return "any call of " + name
-	}
-	return "any call of " + name + " for " + call.Subject
 }

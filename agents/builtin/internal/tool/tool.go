@@ -29,6 +29,8 @@ type Tool struct {
 	protocol.Tool
 	Kind     protocol.ToolKind
 	Parallel bool // its calls may run beside those of other such tools
+	// TakesNull says that it reads null as an argument that was left out.
+	TakesNull bool
 
 	// Prepare checks the arguments and says what the call would do. It changes nothing.
 	Prepare func(arguments json.RawMessage) (*Call, error)
@@ -52,7 +54,8 @@ const (
 type Call struct {
 	Effect  Effect
 	Subject string
-	Dir     string // where a shell line runs
+	Dir     string   // where a shell line runs
+	Env     []string // of that shell, if it is known that nothing has altered it
 	Title   string
 	Changes []protocol.Change
 
@@ -66,6 +69,7 @@ type Result struct {
 	Images   protocol.Content
 	Failed   bool
 	ExitCode *int
+	File     string // that was read or changed
 }
 
 // Failf returns a failed result. Its text should tell the model what to do instead.
@@ -77,7 +81,7 @@ func Failf(format string, args ...any) Result {
 func New[In any](name string, kind protocol.ToolKind, description, schema string, prepare func(In) (*Call, error)) Tool {
 	return Tool{
 		Tool: protocol.Tool{Name: name, Description: description, InputSchema: json.RawMessage(gjson.Get(schema, "@ugly").Raw)},
-		Kind: kind, Parallel: kind == protocol.ToolRead || kind == protocol.ToolSearch || kind == protocol.ToolFetch,
+		Kind: kind, TakesNull: true, Parallel: kind == protocol.ToolRead || kind == protocol.ToolSearch || kind == protocol.ToolFetch,
 		Prepare: func(arguments json.RawMessage) (*Call, error) {
 			for _, required := range gjson.Get(schema, "required").Array() {
 				if gjson.GetBytes(arguments, required.Str).Type == gjson.Null {

@@ -1,0 +1,49 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/harnessd/harness/agents/builtin/internal/instructions"
+	"github.com/harnessd/harness/protocol"
+)
+
+func (c *conversation) loadInstructions() {
+	c.finder = &instructions.Finder{Scope: c.scope(), Hidden: c.policy.NamesFile}
+	var problems []string
+	c.instructions, problems = c.finder.Opening()
+	c.warnings = append(c.warnings, problems...)
+}
+
+// tellInstructionsFor gives the model the instructions that hold for files which it has just read or changed.
+func (w *worker) tellInstructionsFor(paths []string) error {
+	var found []instructions.File
+	for _, path := range paths {
+		files, problems := w.finder.For(path)
+		found = append(found, files...)
+		for _, problem := range problems {
+			if _, said := w.noticed.LoadOrStore(problem, true); !said {
+				w.notice(protocol.LevelWarning, "%s", problem)
+			}
+		}
+	}
+	if text := w.untold(found); text != "" {
+		return w.tell(text)
+	}
+	return nil
+}
+
+// untold returns the text of the files that are not in the context, which a summary or a rewind may have taken them out of.
+func (w *worker) untold(files []instructions.File) string {
+	var sections []string
+	for _, file := range files {
+		section := w.keys.String(file.Heading() + file.Text)
+		isTold := func(m protocol.Message) bool {
+			return m.Role == protocol.RoleUser && strings.Contains(m.Content.String(), file.Heading())
+		}
+		if !slices.Contains(sections, section) && !slices.ContainsFunc(w.history.Messages, isTold) {
+			sections = append(sections, section)
+		}
+	}
+	return strings.Join(sections, "\n\n")
+}
