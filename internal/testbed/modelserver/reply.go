@@ -164,6 +164,9 @@ func shellArguments(schema gjson.Result, command string) string {
 }
 
 func filler(field gjson.Result) any {
+	if field.Get(`type.#(=="null")`).Exists() { // as an optional field of a strict tool is
+		return nil
+	}
 	if choice := field.Get("enum.0"); choice.Exists() {
 		return choice.Value()
 	}
