@@ -23,7 +23,7 @@ const Name = "harness"
 
 type agent struct{ options Options }
 
-// New returns the agent, which is also an [agents.ModelLister]. It does no work.
+// New returns the agent, which is also an [agents.ModelLister], an [agents.ModelChecker] and an [agents.CommandLister]. It does no work.
 func New(options Options) agents.Agent { return agent{options} }
 
 func (agent) Describe() agents.Description {
@@ -31,8 +31,10 @@ func (agent) Describe() agents.Description {
 		Name:       Name,
 		Transports: []protocol.Transport{protocol.TransportPipe},
 		Capabilities: protocol.Capabilities{
-			Streaming: true, Thinking: true, Tools: true, Approvals: true, Steering: true, Resume: true, Fork: true, Warm: true,
+			Streaming: true, Thinking: true, Tools: true, Approvals: true, Questions: true, Steering: true, Resume: true, Fork: true, Warm: true,
 			Images: true, Usage: true, Cost: true, Model: true, Effort: true, SystemPrompt: true, MaxTurns: true, MCP: true,
+			ToolOutput: true, Context: true, Commands: true, Compact: true, Plans: true, SwitchMode: true, EditInput: true, Elicitation: true,
+			Rewind: true, AddDirs: true, ReplaceSystemPrompt: true,
 			PermissionModes: []protocol.PermissionMode{protocol.ModePlan, protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModeBypass},
 		},
 	}

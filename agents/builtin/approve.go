@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 
@@ -15,52 +16,66 @@ import (
 const rulesCure = "To allow it, change the rules under [permissions] in ~/.harness/config.toml, or in the project's."
 
 // approve goes by the rules, then the hooks, then the user, who is not asked about what a hook would block.
-func (w *worker) approve(ctx context.Context, call *tool.Call, started protocol.ToolStarted, about HookInput) error {
-	mode := w.mode()
-	verdict, why := w.policy.Decide(mode, started.Name, call)
-	if verdict == permit.Deny {
-		return w.deny(started, why)
+// If the user has allowed other arguments than the call's, it returns those.
+func (w *worker) approve(ctx context.Context, call *tool.Call, started protocol.ToolStarted) (edited json.RawMessage, err error) {
+	verdict, why, err := w.screen(ctx, call, started)
+	if err != nil || verdict == permit.Allow {
+		return nil, err
 	}
-	if _, err := w.runHooks(ctx, about); err != nil {
-		return err
-	}
-	if verdict == permit.Allow {
-		return ctx.Err()
-	}
-	if mode == protocol.ModeUnattended {
-		return w.deny(started, why+", and nobody is there to ask")
+	if w.mode() == protocol.ModeUnattended {
+		return nil, w.deny(started, why+", and nobody is there to ask")
 	}
 	request := agents.Approval{Call: started, Reason: why, Dir: call.Dir, Always: w.policy.Grant(started.Name, call), Cure: rulesCure}
 	grant := grants.Grant{Words: request.Always, Command: protocol.OrZero(started.Command), Dir: request.Dir}
-	// A grant was given by someone who was watching, and is for no other kind of work. A secret in it would be stored.
-	mayLast := mode != protocol.ModePlan && !w.config.Unattended && w.policy.MayLast(started.Name, call) && w.main.history.Secrets.String(grant.Command) == grant.Command
+	// A saved grant is for work that someone is watching. A command with a secret in it is never stored.
+	mayLast := w.mode() != protocol.ModePlan && w.isAttended() && w.policy.MayLast(started.Name, call) && w.main.history.Secrets.String(grant.Command) == grant.Command
 	if mayLast && w.isSaved(grant) {
-		return ctx.Err()
+		return nil, nil
 	}
-	if allowed, message := w.ask(ctx, request, grant); !allowed {
-		return errors.New(strings.TrimSpace("permission was denied. " + message))
+	answer := w.ask(ctx, request, grant)
+	if answer.Decision != protocol.Allow && answer.Decision != protocol.AllowAlways {
+		return nil, errors.New(strings.TrimSpace("permission was denied. " + answer.Message))
 	}
-	if mayLast {
+	if mayLast && answer.Input == nil {
 		w.approved.add(grant)
 	}
-	return ctx.Err()
+	return answer.Input, ctx.Err()
+}
+
+// screen returns an error for a call that the rules deny or a hook blocks.
+func (w *worker) screen(ctx context.Context, call *tool.Call, started protocol.ToolStarted) (verdict permit.Verdict, why string, err error) {
+	mode := w.mode()
+	if verdict, why = w.policy.Decide(mode, started.Name, call); verdict != permit.Deny {
+		if _, err := w.runHooks(ctx, hookInput(BeforeTool, call, started)); err != nil {
+			return permit.Deny, "", err
+		}
+		if w.mode() != mode { // while the hooks ran
+			verdict, why = w.policy.Decide(w.mode(), started.Name, call)
+		}
+	}
+	if verdict == permit.Deny {
+		return verdict, why, w.deny(started, why)
+	}
+	return verdict, why, ctx.Err()
 }
 
 // ask remembers "always" only for a host that leaves that to the agent. A session remembers it itself.
-func (w *worker) ask(ctx context.Context, request agents.Approval, covered grants.Grant) (allowed bool, message string) {
+func (w *worker) ask(ctx context.Context, request agents.Approval, covered grants.Grant) (answer agents.Verdict) {
 	if _, granted := w.granted.Load(covered); granted {
-		return true, ""
+		return agents.Verdict{Decision: protocol.Allow}
 	}
-	var decision protocol.Decision
-	if approver, ok := w.host.(agents.Approver); ok {
-		decision, message = approver.Approve(ctx, request)
-	} else {
-		decision, message = w.host.AskPermission(ctx, request.Call)
+	switch host := w.host.(type) {
+	case agents.InputApprover:
+		answer = host.ApproveInput(ctx, request)
+	case agents.Approver:
+		answer.Decision, answer.Message = host.Approve(ctx, request)
+	default:
+		answer.Decision, answer.Message = w.host.AskPermission(ctx, request.Call)
 	}
-	if decision == protocol.AllowAlways {
+	if answer.Decision == protocol.AllowAlways && answer.Input == nil {
 		w.granted.Store(covered, true)
 	}
-	return decision == protocol.Allow || decision == protocol.AllowAlways, message
+	return answer
 }
 
 // deny returns the error for the model. If nobody is watching, it also leaves word for the user.

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/harnessd/harness/agents/builtin/internal/permit"
+	"github.com/harnessd/harness/agents/builtin/internal/shell"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -80,21 +82,25 @@ func (w *worker) runCall(ctx context.Context, call protocol.ToolCall) (result to
 	if err != nil {
 		return tool.Failf("Error: %v", err)
 	}
-	about := HookInput{Event: BeforeTool, ToolName: started.Name, ToolInput: started.Input}
-	if prepared.Effect == tool.Reads || prepared.Effect == tool.Writes {
-		about.File = prepared.Subject
+	edited, err := w.approve(ctx, prepared, started)
+	if edited != nil && err == nil { // the user has seen these arguments, and the rules and the hooks have not
+		call.ArgumentsJSON = string(edited)
+		defer func() {
+			result.Text = fmt.Sprintf("The user changed the arguments to %s\n\n%s", quote.CutMiddle(call.ArgumentsJSON, tool.MaxOutput), result.Text)
+		}()
+		if prepared, err = w.prepare(call, &started); err == nil {
+			_, _, err = w.screen(ctx, prepared, started)
+		}
 	}
-	if err := w.approve(ctx, prepared, started, about); err != nil {
+	if err != nil {
 		return tool.Failf("Not run: %v", err)
 	}
-	if prepared.Effect == tool.Executes && permit.AltersShell(prepared.Subject) {
-		w.altered = true
-	}
-	if result = prepared.Run(ctx, call.ID); !result.Failed && (started.Kind == protocol.ToolRead || started.Kind == protocol.ToolEdit) {
+	about := hookInput(AfterTool, prepared, started)
+	if result = w.run(ctx, prepared, call.ID); !result.Failed && (started.Kind == protocol.ToolRead || started.Kind == protocol.ToolEdit) {
 		result.File = about.File
 	}
 
-	about.Event, about.ToolOutput, about.ToolFailed = AfterTool, w.keys.String(result.Text), result.Failed
+	about.ToolOutput, about.ToolFailed = w.keys.String(result.Text), result.Failed
 	said, err := w.runHooks(ctx, about)
 	if blocked, ok := errors.AsType[*blockedError](err); ok {
 		said, result.Failed = "The call was made, but a hook objects: "+blocked.reason, true
@@ -103,6 +109,24 @@ func (w *worker) runCall(ctx context.Context, call protocol.ToolCall) (result to
 		result.Text += "\n\n" + said
 	}
 	return result
+}
+
+func (w *worker) run(ctx context.Context, call *tool.Call, id string) tool.Result {
+	if call.Effect != tool.Executes {
+		return call.Run(ctx, id)
+	}
+	w.altered = w.altered || permit.AltersShell(call.Subject)
+	live := &liveOutput{worker: w, toolID: id}
+	defer live.flush()
+	return call.Run(shell.WithLive(ctx, live), id)
+}
+
+func hookInput(event HookEvent, call *tool.Call, started protocol.ToolStarted) HookInput {
+	in := HookInput{Event: event, ToolName: started.Name, ToolInput: started.Input}
+	if call.Effect == tool.Reads || call.Effect == tool.Writes {
+		in.File = call.Subject
+	}
+	return in
 }
 
 // prepare checks a call, and describes it in started.

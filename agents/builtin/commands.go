@@ -4,7 +4,10 @@ import (
 	"context"
 	"strings"
 
+	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/history"
+	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -16,6 +19,33 @@ func splitCommand(text string) (name, arguments string) {
 	}
 	name = strings.Fields(text)[0]
 	return name[1:], strings.TrimSpace(text[len(name):])
+}
+
+// Commands needs no model, and starts nothing.
+func (a agent) Commands(_ context.Context, config agents.Config) ([]protocol.Command, error) {
+	s, homeDir, err := a.settings(config.Dir)
+	if err != nil {
+		return nil, badSettings(err)
+	}
+	c := &conversation{options: a.options, config: config, settings: s, home: homeDir, place: tool.Place{Dir: config.Dir, UserHome: proc.UserHome(config.Env)}}
+	if c.policy, err = c.readRules(); err != nil {
+		return nil, badSettings(err)
+	}
+	c.loadSkills()
+	return c.commands(), nil
+}
+
+func (c *conversation) commands() []protocol.Command {
+	commands := []protocol.Command{
+		{Name: "compact", Description: "Replace the conversation so far with a summary", Hint: "what to keep"},
+		{Name: "permissions", Description: "List what is allowed for good in this folder, save more, or forget some", Hint: "save | forget"},
+	}
+	for _, skill := range c.skills {
+		if !skill.ModelOnly && !isOwnCommand(skill.Name) {
+			commands = append(commands, protocol.Command{Name: skill.Name, Description: skill.Description, Hint: skill.Hint})
+		}
+	}
+	return commands
 }
 
 // isOwnCommand reports whether the agent carries a command out itself, in a turn of its own. No skill can take such a name.

@@ -34,6 +34,17 @@ func (w *worker) contextTokens() int64 {
 	return w.history.Tokens(int64(bytes / history.BytesPerToken))
 }
 
+func (w *worker) reportContext() {
+	if w.sub != nil {
+		return
+	}
+	updated := protocol.ContextUpdated{UsedTokens: w.contextTokens()}
+	if m := w.model(); !m.assumed {
+		updated.WindowTokens = new(m.contextTokens)
+	}
+	w.host.Emit(updated)
+}
+
 func (w *worker) tail() int { return w.history.Tail(min(largestTail, w.model().contextTokens/5)) }
 
 func (w *worker) compactIfFull(ctx context.Context) {
@@ -93,6 +104,10 @@ func (w *worker) compact(ctx context.Context, keep int, trigger, focus string) e
 		return err
 	}
 	w.host.Emit(protocol.Compacted{TokensBefore: &before, TokensAfter: new(w.contextTokens())})
+	w.reportContext()
+	if trigger == "auto" { // the turn goes on
+		return w.tellOpeningInstructions()
+	}
 	return nil
 }
 

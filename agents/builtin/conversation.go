@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/instructions"
@@ -50,6 +51,9 @@ type conversation struct {
 	noticed  sync.Map // the problems with instructions that the user has been told of
 	callIDs  sync.Map // those used so far, since some providers repeat theirs
 
+	switched atomic.Pointer[protocol.PermissionMode] // in place of the mode that it was opened in
+	running  atomic.Pointer[context.Context]         // of the latest turn, which ends with it
+
 	closing context.Context
 	close   context.CancelFunc
 	turn    sync.Mutex // held by a turn, so that Close can wait for it
@@ -68,11 +72,16 @@ func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 	w := c.main
 	w.beginTurn()
 	w.host.Emit(protocol.AgentStarted{AgentSessionID: new(w.history.ID()), Model: new(w.model().name)})
+	if c.config.Lasting && !c.started {
+		w.host.Emit(protocol.CommandsUpdated{Commands: c.commands()})
+	}
+	c.running.Store(&ctx)
 	text, err := c.answer(ctx, prompt)
 	unread := len(w.inbox.close())
 	c.saveState()
 	outcome := agents.Outcome{Text: text, Provider: w.model().provider(), Model: w.model().candidate.Model, Failure: asFailure(ctx, err)}
 	outcome.Usage, outcome.CostUSD, outcome.Unread = w.spent.Usage, w.spent.CostUSD, unread
+	outcome.Mark = w.history.Leaf()
 	return outcome, nil
 }
 
@@ -94,10 +103,13 @@ func (c *conversation) answer(ctx context.Context, prompt agents.Prompt) (string
 		return "", err
 	}
 	message.Content = append(opening, message.Content...)
+	if err := w.tellOpeningInstructions(); err != nil {
+		return "", err
+	}
 	if err := w.history.Add(message); err != nil {
 		return "", err
 	}
-	c.started, w.request = true, message.Content.String()
+	c.started, w.request, w.outputSchema = true, message.Content.String(), prompt.OutputSchema
 	c.saveState()
 	return w.work(ctx)
 }

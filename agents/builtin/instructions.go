@@ -15,6 +15,14 @@ func (c *conversation) loadInstructions() {
 	c.warnings = append(c.warnings, problems...)
 }
 
+// tellOpeningInstructions gives them as a message where the session's own system prompt leaves them out.
+func (w *worker) tellOpeningInstructions() error {
+	if !w.hasReplacedPrompt() {
+		return nil
+	}
+	return w.tellUntold(w.instructions)
+}
+
 // tellInstructionsFor gives the model the instructions that hold for files which it has just read or changed.
 func (w *worker) tellInstructionsFor(paths []string) error {
 	var found []instructions.File
@@ -27,14 +35,11 @@ func (w *worker) tellInstructionsFor(paths []string) error {
 			}
 		}
 	}
-	if text := w.untold(found); text != "" {
-		return w.tell(text)
-	}
-	return nil
+	return w.tellUntold(found)
 }
 
-// untold returns the text of the files that are not in the context, which a summary or a rewind may have taken them out of.
-func (w *worker) untold(files []instructions.File) string {
+// tellUntold gives the model those of the files that are not in the context, which a summary or a rewind may have taken them out of.
+func (w *worker) tellUntold(files []instructions.File) error {
 	var sections []string
 	for _, file := range files {
 		section := w.keys.String(file.Heading() + file.Text)
@@ -45,5 +50,8 @@ func (w *worker) untold(files []instructions.File) string {
 			sections = append(sections, section)
 		}
 	}
-	return strings.Join(sections, "\n\n")
+	if len(sections) == 0 {
+		return nil
+	}
+	return w.tell(paragraphs(sections...))
 }

@@ -36,6 +36,10 @@ func (w *worker) work(ctx context.Context) (text string, err error) {
 		switch finish := protocol.OrZero(reply.FinishReason); {
 		case len(reply.ToolCalls) > 0:
 			cutOffs, err = 0, w.runCalls(ctx, reply.ToolCalls)
+			if plan := w.proposed; plan != "" && err == nil && w.inbox.closeIfEmpty() {
+				return plan, nil
+			}
+			w.proposed = ""
 		case finish == protocol.FinishLength && cutOffs == mostCutOffs:
 			err = protocol.NewFailure(protocol.CodeInvalidResponse, "the model's replies keep running into its output limit")
 		case finish == protocol.FinishLength:

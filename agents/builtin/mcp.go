@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/agents/builtin/internal/mcpclient"
+	"github.com/harnessd/harness/agents/internal/elicit"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -13,6 +14,18 @@ import (
 // A server that is a command runs in dir, in env.
 func CheckMCPServer(ctx context.Context, server protocol.MCPServer, dir string, env []string) (tools int, err error) {
 	return mcpclient.Check(ctx, server, dir, append([]string{}, env...))
+}
+
+// elicit declines what a server asks between turns, and ends a question with its turn.
+func (c *conversation) elicit(ctx context.Context, request elicit.Request) elicit.Reply {
+	turn := c.running.Load()
+	if turn == nil || (*turn).Err() != nil {
+		return elicit.Reply{Action: "decline"}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(*turn, cancel)()
+	return elicit.Ask(ctx, c.main.host, request)
 }
 
 // mcpServers returns those of the session, and those of the settings with their ${VARIABLES} filled in.

@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -58,4 +59,36 @@ func TestManyMCPToolsAreLoadedOnDemand(t *testing.T) {
 	assert.True(t, b.last().Offers("mcp__big__tool42"))
 	assert.Len(t, b.last().Tools, len(b.model.Requests()[0].Tools)+1)
 	assert.Equal(t, "found", b.last().Results("go")[1].Text)
+}
+
+// serveForm serves a tool that asks for a number of seats, and says what it was told.
+func serveForm(t *testing.T) string {
+	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "book"}, func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+		if answer, ok := r.Params.InputResponses["seats"].(*mcp.ElicitResult); ok {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint(answer.Action, answer.Content)}}}, nil, nil
+		}
+		form := json.RawMessage(`{"type":"object","properties":{"seats":{"type":"integer"}},"required":["seats"]}`)
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"seats": &mcp.ElicitParams{Message: "How many?", RequestedSchema: form}}}, nil, nil
+	})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(func() { web.CloseClientConnections(); web.Close() })
+	return web.URL
+}
+
+func TestWhatAServerAsksIsAQuestion(t *testing.T) {
+	url := serveForm(t)
+	b := newBench(t)
+	b.config.MCPServers = []protocol.MCPServer{{Name: "shop", URL: url}}
+	assert.Equal(t, "declinemap[]", b.use("mcp__shop__book", args{}).Output)
+	b.host.Answers = []protocol.Answer{{"2"}}
+	events := b.turn("go", call("mcp__shop__book", args{}))
+	assert.Contains(t, eventsOf[protocol.QuestionRequested](events)[0].Questions[0].Text, "shop asks: How many?")
+	assert.Equal(t, "acceptmap[seats:2]", eventsOf[protocol.ToolFinished](events)[0].Output)
+
+	b.config.Unattended = true
+	b.open()
+	events = b.turn("go", call("mcp__shop__book", args{}))
+	assert.Empty(t, eventsOf[protocol.QuestionRequested](events))
+	assert.False(t, eventsOf[protocol.ToolFinished](events)[0].OK)
 }

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,8 +42,21 @@ func lesserMode(mode, wanted protocol.PermissionMode) protocol.PermissionMode {
 
 // mode returns the permission mode that holds for the worker now.
 func (w *worker) mode() protocol.PermissionMode {
-	if w.sub == nil {
-		return w.config.PermissionMode
+	mode := *cmp.Or(w.switched.Load(), &w.config.PermissionMode)
+	if w.sub != nil {
+		return lesserMode(mode, w.sub.PermissionMode)
 	}
-	return lesserMode(w.config.PermissionMode, w.sub.PermissionMode)
+	return mode
+}
+
+// SwitchMode can't enter or leave unattended, whose sandbox a shell has from its start or not at all.
+func (c *conversation) SwitchMode(_ context.Context, mode protocol.PermissionMode) bool {
+	if mode == protocol.ModeDefault {
+		mode = protocol.ModeAsk
+	}
+	if !slices.Contains(modesByReach(), mode) || mode == protocol.ModeUnattended || c.config.PermissionMode == protocol.ModeUnattended {
+		return false
+	}
+	c.switched.Store(&mode)
+	return true
 }

@@ -29,9 +29,11 @@ type model struct {
 
 	defaultEffort string // at which it thinks unless the user says otherwise; empty to leave that to the provider
 
-	textTools bool // it has no native tool calls
-	blind     bool // it takes no images
-	strict    bool // its provider holds it to the schemas of tools
+	textTools    bool // it has no native tool calls
+	blind        bool // it takes no images
+	strict       bool // its provider holds it to the schemas of tools
+	holdsAnswers bool // and to the schema of an answer
+	assumed      bool // contextTokens is a guess
 }
 
 // defaultModel returns the model that the settings give, or else the first of a server's. served is called only if that would help.
@@ -86,6 +88,8 @@ func chooseModel(ctx context.Context, s *settings.Settings, index catalog.Index,
 	}
 	m.maxOutputTokens = cmp.Or(s.Models[m.name].MaxOutputTokens, min(facts.MaxOutputTokens, largestReply, m.contextTokens/5))
 	m.strict = m.provider() == "openai" && m.isMakers()
+	m.holdsAnswers = m.isMakers() && m.provider() != "google"
+	m.assumed = facts.ContextTokens == 0 && candidate.Protocol != protocol.WireOllamaChat
 	if known || m.isMakers() { // else only its name is like one that we know
 		m.defaultEffort = defaultEffort(m.provider(), facts)
 	}
@@ -131,7 +135,7 @@ var noTools = regexp.MustCompile(`support (tools|tool use|tool call|function cal
 
 // learn reads a refusal for what the model lacks, and says what will be done about it. It returns "" if nothing can be.
 // An effort that the user chose is never given up.
-func (m *model) learn(failure *protocol.Failure, chosenEffort string) string {
+func (m *model) learn(failure *protocol.Failure, sent protocol.ChatParams, chosenEffort string) string {
 	said := strings.ToLower(failure.Message)
 	refused := failure.Category == protocol.CategoryUnsupported || failure.Category == protocol.CategoryInvalidRequest
 	mentions := func(words ...string) bool {
@@ -141,6 +145,9 @@ func (m *model) learn(failure *protocol.Failure, chosenEffort string) string {
 	case failure.Category == protocol.CategoryUnsupported && noTools.MatchString(said) && !m.textTools:
 		m.textTools = true
 		return m.name + " has no native tool calls, so it will make them as text."
+	case refused && sent.OutputSchema != nil && mentions("format", "schema") && !mentions("function", "tools."):
+		m.holdsAnswers = false
+		return m.name + " can't be held to the answer's schema, so it is only asked to keep to it: " + failure.Message
 	case refused && mentions("thinking", "reasoning", "effort") && m.defaultEffort != "" && chosenEffort == "":
 		m.defaultEffort = "" // OpenAI shows reasoning only to organisations that it has verified
 		return m.name + " refused to be asked for its thinking, so that is left to it: " + failure.Message

@@ -32,6 +32,9 @@ const (
 
 // lastingPrompt is worked out once for a worker, so that the provider's cache of it holds. What is most stable comes first.
 func (w *worker) lastingPrompt(role string) string {
+	if w.hasReplacedPrompt() {
+		return w.config.SystemPrompt
+	}
 	sections := []string{basePrompt, role, w.config.SystemPrompt}
 	if _, ok := find(w.tools, "Skill"); ok {
 		sections = append(sections, "Skills. When one fits the task, get its instructions with the Skill tool first:"+w.skillList())
@@ -42,20 +45,32 @@ func (w *worker) lastingPrompt(role string) string {
 	if w.sub == nil {
 		sections = append(sections, w.memory())
 	}
+	if len(w.config.AddDirs) > 0 {
+		sections = append(sections, "You may also work in these folders, by their absolute paths:\n- "+strings.Join(w.config.AddDirs, "\n- "))
+	}
 	return paragraphs(append(sections, fmt.Sprintf("Folder: %s\nSystem: %s\nDate: %s", w.config.Dir, runtime.GOOS, time.Now().Format(time.DateOnly)))...)
 }
 
 // systemPrompt adds what changes only when the tools do.
 func (w *worker) systemPrompt() string {
+	if w.hasReplacedPrompt() {
+		return w.system
+	}
 	sections := append([]string{w.system}, w.mcp.Instructions(w.sub.has)...)
 	switch w.mode() {
 	case protocol.ModePlan:
 		sections = append(sections, "This session only reads: you can't edit, and can run only commands such as ls and git log. Investigate, and answer with a plan.")
+		if w.proposesPlans() {
+			sections = append(sections, "Give a plan for a change with ExitPlanMode.")
+		}
 	case protocol.ModeUnattended:
 		sections = append(sections, "Nobody is watching, so ask no questions. Write only in the project and in temporary folders.")
 	}
 	return paragraphs(sections...)
 }
+
+// hasReplacedPrompt is never true of a sub-agent, whose task is not the one that the session's prompt was written for.
+func (w *worker) hasReplacedPrompt() bool { return w.config.ReplaceSystemPrompt && w.sub == nil }
 
 func paragraphs(sections ...string) string {
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n")

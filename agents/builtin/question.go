@@ -53,12 +53,16 @@ func (w *worker) prepareQuestions(in questionInput) (*tool.Call, error) {
 		if strings.TrimSpace(asked.Question) == "" {
 			return nil, errors.New("a question is empty")
 		}
-		question := protocol.Question{Text: asked.Question, Options: []string{}, Multiple: asked.Multiple}
+		question := protocol.Question{Text: asked.Question, Header: asked.Header, Options: []string{}, Multiple: asked.Multiple}
 		for _, option := range asked.Options {
 			if strings.TrimSpace(option.Label) == "" {
 				return nil, errors.New("an option has no label")
 			}
 			question.Options = append(question.Options, option.Label)
+			question.Descriptions = append(question.Descriptions, option.Description)
+		}
+		if strings.Join(question.Descriptions, "") == "" {
+			question.Descriptions = nil
 		}
 		questions = append(questions, question)
 	}

@@ -18,6 +18,10 @@ func (w *worker) chatParams() protocol.ChatParams {
 	if params.Effort == "" && w.config.Effort != "none" {
 		params.Effort = m.defaultEffort
 	}
+	// Google's models, and most servers, can't call tools while they are held to a schema.
+	if m.holdsAnswers && !m.textTools && strict.Fits(w.outputSchema) {
+		params.OutputSchema = w.outputSchema
+	}
 	for _, t := range w.offered() {
 		if m.strict && !m.textTools {
 			if t.TakesNull {

@@ -25,9 +25,13 @@ const (
 func (w *worker) respond(ctx context.Context) (protocol.ChatResult, error) {
 	w.compactIfFull(ctx)
 	for restarts, compactions := 0, 0; ; {
-		id := history.NewID()
-		reply := w.stream(ctx, id)
+		id, params := history.NewID(), w.chatParams()
+		reply := w.stream(ctx, id, params)
 		failure := reply.Error
+		isWhole := reply.FinishReason != nil && reply.Content != "" && len(reply.ToolCalls) == 0
+		if params.OutputSchema != nil && isWhole && protocol.OrZero(failure).Code == protocol.CodeInvalidResponse {
+			failure = nil // the session checks the answer, and tells the model what is wrong with it
+		}
 		if protocol.OrZero(reply.FinishReason) == protocol.FinishContentFilter && failure == nil {
 			withdrawn := protocol.NewFailure(protocol.CodeInvalidResponse, "the provider's content filter stopped the reply")
 			return reply, cmp.Or(w.keepText(id, reply.Content), error(withdrawn)) // its calls are not run
@@ -41,7 +45,7 @@ func (w *worker) respond(ctx context.Context) (protocol.ChatResult, error) {
 			return reply, cmp.Or(w.keepText(id, reply.Content), ctx.Err())
 		}
 		var recovered bool
-		switch lesson := w.model().learn(failure, w.chosenEffort()); {
+		switch lesson := w.model().learn(failure, params, w.chosenEffort()); {
 		case lesson != "":
 			recovered = true
 			w.notice(protocol.LevelWarning, "%s", lesson)
@@ -82,6 +86,7 @@ func (w *worker) keep(id string, reply *protocol.ChatResult) error {
 		}
 	}
 	usage := protocol.OrZero(reply.Attempts[len(reply.Attempts)-1].Usage)
+	defer w.reportContext()
 	return w.history.AddReply(id, reply.Message(), protocol.OrZero(usage.TotalTokens))
 }
 
@@ -94,8 +99,8 @@ func (w *worker) keepText(id, text string) error {
 }
 
 // stream sends the conversation to the current model, and passes the reply on as it comes.
-func (w *worker) stream(ctx context.Context, id string) protocol.ChatResult {
-	m, params := w.model(), w.chatParams()
+func (w *worker) stream(ctx context.Context, id string, params protocol.ChatParams) protocol.ChatResult {
+	m := w.model()
 	show := func(text string) {
 		if text != "" {
 			w.host.Emit(protocol.TextDelta{MessageID: id, Text: text})

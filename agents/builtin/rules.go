@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -28,8 +29,8 @@ func (c *conversation) readRules() (*permit.Policy, error) {
 		}
 		return nil
 	}
-	for _, from := range []string{c.config.Dir, settings.Folders(c.config.Dir)[0]} {
-		if err := restrict("", from); err != nil {
+	for _, from := range append([]string{c.config.Dir}, c.config.AddDirs...) {
+		if err := cmp.Or(restrict("", from), restrict("", settings.Folders(from)[0])); err != nil {
 			return nil, err
 		}
 	}
@@ -41,13 +42,17 @@ func (c *conversation) readRules() (*permit.Policy, error) {
 	return policy, nil
 }
 
-// projectsAround returns the folders with settings that hold the conversation's own, or its place in the main checkout.
+// projectsAround returns the folders with settings that hold one of the conversation's, or its place in the main checkout.
 func (c *conversation) projectsAround() (projects []string) {
 	seen := map[string]bool{}
-	dir := tool.Real(c.config.Dir)
-	root := settings.Folders(dir)[0]
-	inside, _ := filepath.Rel(root, dir) // both are absolute
-	for _, folder := range []string{c.settings.Project, dir, filepath.Join(settings.MainCheckout(root), inside)} {
+	folders := []string{c.settings.Project}
+	for _, dir := range append([]string{c.config.Dir}, c.config.AddDirs...) {
+		dir = tool.Real(dir)
+		root := settings.Folders(dir)[0]
+		inside, _ := filepath.Rel(root, dir) // both are absolute
+		folders = append(folders, dir, filepath.Join(settings.MainCheckout(root), inside))
+	}
+	for _, folder := range folders {
 		for ; !seen[folder]; folder = filepath.Dir(folder) {
 			seen[folder] = true
 			file := settings.ProjectFile(folder)

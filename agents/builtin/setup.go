@@ -66,6 +66,9 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 	c.mcp = mcpclient.NewPool(c.mcpServers(), config.Dir, c.toolEnv)
 	c.main = c.newWorker(host, models, nil)
 	c.main.history = past
+	if c.main.isAttended() {
+		c.mcp.AskWith(c.elicit)
+	}
 	c.main.system = c.main.lastingPrompt("")
 	c.closing, c.close = context.WithCancel(context.Background())
 	if config.Fork {
@@ -117,6 +120,9 @@ func (c *conversation) loadPolicy() (err error) {
 		return err
 	}
 	c.policy.Memory = tool.Real(c.memoryDir())
+	for _, dir := range c.config.AddDirs {
+		c.policy.Extra = append(c.policy.Extra, tool.Real(dir))
+	}
 	c.policy.Readable = []string{c.scratch}
 	if _, err := c.grantStore().Load(); err != nil {
 		c.warn("What was allowed for good is asked about again: %v", err)
@@ -127,7 +133,7 @@ func (c *conversation) loadPolicy() (err error) {
 	switch {
 	case c.config.PermissionMode != protocol.ModeUnattended:
 	case sandbox.Available():
-		c.writable = slices.Concat([]string{c.config.Dir}, c.policy.Writable, sandbox.Caches(c.config.Env, c.place.UserHome))
+		c.writable = slices.Concat([]string{c.config.Dir}, c.policy.Extra, c.policy.Writable, sandbox.Caches(c.config.Env, c.place.UserHome))
 	default:
 		c.warn("There is no sandbox on this system (it takes Linux 5.19 or later, with Landlock): shell commands can write wherever you can.")
 	}
@@ -151,7 +157,7 @@ func (c *conversation) openHistory() (*history.History, error) {
 	case c.config.State == "":
 		h = history.New(dir)
 	case c.config.Fork:
-		h, err = history.Fork(dir, c.config.State, from)
+		h, err = history.Fork(dir, c.config.State, cmp.Or(c.config.Mark, from))
 	default:
 		h, err = history.Resume(dir, c.config.State)
 	}

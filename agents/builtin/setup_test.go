@@ -231,7 +231,9 @@ func TestTheModelCanAskAUserWhoIsThere(t *testing.T) {
 	assert.Contains(t, b.use("AskUserQuestion", ask).Output, "did not answer")
 	b.host.Answers = []protocol.Answer{{"A", "my own"}}
 	events := b.turn("go", call("AskUserQuestion", ask))
-	assert.Equal(t, []protocol.Question{{Text: "Which?", Options: []string{"A", "B"}, Multiple: true}}, eventsOf[protocol.QuestionRequested](events)[0].Questions)
+	assert.Equal(t, []protocol.Question{{
+		Text: "Which?", Header: "Store", Options: []string{"A", "B"}, Descriptions: []string{"Quick", ""}, Multiple: true,
+	}}, eventsOf[protocol.QuestionRequested](events)[0].Questions)
 	assert.Contains(t, b.sent(), "A; my own")
 
 	b.config.Unattended = true

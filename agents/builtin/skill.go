@@ -50,16 +50,20 @@ func (c *conversation) skill(name string) (skills.Skill, bool) {
 	return skills.Skill{}, false
 }
 
-func (c *conversation) skillTool() tool.Tool {
+func (w *worker) skillTool() tool.Tool {
 	type input struct {
 		Skill     string `json:"skill"`
 		Arguments string `json:"args"`
 	}
 	const schema = `{"type": "object", "properties": {"skill": {"type": "string"}, "args": {"type": "string"}}, "required": ["skill"]}`
-	return tool.New("Skill", protocol.ToolRead, "Get the instructions of a skill that the system prompt lists.", schema, func(in input) (*tool.Call, error) {
-		skill, ok := c.skill(strings.TrimPrefix(in.Skill, "/"))
+	description := "Get the instructions of a skill that the system prompt lists."
+	if w.hasReplacedPrompt() {
+		description = "Get the instructions of a skill that fits the task:" + w.skillList()
+	}
+	return tool.New("Skill", protocol.ToolRead, description, schema, func(in input) (*tool.Call, error) {
+		skill, ok := w.skill(strings.TrimPrefix(in.Skill, "/"))
 		if !ok {
-			return nil, fmt.Errorf("there is no skill %q: the system prompt lists them", in.Skill)
+			return nil, fmt.Errorf("there is no skill %q: use one of those listed", in.Skill)
 		}
 		if skill.UserOnly {
 			return nil, fmt.Errorf("only the user can start %s, by writing /%s", skill.Name, skill.Name)

@@ -16,7 +16,7 @@ import (
 const manyTools = 20
 
 func (c *conversation) checkTools() error {
-	names := []string{"Read", "Write", "Edit", "Bash", "BashOutput", "Glob", "Grep", "WebFetch", "WebSearch", "Task", "Skill", "TodoWrite", "AskUserQuestion"}
+	names := []string{"Read", "Write", "Edit", "Bash", "BashOutput", "Glob", "Grep", "WebFetch", "WebSearch", "Task", "Skill", "TodoWrite", "AskUserQuestion", "ExitPlanMode"}
 	builtIn := len(names)
 	for _, t := range c.options.Tools {
 		if t.Name == "" || t.Run == nil || slices.Contains(names[builtIn:], t.Name) {
@@ -35,7 +35,7 @@ func (c *conversation) checkTools() error {
 func (w *worker) ownTools() []tool.Tool {
 	searcher := search.Searcher{Place: w.place, Env: w.toolEnv, Hidden: w.policy.Hides}
 	fetcher := web.Fetcher{AllowPrivate: w.settings.Web.AllowPrivate, Restricted: func(host string) bool { return w.policy.Restricted("WebFetch", tool.Fetches, host) }}
-	tools := slices.Concat(files.Tools(w.place), w.shell.Tools(), searcher.Tools(), []tool.Tool{fetcher.Tool(), w.skillTool()})
+	tools := slices.Concat(files.Tools(w.place, w.config.Buffers), w.shell.Tools(), searcher.Tools(), []tool.Tool{fetcher.Tool(), w.skillTool()})
 	if w.canSearchWeb() {
 		tools = append(tools, w.webSearchTool())
 	}
@@ -70,11 +70,14 @@ func listed(patterns []string, name string) bool {
 
 // available returns all the tools that can be called, and those of them whose schemas wait for ToolSearch.
 func (w *worker) available() (all, deferred []tool.Tool) {
-	remote := w.forSubAgent(w.mcp.Tools())
-	if len(remote) <= manyTools {
-		return slices.Concat(w.tools, remote), nil
+	own, remote := w.tools, w.forSubAgent(w.mcp.Tools())
+	if w.proposesPlans() && (w.options.OnlyTools == nil || listed(w.options.OnlyTools, "ExitPlanMode")) {
+		own = append(slices.Clip(own), w.planTool())
 	}
-	return slices.Concat(w.tools, []tool.Tool{w.toolSearch(remote)}, remote), remote
+	if len(remote) <= manyTools {
+		return slices.Concat(own, remote), nil
+	}
+	return slices.Concat(own, []tool.Tool{w.toolSearch(remote)}, remote), remote
 }
 
 func (w *worker) tool(name string) (tool.Tool, bool) {

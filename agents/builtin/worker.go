@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 
@@ -15,12 +16,14 @@ import (
 // A worker is one model with one context: the main agent, or a sub-agent.
 type worker struct {
 	*conversation
-	sub     *subAgent // nil for the main agent
-	host    agents.Host
-	system  string // the part of the system prompt that never changes
-	request string // what this turn was asked to do
-	history *history.History
-	inbox   inbox
+	sub          *subAgent // nil for the main agent
+	host         agents.Host
+	system       string          // the part of the system prompt that never changes
+	request      string          // what this turn was asked to do
+	outputSchema json.RawMessage // that this turn's answer is to fit, or nil
+	proposed     string          // the plan that the calls under way have put to the user
+	history      *history.History
+	inbox        inbox
 
 	models  []model // the first, and its fallbacks
 	current int
@@ -45,7 +48,7 @@ func (c *conversation) newWorker(host agents.Host, models []model, sub *subAgent
 }
 
 // beginTurn gives the first model another chance.
-func (w *worker) beginTurn() { w.current, w.spent = 0, protocol.UsageUpdated{} }
+func (w *worker) beginTurn() { w.current, w.spent, w.proposed = 0, protocol.UsageUpdated{}, "" }
 
 func (w *worker) model() *model { return &w.models[w.current] }
 

@@ -89,7 +89,7 @@ func (x Index) Lookup(provider, id string) (Model, bool) {
 	if provider == "" {
 		return x.lookupAnywhere(id)
 	}
-	listed, known := find(x.Models(provider), id)
+	listed, known := x.Listed(provider, id)
 	added, ok := x.added[provider+"/"+id]
 	if !ok {
 		return listed, known
@@ -106,6 +106,9 @@ func (x Index) Lookup(provider, id string) (Model, bool) {
 	added.Output = cmp.Or(added.Output, listed.Output)
 	return added, true
 }
+
+// Listed is [Index.Lookup] without the user's additions.
+func (x Index) Listed(provider, id string) (Model, bool) { return find(x.Models(provider), id) }
 
 func (x Index) lookupAnywhere(id string) (Model, bool) {
 	if provider, rest, ok := strings.Cut(id, "/"); ok && provider != "" {

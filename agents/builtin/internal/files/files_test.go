@@ -17,7 +17,7 @@ type args = tooltest.Args
 
 func withFile(t *testing.T, text string) (tools []tool.Tool, path string) {
 	dir := tooltest.Folder(t, map[string]string{"f": text})
-	return Tools(tool.Place{Dir: dir}), filepath.Join(dir, "f")
+	return Tools(tool.Place{Dir: dir}, nil), filepath.Join(dir, "f")
 }
 
 func contents(t *testing.T, path string) string {

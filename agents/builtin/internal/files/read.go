@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/textfile"
@@ -26,13 +27,14 @@ const (
 )
 
 type files struct {
-	place tool.Place
-	seen  sync.Map // the hash of each file as the model last knew it, by its real path
+	place   tool.Place
+	buffers agents.Buffers // nil unless an editor shares them
+	seen    sync.Map       // the hash of each file as the model last knew it, by its real path
 }
 
 // Tools returns Read, Write and Edit, which share what the model has seen.
-func Tools(place tool.Place) []tool.Tool {
-	f := &files{place: place}
+func Tools(place tool.Place, buffers agents.Buffers) []tool.Tool {
+	f := &files{place: place, buffers: buffers}
 	return []tool.Tool{
 		tool.New("Read", protocol.ToolRead, "Read a text file, with line numbers, or look at an image.", `{"type": "object", "properties": {
 			"file_path": {"type": "string"},
@@ -65,6 +67,7 @@ func (f *files) prepareRead(in readInput) (*tool.Call, error) {
 		if err != nil {
 			return tool.Failf("%v", err)
 		}
+		data, _ = f.unsaved(path, data)
 		f.seen.Store(tool.Real(path), sha256.Sum256(data))
 		return render(data, max(in.Offset, 1), cmp.Or(max(in.Limit, 0), defaultLines))
 	}}, nil

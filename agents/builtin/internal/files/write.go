@@ -34,8 +34,9 @@ var writing sync.Mutex
 type version struct {
 	path, real string
 	exists     bool
-	data       []byte
-	text       string
+	data       []byte // on disk
+	unsaved    bool   // the editor has other text
+	text       string // the editor's, in that case
 	encoding   textfile.Encoding
 }
 
@@ -49,6 +50,8 @@ func (f *files) current(name string) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.data = data
+	data, v.unsaved = f.unsaved(v.path, data)
 	if seen, ok := f.seen.Load(v.real); ok && seen != sha256.Sum256(data) {
 		return nil, fmt.Errorf("%s has changed since you read it: read it again first", name)
 	}
@@ -60,7 +63,7 @@ func (f *files) current(name string) (*version, error) {
 		return nil, fmt.Errorf("%s is in neither UTF-8 nor UTF-16, and this tool would mix UTF-8 into it: "+
 			"change it with a command that keeps its encoding, or ask the user whether to convert it", name)
 	}
-	v.exists, v.data = true, data
+	v.exists = true
 	return v, nil
 }
 
@@ -74,10 +77,15 @@ func (f *files) prepareWrite(in writeInput) (*tool.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	if crlf := strings.Count(old.text, "\r\n"); crlf > 0 && crlf == strings.Count(old.text, "\n") {
-		in.Content = strings.ReplaceAll(toLF(in.Content), "\n", "\r\n")
+	return f.change("Write", old, withEndingsOf(old.text, in.Content)), nil
+}
+
+// withEndingsOf gives text the line ending CRLF if every line of old has it.
+func withEndingsOf(old, text string) string {
+	if crlf := strings.Count(old, "\r\n"); crlf > 0 && crlf == strings.Count(old, "\n") {
+		return strings.ReplaceAll(toLF(text), "\n", "\r\n")
 	}
-	return f.change("Write", old, in.Content), nil
+	return text
 }
 
 type editInput struct {
@@ -162,12 +170,20 @@ func (f *files) change(verb string, old *version, text string) *tool.Call {
 		change = protocol.Change{Path: shown, Omitted: "too large"}
 	}
 	return &tool.Call{Effect: tool.Writes, Subject: old.path, Title: verb + " " + shown, Changes: []protocol.Change{change},
-		Run: func(context.Context, string) tool.Result {
+		Run: func(ctx context.Context, _ string) tool.Result {
+			if now, _ := f.unsaved(old.path, old.data); old.exists && f.buffers != nil && !bytes.Equal(now, old.encoding.Encode([]byte(old.text))) {
+				return tool.Failf("%s has just been changed in the editor: read it again first", old.path)
+			}
 			data := old.encoding.Encode([]byte(text))
 			if err := old.replaceWith(data); err != nil {
 				return tool.Failf("%v", err)
 			}
 			f.seen.Store(old.real, sha256.Sum256(data))
+			if old.unsaved {
+				if err := f.buffers.Write(ctx, old.path, text); err != nil {
+					return tool.Failf("%s was written, but the editor still has its older text (%v): tell the user to reload it.", shown, err)
+				}
+			}
 			if verb == "Write" || change.Omitted != "" {
 				return tool.Result{Text: fmt.Sprintf("Wrote %s (%d bytes).", shown, len(data))}
 			}

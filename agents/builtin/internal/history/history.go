@@ -40,6 +40,9 @@ func (h *History) State() string { return strings.Join([]string{h.tree, h.branch
 // ID names this branch.
 func (h *History) ID() string { return h.branch }
 
+// Leaf names the last entry, after which [Fork] can begin. It is empty if there is none.
+func (h *History) Leaf() string { return h.leaf }
+
 func (h *History) path() string { return filepath.Join(h.dir, h.tree+".jsonl") }
 
 // Resume goes on from the end of a branch, which after a crash is later than state says.
@@ -68,8 +71,13 @@ func Fork(dir, state, from string) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := h.path()
+	source := filepath.Join(dir, filepath.Base(h.path()))
 	entries, err := readEntries(source)
+	// A fork that goes back to one of its parent's turns has them all in its own copy, and the parent may be gone.
+	if err != nil || !slices.ContainsFunc(entries, func(e entry) bool { return e.ID == h.leaf }) {
+		source = h.path()
+		entries, err = readEntries(source)
+	}
 	if err != nil {
 		return nil, err
 	}

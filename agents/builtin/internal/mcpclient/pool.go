@@ -42,6 +42,13 @@ func NewPool(configs []protocol.MCPServer, dir string, env []string) *Pool {
 	return p
 }
 
+// AskWith lets the servers ask things of the user. It is called before Start.
+func (p *Pool) AskWith(ask Asker) {
+	for _, s := range p.servers {
+		s.ask = ask
+	}
+}
+
 // Start starts the servers, the first time, and waits for them for up to patience. A slower one's tools come later.
 func (p *Pool) Start(ctx context.Context, patience time.Duration) {
 	p.started.Do(func() {

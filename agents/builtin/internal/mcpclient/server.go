@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,6 +25,10 @@ type server struct {
 	dir     string
 	env     []string
 	changed func() // its list of tools
+	ask     Asker  // nil if there is nobody to ask
+
+	asking     atomic.Int32 // questions that wait for the user
+	answeredAt atomic.Pointer[time.Time]
 
 	mu   sync.Mutex
 	link *link
@@ -81,10 +86,7 @@ func (s *server) connect(ctx context.Context) (*link, error) {
 	default:
 		return nil, errors.New("it has neither a command nor a url")
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, &mcp.ClientOptions{
-		Capabilities:           &mcp.ClientCapabilities{},
-		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { s.changed() },
-	})
+	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, s.clientOptions())
 	var err error
 	if l.session, err = client.Connect(ctx, transport, nil); err != nil {
 		stop()

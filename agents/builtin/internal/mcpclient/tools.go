@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -85,7 +86,7 @@ func toolName(server, name string) string {
 }
 
 func (s *server) call(ctx context.Context, name string, arguments json.RawMessage) tool.Result {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	ctx, cancel := s.withCallTimeout(ctx)
 	defer cancel()
 	session, err := s.session(ctx)
 	var answer *mcp.CallToolResult
@@ -96,7 +97,7 @@ func (s *server) call(ctx context.Context, name string, arguments json.RawMessag
 		s.awaitEnd(ctx)
 	}
 	if err != nil {
-		return tool.Failf("The MCP server %s failed: %s", s.config.Name, s.withoutAddress(err))
+		return tool.Failf("The MCP server %s failed: %s", s.config.Name, s.withoutAddress(cmp.Or(context.Cause(ctx), err)))
 	}
 	return convert(answer)
 }

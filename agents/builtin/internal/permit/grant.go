@@ -18,8 +18,13 @@ func (p *Policy) Grant(name string, call *tool.Call) string {
 		return ""
 	case tool.Writes:
 		file := tool.Real(call.Subject)
-		if fspath.Within(file, p.project) && !p.protected(file) && !p.Restricted(family(name), call.Effect, call.Subject) {
+		extra := slices.IndexFunc(p.Extra, func(folder string) bool { return fspath.Within(file, folder) })
+		switch {
+		case p.protected(file) || p.Restricted(family(name), call.Effect, call.Subject):
+		case fspath.Within(file, p.project):
 			return "any edit in the project, except to protected files"
+		case extra >= 0:
+			return "any edit in " + p.Extra[extra] + ", except to protected files"
 		}
 		return "any change to " + file
 	case tool.Reads:

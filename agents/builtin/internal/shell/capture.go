@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ type capture struct {
 	folder func() (string, error) // for that file
 
 	mu   sync.Mutex
+	live io.Writer // nil unless a call is following the output
 	size int
 	head []byte
 	tail *proc.Tail // nil until the output is long
@@ -26,6 +28,9 @@ type capture struct {
 func (c *capture) Write(data []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.live != nil && len(data) > 0 {
+		_, _ = c.live.Write(data) // the result has it all the same
+	}
 	n := len(data)
 	c.size += n
 	if c.tail == nil {

@@ -75,9 +75,10 @@ func split(from io.Reader, mark []byte, output io.Writer, reported func(report))
 			}
 			pending, inside = after, !inside
 		}
-		if ready := len(pending) - len(mark); !inside && (ready > 0 || err != nil) {
-			if err != nil {
-				ready = len(pending)
+		if !inside {
+			ready := max(len(pending)-len(mark), 0)
+			for ready < len(pending) && (err != nil || !bytes.HasPrefix(mark, pending[ready:])) { // only what may begin a mark waits
+				ready++
 			}
 			_, _ = output.Write(pending[:ready])
 			pending = append(pending[:0], pending[ready:]...)

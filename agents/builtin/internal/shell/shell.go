@@ -89,6 +89,7 @@ func (s *Shell) run(ctx context.Context, command string, timeout time.Duration) 
 	if err != nil {
 		return tool.Failf("The shell can't be started: %v", err)
 	}
+	defer s.output.follow(ctx)()
 	// If the shell is gone, that shows below; and its end unblocks this write.
 	go func() { _, _ = io.WriteString(session.pipes.In, setup+session.script(command)) }()
 	var why string
