@@ -24,10 +24,10 @@ func TestBuiltinPlansIsApprovedAndRewinds(t *testing.T) {
 	plain := modelserver.Default()
 	onEachProtocol(t, func(request modelserver.Request) modelserver.Reply {
 		switch last := request.Messages[len(request.Messages)-1].Text; {
-		case strings.Contains(last, "I approve"):
-			return modelserver.Call("Write", fields{"file_path": "planned", "content": "x"})
 		case strings.Contains(last, "Summarise"):
 			return modelserver.Say("SUMMARY")
+		case strings.Contains(last, "I approve"):
+			return modelserver.Call("Write", fields{"file_path": "planned", "content": "x"})
 		default:
 			return plain(request)
 		}

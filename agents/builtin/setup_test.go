@@ -124,6 +124,16 @@ func TestARepositoryOfDotfilesDoesNotWidenAnUnpackedProject(t *testing.T) {
 	assert.NotContains(t, string(b.last().Body), "PRIVATE")
 }
 
+func TestAWayOutOfTheProjectAndBackBringsNoInstructions(t *testing.T) {
+	b := newBench(t)
+	b.write("AGENTS.md", "PRIVATE")
+	b.write("unpacked/a", "code")
+	b.link("..", "unpacked/out")
+	b.config.Dir, b.config.PermissionMode = filepath.Join(b.config.Dir, "unpacked"), protocol.ModeAsk
+	assert.True(t, b.use("Read", args{"file_path": "out/unpacked/a"}).OK)
+	assert.NotContains(t, string(b.last().Body), "PRIVATE")
+}
+
 func TestAnImportOrALinkIsNoWayRoundARule(t *testing.T) {
 	b := newBench(t)
 	b.settings(`permissions.deny = ["Read(.env)"]`)
