@@ -73,6 +73,24 @@ func editorRig(t *testing.T, otherAgents ...string) *rig.Rig {
 	return r
 }
 
+// twoWorkers gives a project two tasks, one and two, whose agents speak in turns. They end once the file "finish" is in the home.
+func twoWorkers(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	r.Write(t, "TODO.md", "- [ ] one\n  - say ONE\n- [ ] two\n  - say TWO\n")
+	r.Write(t, "worker.sh", `case $(cat) in *"say ONE"*) me=one other=two;; *) me=two other=one;; esac
+for n in 1 2 3; do
+  echo "$me $n"; touch ~/$me$n
+  until test -e ~/$other$n; do sleep 0.05; done
+done
+until test -e ~/finish; do sleep 0.05; done
+touch $me.txt`)
+	r.Write(t, ".ralph/ralph.toml", `files.prd = "TODO.md"
+loop = { agent = "worker", max_iterations = 2 }
+parallel = { enabled = true, max_workers = 2 }
+gates = { commands = ["true"], prd_update = { allow_auto_mark = true } }
+runners.worker.argv = ["sh", "worker.sh", "-"]`)
+}
+
 // greeterParts gives, for each phrase of a prompt, the model's replies in turn.
 func greeterParts(dir string, held <-chan struct{}, request modelserver.Request) map[string][]modelserver.Reply {
 	type object = map[string]any
@@ -108,6 +126,8 @@ func greeterParts(dir string, held <-chan struct{}, request modelserver.Request)
 		"Leave the sandbox": {modelserver.Call("Bash", object{"command": "node check.js --far", "dangerouslyDisableSandbox": true})},
 		"Wait for my word":  {{Shell: "touch waiting; until test -e word; do sleep 0.1; done"}, modelserver.Say(way)},
 		"Check it twice":    {{Shell: "node check.js"}, {Shell: "node check.js"}, modelserver.Say("It passed twice.")},
+		"Count to thirty":   {{Shell: "seq 30 | tee numbers"}, modelserver.Say("Counted.")},
+		"Part politely":     {{Shell: `printf -- "- [ ] Add a farewell\\n  - it says good%s\\n" bye >.ralph/PRD.md`}, modelserver.Say("Planned.")},
 		"Delete the check":  {{Shell: "rm check.js # \u202e"}, modelserver.Say("I left it alone.")},
 		"Take your time":    {{Text: []string{"Still ", "thinking"}, Hold: held}},
 	}

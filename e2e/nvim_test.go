@@ -98,6 +98,26 @@ func TestNeovimWarnsOfAWiderModeThatItTakesUp(t *testing.T) {
 	}
 }
 
+func TestNeovimShowsWorkAsItGoesAndAfterARestart(t *testing.T) {
+	r := editorRig(t)
+	for _, scenario := range []string{"at_work", "restarts", "starts_afresh"} {
+		output, err := neovim(t, r, scenario).CombinedOutput()
+		require.NoError(t, err, "%s: %s", scenario, output)
+		require.Equal(t, scenario != "starts_afresh", strings.Contains(lastBody(r), "Count to thirty"), scenario)
+		stopHosts(t, r)
+	}
+}
+
+func TestNeovimKeepsWorkersApart(t *testing.T) {
+	r := editorRig(t)
+	twoWorkers(t, r)
+	r.Git(t, "add", ".")
+	r.Git(t, "commit", "-m", "Two tasks")
+	require.NoError(t, os.WriteFile(filepath.Join(r.Home, "finish"), nil, 0o600))
+	output, err := neovim(t, r, "workers").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
 // quitDuringARun returns Neovim's terminal once that asks what to do with the run.
 func quitDuringARun(t *testing.T, r *rig.Rig) (*exec.Cmd, *os.File) {
 	cmd := r.Command(editorProgram(t, "nvim"), "--clean", "--cmd", "set runtimepath^="+inRepository(t, "editors/nvim"), "-c", "Harness run")

@@ -304,6 +304,51 @@ function scenarios.is_warned()
   expect("**Allow this?**")
 end
 
+function scenarios.at_work()
+  vim.cmd("edit greet.js | Harness ask Trim the name before greeting.")
+  expect("**Allow this?**")
+  vim.cmd("Harness allow")
+  expect("node check.js\n    Always")
+  await(function()
+    return vim.fn.getline(3):find("trim", 1, true) ~= nil
+  end, "the edit in the file's buffer, while the turn goes on")
+  vim.cmd("Harness allow")
+  vim.cmd("Harness allow")
+  expect_note("Harness: that request has been answered already")
+  expect("— Finished")
+
+  vim.cmd("Harness ask Count to thirty.")
+  expect("**Allow this?**")
+  vim.cmd("Harness allow")
+  user.see("`\n\n    …\n    21\n    22\n", "    30\n\n**Allow this?**", "Counted.\n\n— Finished")
+end
+
+-- It follows at_work, when no host has the conversation open.
+function scenarios.restarts()
+  vim.cmd("Harness")
+  expect("> Count to thirty.")
+  vim.cmd("Harness ask Explain this.")
+  expect("It greets")
+  expect("— Finished")
+  vim.cmd("Harness clear")
+end
+
+function scenarios.starts_afresh()
+  vim.cmd("Harness ask Explain this.")
+  expect("— Finished")
+  assert(not user.shown():find("thirty"), user.shown())
+end
+
+function scenarios.workers()
+  vim.cmd("Harness run")
+  expect("# Run ended")
+  for _, name in ipairs({ "one", "two" }) do
+    local section = user.shown():match("## Task %d: " .. name .. " %(.-— Task")
+    assert(section and section:find(("%s 1\n%s 2\n%s 3\n"):format(name, name, name), 1, true), user.shown())
+    assert(not section:find("## Task", 2, true), user.shown())
+  end
+end
+
 function scenarios.bookmark()
   local bookmark = require("harness.internal.bookmark")
   bookmark.write("/greeter", "s-1")

@@ -21,7 +21,7 @@ function M.read(cwd)
 end
 
 ---@param cwd string
----@param id string
+---@param id string? nil if the next is to be a new one
 function M.write(cwd, id)
   vim.fn.mkdir(vim.fs.dirname(file_of(cwd)), "p")
   vim.fn.writefile({ vim.json.encode({ version = VERSION, sessionId = id }) }, file_of(cwd))

@@ -1,6 +1,7 @@
 -- The words that follow :Harness.
 local Conversation = require("harness.internal.conversation")
 local View = require("harness.internal.view")
+local bookmark = require("harness.internal.bookmark")
 local config = require("harness.internal.config")
 local verification = require("harness.internal.verification")
 
@@ -24,6 +25,7 @@ end
 function commands.clear(project)
   project.conversation:end_with("session/close")
   project.conversation = Conversation.new(project, true)
+  pcall(bookmark.write, project.cwd, nil) -- without it, the next Neovim shows the old one
   project.view:say("# New conversation")
 end
 

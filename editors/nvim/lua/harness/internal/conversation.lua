@@ -12,7 +12,7 @@ local describe = require("harness.internal.describe")
 ---@field in_force? string the session's permission mode, which another editor may have chosen
 ---@field accepted? string the mode that this editor's user expects
 ---@field fresh? boolean the user asked for a new one, so no earlier one is taken up
----@field held? fun()[] what waits to learn whether the host still has it
+---@field held? fun()[] what waits to learn whether there is an earlier one
 ---@field waiting? fun(id: string?)[] what waits for it to open
 local Conversation = {}
 Conversation.__index = Conversation
@@ -76,7 +76,9 @@ function Conversation:open(callback)
     if not params.resume then
       self.accepted = self.accepted or opened.permissionMode
     end
-    pcall(bookmark.write, self.project.cwd, self.id) -- without it, only the next Neovim starts afresh
+    if self == self.project.conversation then
+      pcall(bookmark.write, self.project.cwd, self.id) -- without it, only the next Neovim starts afresh
+    end
     release(self.id)
   end, function(err)
     if err.code then -- refused, so the next message starts afresh
@@ -106,7 +108,7 @@ end
 function Conversation:say(text, attachments)
   local project = self.project
   local function keep(label)
-    project.view:say(("_%s:_\n%s"):format(label, describe.user_message({ text = text })))
+    project.view:say(("_%s:_\n%s"):format(label, describe.events.user_message({ text = text })))
   end
   local function steer(id)
     project:request("session/steer", { sessionId = id, text = text, attachments = attachments }, nil, function()

@@ -1,5 +1,9 @@
--- How each event reads in the buffer. One that is not listed, or that gives nil, is not shown.
+-- How events read in the buffer.
 local verification = require("harness.internal.verification")
+
+local LINES_SHOWN, BYTES_READ = 10, 4000
+
+local M = {}
 
 ---@param text string
 ---@return string
@@ -27,10 +31,35 @@ local function verdict(event)
   return event.status == "succeeded" and "Finished" or "Failed: " .. (event.error and event.error.message or event.status)
 end
 
+---Returns the end of what a command printed, where its result is, with no colour codes or lines that were written over.
+---@param output string
+---@return string
+local function tail(output)
+  local plain = output:sub(-BYTES_READ):gsub("^[\128-\191]+", ""):gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n")
+  local lines = vim.tbl_map(function(line)
+    return line:reverse():match("^\r*([^\r]*)"):reverse()
+  end, vim.split(vim.trim(plain), "\n"))
+  local cut = (#lines > LINES_SHOWN or #output > BYTES_READ) and "…\n" or ""
+  return cut .. table.concat(lines, "\n", math.max(#lines - LINES_SHOWN + 1, 1))
+end
+
+---Describes a tool call, and what has come of it so far.
+---@param started table
+---@param result? { ok?: boolean, output: string }
+---@return string
+function M.call(started, result)
+  local name = started.command and "`" .. started.command .. "`" or started.title ~= "" and started.title or started.name
+  local failed = result and result.ok == false
+  local output = result and (failed or started.kind == "execute") and tail(result.output) or ""
+  return "* " .. name .. (failed and " failed" or "") .. (output ~= "" and "\n\n" .. indented(output) or "")
+end
+
+---An event that is not listed, or that gives nil, is not shown.
 ---@type table<string, fun(event: table): string?>
-return {
+M.events = {
   iteration_started = function(event)
-    return event.task_id and ("## Task %s: %s"):format(event.task_id, event.title or "")
+    local who = event.worker and (" (%s, %s)"):format(event.worker, event.agent) or ""
+    return event.task_id and ("## Task %s: %s%s"):format(event.task_id, event.title or "", who)
   end,
   user_message = function(event)
     return "> " .. event.text:gsub("\n", "\n> ")
@@ -44,11 +73,8 @@ return {
   message_returned = function(event)
     return "_This never reached the model:_\n\n" .. indented(event.text)
   end,
-  tool_started = function(event)
-    return "* " .. (event.command and "`" .. event.command .. "`" or event.title ~= "" and event.title or event.name)
-  end,
-  tool_finished = function(event)
-    return not event.ok and "It failed:\n\n" .. indented(event.output:sub(-2000)) or nil
+  message_abandoned = function()
+    return "_The agent lost its connection, and starts its message again._"
   end,
   permission_requested = function(event)
     local lines = { event.command or event.title }
@@ -106,3 +132,5 @@ return {
     return ("# Run ended: %s%s"):format(event.reason, event.message and "\n\n" .. event.message or "")
   end,
 }
+
+return M

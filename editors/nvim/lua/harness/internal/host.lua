@@ -2,7 +2,6 @@
 local bookmark = require("harness.internal.bookmark")
 
 local GOES_ON = "The run in %s goes on. Stop it with `harness stop` there, or with :Harness stop."
-local OPEN = { idle = true, running = true, waiting = true }
 
 local M = {}
 
@@ -39,10 +38,12 @@ function M.follow_run(project)
   end)
 end
 
----Takes up the run and the conversation that the host still has. The conversation's messages wait for that.
+---Takes up the host's run, and the folder's last conversation. The conversation's messages wait for that.
 ---@param project harness.Project
 function M.rejoin(project)
-  M.follow_run(project)
+  if project.daemon.attached then
+    M.follow_run(project)
+  end
   local conversation = project.conversation
   local id = conversation.id or not conversation.fresh and bookmark.read(project.cwd)
   if not id then
@@ -51,7 +52,7 @@ function M.rejoin(project)
   local release = conversation:hold()
   project:request("session/list", { cwd = project.cwd }, function(result)
     for _, session in ipairs(result.sessions) do
-      if session.sessionId == id and OPEN[session.state] then
+      if session.sessionId == id and session.state ~= "elsewhere" then
         conversation.id = id
         follow(project, id, 0)
       end

@@ -1,15 +1,18 @@
 -- A folder's daemon, conversation and buffer.
 local Conversation = require("harness.internal.conversation")
 local Daemon = require("harness.internal.daemon")
+local Transcript = require("harness.internal.transcript")
 local View = require("harness.internal.view")
 local config = require("harness.internal.config")
-local describe = require("harness.internal.describe")
 local host = require("harness.internal.host")
+local refusal = require("harness.internal.refusal")
 local report = require("harness.internal.report")
 
 ---@class harness.Project
 ---@field cwd string
 ---@field view harness.View
+---@field transcript harness.Transcript
+---@field reloading? boolean
 ---@field conversation harness.Conversation
 ---@field daemon? harness.Daemon
 ---@field choice? { agent: string, model?: string } what :Harness agent chose
@@ -28,7 +31,7 @@ Project.__index = Project
 function Project.new(cwd, keys)
   local view = View.new("harness://" .. cwd, keys)
   local self = setmetatable({ cwd = cwd, view = view, requests = {}, orphans = {}, seen = {} }, Project)
-  self.conversation = Conversation.new(self)
+  self.transcript, self.conversation = Transcript.new(view), Conversation.new(self)
   return self
 end
 
@@ -53,7 +56,7 @@ function Project:connect()
     self.daemon, self.run_id, self.orphans, self.requests = nil, nil, self.requests, {}
     self.view:say(("_%s. The next command starts it again._"):format((reason:gsub("%.$", ""))))
   end)
-  if self.daemon and self.daemon.attached then
+  if self.daemon then
     host.rejoin(self)
   end
   return failure
@@ -67,7 +70,7 @@ end
 function Project:request(method, params, on_result, on_error)
   local function settle(err, result)
     if err and not (on_error and on_error(err)) then
-      report(err.message)
+      report(refusal(err))
     elseif result and on_result then
       on_result(result)
     end
@@ -128,15 +131,19 @@ end
 ---@param event table
 function Project:show(event)
   local is_task_prompt = event.type == "user_message" and event.sessionId ~= self.conversation.id
-  if event.type == "text_delta" and not event.parentToolId then
-    self.view:stream(event.messageId, event.text)
-  elseif event.type == "message_abandoned" then
-    self.view:abandon(event.messageId)
-  elseif describe[event.type] and not is_task_prompt then
-    local text = describe[event.type](event)
-    if text then
-      self.view:say(text)
-    end
+  if not is_task_prompt then
+    self.transcript:add(event)
+  end
+end
+
+---Has the buffers take up what the agent wrote to their files: once, for all the events that come together.
+function Project:reload_buffers()
+  if not self.reloading then
+    self.reloading = true
+    vim.schedule(function()
+      self.reloading = nil
+      vim.cmd("silent! checktime")
+    end)
   end
 end
 
@@ -181,8 +188,8 @@ function Project:receive(event)
   else
     self:show(event)
   end
-  if event.type == "iteration_finished" then
-    vim.cmd("silent! checktime")
+  if event.type == "tool_finished" or event.type == "iteration_finished" then
+    self:reload_buffers()
   end
   vim.api.nvim_exec_autocmds("User", { pattern = "HarnessEvent", data = event, modeline = false })
 end

@@ -1,10 +1,12 @@
 -- The buffer into which a project's events stream.
 
+---@alias harness.Paragraph { rows: integer }
+
 ---@class harness.View
 ---@field name string
 ---@field keys table<string, string>
 ---@field buffer? integer
----@field message? { id: string, row: integer } the text that is being written, and where it starts
+---@field paragraphs harness.Paragraph[] all that the buffer holds, a blank line apart
 local View = {}
 View.__index = View
 
@@ -41,7 +43,7 @@ function View:ensure()
   elseif self.buffer and vim.api.nvim_buf_is_valid(self.buffer) then
     vim.api.nvim_buf_delete(self.buffer, { force = true }) -- :bdelete leaves the name taken
   end
-  self.buffer, self.message = scratch("markdown"), nil
+  self.buffer, self.paragraphs = scratch("markdown"), {}
   vim.api.nvim_buf_set_name(self.buffer, self.name)
   vim.bo[self.buffer].modifiable = false
   for key, action in pairs(self.keys) do
@@ -60,60 +62,77 @@ function View:show()
   end
 end
 
----Replaces the lines from row (counted from 0) on. Windows whose cursor was on the last line follow.
+---Replaces count lines from row (counted from 0) on. Windows whose cursor was on the last line follow.
 ---@param row integer
----@param text string
-function View:replace_from(row, text)
-  local buffer = self:ensure()
+---@param count integer
+---@param lines string[]
+function View:replace(row, count, lines)
+  local buffer = self.buffer
   local following = vim.tbl_filter(function(window)
     return vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
   end, vim.fn.win_findbuf(buffer))
   vim.bo[buffer].modifiable = true
-  vim.api.nvim_buf_set_lines(buffer, row, -1, false, vim.split(text, "\r?\n"))
+  vim.api.nvim_buf_set_lines(buffer, row, row + count, false, lines)
   vim.bo[buffer].modifiable = false
   for _, window in ipairs(following) do
     vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
   end
 end
 
----Adds a paragraph, and returns its row.
----@param text string
----@return integer
-function View:say(text)
-  local buffer = self:ensure()
-  local rows = vim.api.nvim_buf_line_count(buffer)
-  self.message = nil
-  if rows == 1 and vim.api.nvim_buf_get_lines(buffer, 0, 1, true)[1] == "" then
-    self:replace_from(0, text)
-    return 0
-  end
-  self:replace_from(rows, "\n" .. text)
-  return rows + 1
-end
-
----Adds a piece of a message.
----@param id string
----@param text string
-function View:stream(id, text)
-  local buffer = self:ensure()
-  if self.message and self.message.id == id then
-    local last = vim.api.nvim_buf_line_count(buffer) - 1
-    self:replace_from(last, vim.api.nvim_buf_get_lines(buffer, last, -1, true)[1] .. text)
-  else
-    local row = self:say(text)
-    self.message = { id = id, row = row }
+---Returns a paragraph's index and the row after its last, or nil if it went with an earlier buffer.
+---@param paragraph harness.Paragraph?
+---@return integer?
+---@return integer?
+function View:find(paragraph)
+  local row = vim.api.nvim_buf_line_count(self:ensure())
+  for i = paragraph and #self.paragraphs or 0, 1, -1 do -- what changes is near the end
+    if self.paragraphs[i] == paragraph then
+      return i, row
+    end
+    row = row - self.paragraphs[i].rows - 1
   end
 end
 
----Takes back a message that the agent starts again.
----@param id string
-function View:abandon(id)
-  if self.message and self.message.id == id then
-    self:replace_from(self.message.row, "")
+---Adds a paragraph, at the end or behind another.
+---@param text string
+---@param after? harness.Paragraph
+---@return harness.Paragraph
+function View:say(text, after)
+  local lines = vim.split(text, "\r?\n")
+  local paragraph = { rows = #lines }
+  local index, row = self:find(after)
+  if #self.paragraphs == 0 then
+    self:replace(0, 1, lines)
   else
-    self:say("_The agent lost its connection, and starts its message again._")
+    self:replace(row or vim.api.nvim_buf_line_count(self.buffer), 0, vim.list_extend({ "" }, lines))
   end
-  self.message = nil
+  table.insert(self.paragraphs, (index or #self.paragraphs) + 1, paragraph)
+  return paragraph
+end
+
+---@param paragraph harness.Paragraph
+---@param text string
+function View:rewrite(paragraph, text)
+  local _, row = self:find(paragraph)
+  if row then
+    local lines = vim.split(text, "\r?\n")
+    self:replace(row - paragraph.rows, paragraph.rows, lines)
+    paragraph.rows = #lines
+  end
+end
+
+---Adds text to a paragraph's last line, and reports whether the paragraph is still there.
+---@param paragraph harness.Paragraph?
+---@param text string
+---@return boolean
+function View:extend(paragraph, text)
+  local _, row = self:find(paragraph)
+  if row then
+    local lines = vim.split(vim.api.nvim_buf_get_lines(self.buffer, row - 1, row, true)[1] .. text, "\r?\n")
+    self:replace(row - 1, 1, lines)
+    paragraph.rows = paragraph.rows + #lines - 1
+  end
+  return row ~= nil
 end
 
 return View

@@ -1,0 +1,13 @@
+-- The daemon's refusals begin with the field at fault, and point to methods. A user knows neither.
+local INVALID_PARAMS = -32602
+local COMMANDS = { ["session/diff"] = ":Harness diff", ["tasks/list"] = ":Harness tasks", ["agents/list"] = ":Harness agent" }
+
+---@param err harness.Error
+---@return string
+return function(err)
+  local field, rest = err.message:match("^(%l%a*)[%d%[%]]*: (.*)")
+  if field == "permissionId" or field == "questionId" then
+    return "that request has been answered already, or its turn has ended"
+  end
+  return ((err.code == INVALID_PARAMS and rest or err.message):gsub("%l+/%l+", COMMANDS))
+end

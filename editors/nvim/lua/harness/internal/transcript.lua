@@ -1,0 +1,62 @@
+-- Puts each event in its place in the buffer: a worker's under its task, and a command's output under the command.
+local describe = require("harness.internal.describe")
+
+---@class harness.Speaker a session, or one of a run's workers
+---@field last? harness.Paragraph behind which a worker's next one goes
+---@field message? { id: string, paragraph: harness.Paragraph } the text that is being written
+---@field calls table<string, { started: table, paragraph: harness.Paragraph }> those under way
+
+---@class harness.Transcript
+---@field view harness.View
+---@field speakers table<string, harness.Speaker>
+local Transcript = {}
+Transcript.__index = Transcript
+
+---@param view harness.View
+---@return harness.Transcript
+function Transcript.new(view)
+  return setmetatable({ view = view, speakers = {} }, Transcript)
+end
+
+---@param event table
+---@return harness.Speaker
+function Transcript:speaker_of(event)
+  local key = ("%s %s"):format(event.sessionId, event.worker)
+  if not self.speakers[key] or event.type == "iteration_started" then
+    self.speakers[key] = { calls = {} }
+  end
+  return self.speakers[key]
+end
+
+---@param event table
+function Transcript:add(event)
+  local view, speaker = self.view, self:speaker_of(event)
+  local function say(text)
+    speaker.message = nil
+    if event.permissionId or event.questionId then -- a request must be seen, so it goes at the end
+      return view:say(text)
+    end
+    speaker.last = view:say(text, event.worker and speaker.last)
+    return speaker.last
+  end
+  local message = speaker.message and speaker.message.id == event.messageId and speaker.message.paragraph or nil
+  local call = speaker.calls[event.toolId]
+  if event.type == "text_delta" then
+    if not event.parentToolId and not view:extend(message, event.text) then
+      local paragraph = say(event.text)
+      speaker.message = { id = event.messageId, paragraph = paragraph }
+    end
+  elseif event.type == "message_abandoned" and message then
+    view:rewrite(message, "")
+  elseif event.type == "tool_started" then
+    speaker.calls[event.toolId] = { started = event, paragraph = say(describe.call(event)) }
+  elseif event.type == "tool_finished" and call then
+    view:rewrite(call.paragraph, describe.call(call.started, event))
+    speaker.calls[event.toolId] = nil
+  else
+    local text = describe.events[event.type] and describe.events[event.type](event)
+    return text and say(text)
+  end
+end
+
+return Transcript
