@@ -26,16 +26,10 @@ func builtExtension(t *testing.T) string {
 	return path
 }
 
-// TestVSCode installs the extension in code-server, and has editors/vscode/e2e use it through Chromium.
+// sitInVSCode installs the extension in code-server, and has one of the programs in editors/vscode/e2e use it through Chromium.
 // Set SCREENSHOTS to a folder to keep the pictures.
-func TestVSCode(t *testing.T) {
-	r := editorRig(t, "gemini")
-	// Gemini is the agent that is not logged in.
-	require.NoError(t, os.WriteFile(filepath.Join(r.Home, ".gemini", "settings.json"),
-		[]byte(`{"privacy":{"usageStatisticsEnabled":false},"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false}}`), 0o600))
-	r.Env = slices.DeleteFunc(r.Env, func(variable string) bool {
-		return strings.HasPrefix(variable, "GEMINI_API_KEY=") || strings.HasPrefix(variable, "GOOGLE_GEMINI_BASE_URL=")
-	})
+func sitInVSCode(t *testing.T, r *rig.Rig, sitting string) {
+	t.Helper()
 	env := proc.MergeEnv(r.Env, map[string]string{
 		"CODE_SERVER": editorProgram(t, "code-server"),
 		"CHROMIUM":    editorProgram(t, "chromium", "chromium-browser", "google-chrome"),
@@ -46,13 +40,42 @@ func TestVSCode(t *testing.T) {
 		"SCREENSHOTS": cmp.Or(os.Getenv("SCREENSHOTS"), t.TempDir()),
 	})
 	var output strings.Builder
-	driver := proc.Command{Argv: []string{"node", inRepository(t, "editors/vscode/dist/e2e.js")}, Dir: r.Home, Env: env}
+	driver := proc.Command{Argv: []string{"node", inRepository(t, "editors/vscode/dist/e2e/"+sitting+".js")}, Dir: r.Home, Env: env}
 	code, err := proc.Run(t.Context(), driver, nil, &output, &output)
 	t.Log(output.String())
 	require.NoError(t, err)
 	require.Zero(t, code)
+}
+
+func TestVSCode(t *testing.T) {
+	r := editorRig(t, "gemini")
+	// Gemini is the agent that is not logged in.
+	require.NoError(t, os.WriteFile(filepath.Join(r.Home, ".gemini", "settings.json"),
+		[]byte(`{"privacy":{"usageStatisticsEnabled":false},"general":{"enableAutoUpdate":false,"enableAutoUpdateNotification":false}}`), 0o600))
+	r.Env = slices.DeleteFunc(r.Env, func(variable string) bool {
+		return strings.HasPrefix(variable, "GEMINI_API_KEY=") || strings.HasPrefix(variable, "GOOGLE_GEMINI_BASE_URL=")
+	})
+	sitInVSCode(t, r, "main")
 
 	require.FileExists(t, filepath.Join(r.Dir, "farewell.js"))
 	require.True(t, modelWasTold(r, "a visitor is welcomed"), "the selection")
 	require.True(t, modelWasTold(r, `"Welsh"`), "the answer")
+}
+
+func TestVSCodeFromAFirstStart(t *testing.T) {
+	r := editorRig(t)
+	require.NoError(t, os.RemoveAll(filepath.Join(r.Dir, ".ralph")))
+	r.Write(t, "Makefile", "test:\n\tnode check.js\n")
+	r.Write(t, "broken.json", `{"greeting": }`)
+	r.Git(t, "add", ".")
+	r.Git(t, "commit", "-m", "Start again")
+	writeUserSettings(t, r, "agent = 'claude'\nrunners.shell.argv = ['sh', '-c', '{prompt}']")
+	later := *r
+	later.Dir = t.TempDir()
+	twoWorkers(t, &later)
+	r.Env = append(r.Env, "TWO_WORKERS="+later.Dir)
+	sitInVSCode(t, r, "first")
+
+	require.True(t, modelWasTold(r, `{"greeting": }`), "the file that was mentioned")
+	require.True(t, modelWasTold(r, "broken.json:1:14: error: Value expected"), "its problem")
 }

@@ -22,6 +22,7 @@ const userSettings = {
   "chat.disableAIFeatures": true,
   "editor.minimap.enabled": false,
   "files.autoSave": "off",
+  "window.dialogStyle": "custom",
   "git.enabled": false,
   "typescript.disableAutomaticTypeAcquisition": true,
   "javascript.validate.enable": false,
@@ -87,7 +88,12 @@ export class Editor {
 
   /** The conversation view. */
   get view(): FrameLocator {
-    return this.page.frameLocator("iframe.webview").frameLocator("#active-frame");
+    return this.page.frameLocator('iframe.webview[src*="purpose=webviewView"]').frameLocator("#active-frame");
+  }
+
+  /** A document that we draw, such as a report. */
+  get document(): FrameLocator {
+    return this.page.frameLocator('iframe.webview:not([src*="purpose=webviewView"])').frameLocator("#active-frame");
   }
 
   get statusItem(): Locator {
@@ -141,15 +147,52 @@ export class Editor {
     await this.view.locator(".turn:last-child:has(footer)", { hasText: text }).waitFor();
   }
 
-  async notified(text: string): Promise<void> {
+  async notified(text: string | RegExp): Promise<void> {
     await this.page.locator(".notifications-toasts").getByText(text).last().waitFor();
+  }
+
+  /** Types into the input box that a command has opened. */
+  async enter(prompt: string, text: string): Promise<void> {
+    await this.page.locator(".quick-input-widget").getByText(prompt).first().waitFor();
+    await this.page.locator(".quick-input-box input").fill(text);
+    await this.page.locator(".quick-input-box input").press("Enter");
+  }
+
+  /** Answers a modal dialog. */
+  async confirm(button: string): Promise<void> {
+    await this.page.locator(".monaco-dialog-box").getByRole("button", { name: button, exact: true }).click();
+  }
+
+  /** Trusts the workspace, by the button in our own view. */
+  async trust(beforehand: () => unknown = () => undefined): Promise<void> {
+    await this.page.getByRole("tab", { name: "Harness" }).click();
+    await this.page.getByRole("button", { name: "Manage Workspace Trust" }).click();
+    await beforehand();
+    await this.page.getByRole("button", { name: /^Trust\b/ }).first().click();
+    await this.page.getByText(/You trust this (workspace|folder)/).waitFor();
+    await this.page.locator(".monaco-modal-editor-block").getByRole("button", { name: /^Close/ }).last().click();
+  }
+
+  /** Takes the steps of a sitting in turn, and then quits. */
+  async sit(steps: Record<string, () => Promise<void>>): Promise<void> {
+    try {
+      for (const [name, step] of Object.entries(steps)) {
+        console.log(`${Math.round(performance.now() / 1000)}s: ${name}`);
+        await step();
+      }
+    } catch (error) {
+      await this.photograph("failure");
+      throw error;
+    } finally {
+      await this.quit();
+    }
   }
 
   async photograph(name: string): Promise<void> {
     await this.page.screenshot({ path: path.join(setting("SCREENSHOTS"), `${name}.png`) });
   }
 
-  async quit(): Promise<void> {
+  private async quit(): Promise<void> {
     await this.browser.close();
     this.server.kill();
     this.server.stdout?.destroy(); // a launcher script's children hold it open, until the Go test ends them

@@ -32,15 +32,12 @@ writeSettings("Machine", { "harness.command": daemon, "harness.permissionMode": 
 const editor = await Editor.open({ workspace });
 const { page, view } = editor;
 
-const steps: Record<string, () => Promise<void>> = {
+await editor.sit({
   async "nothing starts until the workspace is trusted"() {
-    await page.getByRole("tab", { name: "Harness" }).click();
-    await page.getByRole("button", { name: "Manage Workspace Trust" }).click();
-    await editor.photograph("untrusted");
-    assert.deepEqual(processesIn(project), []);
-    await page.getByRole("button", { name: /^Trust\b/ }).first().click();
-    await page.getByText("You trust this workspace").waitFor();
-    await page.locator(".monaco-modal-editor-block").getByRole("button", { name: /^Close/ }).last().click();
+    await editor.trust(async () => {
+      await editor.photograph("untrusted");
+      assert.deepEqual(processesIn(project), []);
+    });
   },
 
   async "a missing daemon is explained"() {
@@ -96,7 +93,8 @@ const steps: Record<string, () => Promise<void>> = {
     await page.locator(".multiDiffEditor").getByText("farewell.js").first().waitFor();
     await editor.photograph("changes");
     await editor.command("Harness: Show the Run's Report");
-    await page.locator(".editor-instance").getByText("Add a farewell").first().waitFor(); // so it was all one run
+    await editor.document.getByRole("heading").first().waitFor();
+    await editor.document.getByText("Add a farewell").first().waitFor(); // so it was all one run
   },
 
   async "an agent that is not logged in offers its own login"() {
@@ -329,6 +327,7 @@ const steps: Record<string, () => Promise<void>> = {
     await editor.pick("website");
     await editor.command("Harness: Run Tasks");
     await view.locator("p.run", { hasText: "budget" }).waitFor();
+    await editor.notified(/^website: .*budget/);
     await editor.command("Harness: Choose Folder");
     await editor.pick("greeter");
   },
@@ -369,16 +368,4 @@ const steps: Record<string, () => Promise<void>> = {
     await page.goto("about:blank");
     await until(() => [project, second].flatMap(processesIn).length === 0);
   },
-};
-
-try {
-  for (const [name, step] of Object.entries(steps)) {
-    console.log(`${Math.round(performance.now() / 1000)}s: ${name}`);
-    await step();
-  }
-} catch (error) {
-  await editor.photograph("failure");
-  throw error;
-} finally {
-  await editor.quit();
-}
+});

@@ -6,6 +6,10 @@ export interface Choice {
   model?: string;
 }
 
+export function labelOf({ agent = "Default agent", model }: Choice): string {
+  return [agent, model].filter(Boolean).join(" · ");
+}
+
 const version = 1;
 
 /** Reads a folder's choice from the workspace's state. One that this release can't read counts as none, and is left there. */

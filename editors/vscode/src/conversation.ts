@@ -1,5 +1,5 @@
 import { ErrorCode, HarnessError, type Attachment, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
-import type { Choice } from "./choice.js";
+import { labelOf, type Choice } from "./choice.js";
 import { Outbox } from "./outbox.js";
 import { Transcript } from "./transcript.js";
 
@@ -12,12 +12,21 @@ export class Conversation {
   sessionId: string | undefined;
   agent: string | undefined;
   mode: PermissionMode | undefined;
+  /** Who has the turn under way, which a change of choice does not reach. */
+  #speaker: Choice | undefined;
   readonly #client: HarnessClient;
   #opened: Promise<string> | undefined;
 
   constructor(client: HarnessClient, choice: Choice, mode: PermissionMode | undefined, giveBack: (text: string) => void) {
     [this.#client, this.choice, this.mode] = [client, choice, mode];
     this.outbox = new Outbox(giveBack);
+  }
+
+  /** Names the agent and model that get the next message, and those that will take over from them. */
+  get label(): string {
+    const next = labelOf({ ...this.choice, agent: this.choice.agent ?? this.agent });
+    const now = this.transcript.busy && this.#speaker ? labelOf(this.#speaker) : next;
+    return now === next ? next : `${now}, then ${next}`;
   }
 
   /** Takes up a stored session, with its own agent and model. Its history then arrives as events. */
@@ -39,6 +48,7 @@ export class Conversation {
     await this.resume(sessionId);
     const { model } = await this.#client.request("session/configure", { sessionId });
     this.choice = { agent: this.agent, model: model ?? undefined };
+    if (this.#speaker?.agent === this.agent) this.#speaker = this.choice;
   }
 
   receive(event: Event): void {
@@ -47,6 +57,7 @@ export class Conversation {
       this.mode = event.permissionMode;
       if (this.choice.agent === this.agent) this.choice = { ...this.choice, model: event.model ?? undefined };
     }
+    if (event.type === "iteration_started") this.#speaker = (this.choice.agent ?? event.agent) === event.agent ? { ...this.choice, agent: event.agent } : { agent: event.agent };
     if (event.type === "user_message") this.outbox.delivered(event.text);
     if (event.type === "message_returned") this.outbox.returned(event.text);
     if (event.type === "iteration_finished") this.outbox.turnEnded();
@@ -71,6 +82,7 @@ export class Conversation {
   }
 
   async choose(choice: Choice): Promise<void> {
+    if (choice.agent === undefined && (await this.#session()) !== undefined) choice = await this.#defaults(); // else the session would keep its own
     // A step names a model but can't unset one, so that is done here.
     if (choice.agent !== undefined && choice.agent === this.agent) await this.configure({ model: choice.model ?? "" });
     this.choice = choice;
@@ -95,6 +107,17 @@ export class Conversation {
 
   close(): Promise<void> {
     return this.#end("session/close");
+  }
+
+  /** Learns what a new conversation would have, from a session that is opened for that alone. */
+  async #defaults(): Promise<Choice> {
+    const { sessionId, agent } = await this.#client.request("session/open", {});
+    try {
+      const { model } = await this.#client.request("session/configure", { sessionId });
+      return { agent, model: model ?? undefined };
+    } finally {
+      await this.#client.request("session/delete", { sessionId });
+    }
   }
 
   /** Either method drops what is queued. */

@@ -1,9 +1,11 @@
 import path from "node:path";
 import * as vscode from "vscode";
+import { problemsOf } from "./attachments.js";
 import type { Changes, Turn } from "./changes.js";
 import type { Command, Target } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
 import { chooseAgentAndModel, chooseMode, pickAgent, pickSession } from "./pickers.js";
+import type { Project } from "./project.js";
 import { showTerminal } from "./terminal.js";
 
 /** The commands about a conversation and its turns. */
@@ -17,12 +19,13 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
   return {
     ask: ({ project }) => view.reveal(project, "chat", true),
     async clear({ project }) {
+      if (!(await mayLeave(project))) return;
       await project.switchConversation();
       await view.reveal(project, "chat", true);
     },
     async resumeConversation({ project }) {
       const sessionId = await pickSession(project);
-      if (sessionId === undefined) return;
+      if (sessionId === undefined || !(await mayLeave(project))) return;
       await view.reveal(project, "chat", true);
       await project.switchConversation(sessionId);
     },
@@ -37,7 +40,7 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       const question = await vscode.window.showInputBox({ prompt: "Ask about the selection", placeHolder: "Explain this.", ignoreFocusOut: true });
       if (question === undefined) return;
       await view.reveal(project, "chat");
-      await view.send(project, question.trim() || "Explain this.", [attachment]);
+      await view.send(project, question.trim() || "Explain this.", [attachment, ...problemsOf(project.folder, document.fileName)]);
     },
     agent: ({ project }) => chooseAgentAndModel(project),
     mode: ({ project }) => chooseMode(project),
@@ -53,4 +56,11 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       );
     },
   };
+}
+
+/** Asks before a conversation is put away in the middle of a turn. */
+async function mayLeave({ conversation }: Project): Promise<boolean> {
+  if (!conversation.transcript.busy) return true;
+  const detail = "What it has changed so far stays, and the conversation can be resumed.";
+  return (await vscode.window.showWarningMessage("The agent is still at work. Stop it?", { modal: true, detail }, "Stop It")) !== undefined;
 }

@@ -1,7 +1,9 @@
 import path from "node:path";
 import type { Attachment, Event } from "@harnessd/client";
 import * as vscode from "vscode";
+import { filesOf, mentioned } from "./attachments.js";
 import type { Changes } from "./changes.js";
+import { labelOf } from "./choice.js";
 import { reporting } from "./errors.js";
 import { modeNames, unlinked } from "./format.js";
 import type { FromView, Tab, ToView } from "./messages.js";
@@ -65,7 +67,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
     this.#tab = "chat";
     this.#update();
     try {
-      await project.conversation.send(text, attachments);
+      await project.conversation.send(text, [...attachments, ...mentioned(project.folder, text)]);
     } finally {
       this.#workspace.changed();
     }
@@ -99,6 +101,9 @@ export class ConversationView implements vscode.WebviewViewProvider {
         const tool = this.#shown?.events.findLast((event) => "changes" in event && event.toolId === message.toolId);
         return this.#changes.preview(tool && "changes" in tool ? (tool.changes ?? []) : []);
       }
+      case "files":
+        return filesOf(project.folder).then((files) => this.#post({ type: "files", files }));
+      case "trust":
       case "agent":
       case "mode":
       case "chooseFolder":
@@ -111,12 +116,13 @@ export class ConversationView implements vscode.WebviewViewProvider {
   #forward(project: Project, tab: Tab, event: Event): void {
     const inFront = project.transcript(tab) === this.#shown;
     if (inFront && this.#batch.push(event) === 1) setTimeout(() => this.#flush(), batchMs);
-    if (inFront && this.#view?.visible) return;
-    if (event.type === "permission_requested" || event.type === "question_requested") {
+    const inSight = inFront && this.#view?.visible;
+    if (!inSight && (event.type === "permission_requested" || event.type === "question_requested")) {
       // A request in a replayed history is followed at once by its answer.
       setTimeout(() => project.transcript(tab).waiting && void this.#announce(project, tab, "the agent is waiting for you."), batchMs);
-    } else if (event.type === "run_stopped" && event.reason !== "stopped" && Date.parse(event.ts) > performance.timeOrigin) {
-      void this.#announce(project, tab, event.message ?? `the run ended: ${event.reason}.`);
+    } else if (event.type === "run_stopped" && Date.parse(event.ts) > performance.timeOrigin) {
+      const isNews = event.reason === "stopped" ? event.detail === "budget" : !inSight; // any other stop is the user's own
+      if (isNews) void this.#announce(project, tab, event.message ?? `the run ended: ${event.reason.replaceAll("_", " ")}.`);
     }
   }
 
@@ -132,7 +138,12 @@ export class ConversationView implements vscode.WebviewViewProvider {
   #update(): void {
     if (this.#ready && this.#unsent.length > 0) this.#post({ type: "draft", text: this.#unsent.splice(0).join("\n") });
     const { active: project, projects } = this.#workspace;
-    if (!project) return;
+    if (!project) {
+      // The view is there all the same. One that appears while a modal editor is open, as the page for trust is, is lost when that closes.
+      this.#shown = undefined;
+      this.#post({ type: "unavailable", reason: vscode.workspace.isTrusted ? "Open a folder to talk to an agent." : "Trust this workspace to talk to an agent." });
+      return;
+    }
     const transcript = project.transcript(this.#tab);
     if (transcript !== this.#shown) {
       [this.#shown, this.#batch] = [transcript, []];
@@ -140,12 +151,11 @@ export class ConversationView implements vscode.WebviewViewProvider {
       this.#post({ type: "reset", tab: this.#tab, root, events: transcript.events });
     }
     const { conversation } = project;
-    const { agent, model } = this.#tab === "chat" ? { agent: conversation.agent, ...conversation.choice } : project.choice;
     const waiting = tabs.filter((tab) => project.transcript(tab).waiting);
     if (this.#view) this.#view.badge = { value: waiting.length, tooltip: "Waiting for you" }; // 0 hides it; undefined does not
     const state = {
       folder: projects.length > 1 ? project.folder.name : undefined,
-      agent: [agent ?? "Default agent", model].filter(Boolean).join(" · "),
+      agent: this.#tab === "chat" ? conversation.label : labelOf(project.choice),
       mode: conversation.mode ? (modeNames[conversation.mode] ?? conversation.mode) : "Permissions",
       busy: this.#tab === "chat" ? transcript.busy : project.running,
       queued: conversation.transcript.queued,

@@ -1,6 +1,6 @@
-import { DaemonExitedError, DaemonNotFoundError, WithdrawnError } from "@harnessd/client";
+import { DaemonExitedError, DaemonNotFoundError, HarnessError, WithdrawnError } from "@harnessd/client";
 import * as vscode from "vscode";
-import { messageOf, unlinked } from "./format.js";
+import { asksForTrust, messageOf, unlinked } from "./format.js";
 
 /** Runs something that the user asked for, and tells them if it fails. */
 export async function reporting(action: () => unknown): Promise<void> {
@@ -8,13 +8,19 @@ export async function reporting(action: () => unknown): Promise<void> {
     await action();
   } catch (error) {
     // A crash is reported once, by its project, and not by each request that it cut short.
-    if (!(error instanceof WithdrawnError || error instanceof DaemonExitedError)) void report(error);
+    if (!(error instanceof WithdrawnError || error instanceof DaemonExitedError || isAnsweredAlready(error))) void report(error);
   }
 }
 
+/** Another click or another window came first, and the conversation shows its answer. */
+function isAnsweredAlready(error: unknown): boolean {
+  return error instanceof HarnessError && /^(permission|question)Id:/.test(error.message);
+}
+
 async function report(error: unknown): Promise<void> {
-  const cures = error instanceof DaemonNotFoundError ? ["Set Its Path"] : [];
-  if (await vscode.window.showErrorMessage(unlinked(messageOf(error)), ...cures)) {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "harness.command");
-  }
+  const message = messageOf(error);
+  const missing = error instanceof DaemonNotFoundError;
+  const cures = missing ? ["Set Its Path"] : asksForTrust(message) ? ["Trust…"] : [];
+  if (!(await vscode.window.showErrorMessage(unlinked(message), ...cures))) return;
+  await (missing ? vscode.commands.executeCommand("workbench.action.openSettings", "harness.command") : vscode.commands.executeCommand("harness.trust"));
 }

@@ -5,6 +5,8 @@ import { conversationCommands } from "./conversationCommands.js";
 import { ConversationView } from "./conversationView.js";
 import { Documents } from "./documents.js";
 import { pickProject } from "./pickers.js";
+import { reviewCommands } from "./reviewCommands.js";
+import { setupCommands } from "./setupCommands.js";
 import { showStatusBar } from "./statusBar.js";
 import { taskCommands } from "./taskCommands.js";
 import { showTaskTree } from "./taskTree.js";
@@ -25,7 +27,9 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatusBar(workspace),
     vscode.commands.registerCommand("harness.showLog", () => workspace.log.show()),
     ...registerCommands(workspace, {
-      ...taskCommands(view, documents),
+      ...setupCommands(view),
+      ...taskCommands(view, documents, context.extensionUri),
+      ...reviewCommands(documents),
       ...conversationCommands(view, changes),
       refresh: () => Promise.all(workspace.projects.map((project) => project.refresh())),
       chooseFolder: async ({ project }) => workspace.activate((await pickProject(workspace.projects)) ?? project),

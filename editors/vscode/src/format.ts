@@ -42,8 +42,24 @@ function hex(character: string): string {
   return character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
 }
 
+const commandsFor: Record<string, string> = {
+  "agents/list": "Choose Agent and Model",
+  "session/diff": "Show the Last Turn's Changes",
+  "session/list": "Resume a Conversation",
+  "tasks/list": "the task tree",
+};
+
+/** Words an error for a person. The daemon's refusals begin with the field at fault, and point to methods. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  const isAboutAField = "code" in error && error.code === -32602;
+  const text = isAboutAField ? error.message.replace(/^[a-z][A-Za-z]*(?:\[\d+\])?: /, "") : error.message;
+  return text.replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
+}
+
+/** Reports whether a message of the daemon's has the terminal's command for trust as its cure. */
+export function asksForTrust(message: string): boolean {
+  return /harness trust(?! --revoke)/.test(message);
 }
 
 export const goesOn = 'The run goes on if you close this window. End it with "Harness: Stop the Run", or with "harness stop" in a terminal.';

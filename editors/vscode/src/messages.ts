@@ -15,13 +15,16 @@ export interface ViewState {
 
 export type ToView =
   | { type: "reset"; tab: Tab; root: string; events: Event[] }
+  | { type: "unavailable"; reason: string }
   | { type: "events"; events: Event[] }
   | { type: "state"; state: ViewState }
   | { type: "draft"; text: string }
+  | { type: "files"; files: string[] }
+  | { type: "document"; text: string }
   | { type: "focus" };
 
 export type FromView =
-  | { type: "ready" | "stop" | "agent" | "mode" | "chooseFolder" }
+  | { type: "ready" | "stop" | "agent" | "mode" | "chooseFolder" | "trust" | "files" }
   | { type: "tab"; tab: Tab }
   | { type: "send" | "typed"; text: string }
   | { type: "permission"; sessionId?: string; permissionId: string; decision: Decision }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { DaemonNotFoundError, HarnessClient, HarnessError, type Event, type PermissionMode, type StatusResult, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
@@ -33,6 +34,8 @@ export class Project {
   tasks: TaskInfo[] = [];
   problems: string[] = [];
   daemonMissing = false;
+  /** Whether the loop has settings here. Without any it has no gates, and makes no commits. */
+  isSetUp = true;
   readonly #observer: Observer;
   readonly #memory: vscode.Memento;
   readonly #watcher: vscode.FileSystemWatcher;
@@ -145,6 +148,7 @@ export class Project {
     }
     if (mine !== this.#refreshes) return;
     Object.assign(this, next);
+    this.isSetUp = Boolean(process.env.RALPH_CONFIG) || ["ralph.toml", ".ralph/ralph.toml"].some((file) => existsSync(path.join(this.folder.uri.fsPath, file)));
     this.#observer.changed();
   }
 

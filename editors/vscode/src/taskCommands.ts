@@ -5,11 +5,12 @@ import type { Command } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
 import type { Documents } from "./documents.js";
 import { count, goesOn, unlinked } from "./format.js";
+import { showMarkdown } from "./page.js";
 import { pickTask } from "./pickers.js";
 import { hasFailed } from "./taskTree.js";
 
 /** The commands about the task list. */
-export function taskCommands(view: ConversationView, documents: Documents): Record<string, Command> {
+export function taskCommands(view: ConversationView, documents: Documents, root: vscode.Uri): Record<string, Command> {
   return {
     async run({ project }) {
       const { interruptedRun } = await project.readStatus();
@@ -43,7 +44,7 @@ export function taskCommands(view: ConversationView, documents: Documents): Reco
     },
     async report({ project }) {
       const { markdown } = await project.client.request("run/report", {});
-      await vscode.window.showTextDocument(documents.add("Report.md", markdown));
+      showMarkdown("Report", markdown, root);
     },
   };
 }

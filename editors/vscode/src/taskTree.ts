@@ -1,6 +1,7 @@
+import path from "node:path";
 import type { TaskInfo, TaskState } from "@harnessd/client";
 import * as vscode from "vscode";
-import { levelOf, toReview } from "./format.js";
+import { asksForTrust, levelOf, toReview } from "./format.js";
 import type { Project } from "./project.js";
 import type { Workspace } from "./workspace.js";
 
@@ -9,6 +10,7 @@ export interface Row {
   project: Project;
   task?: TaskInfo;
   problem?: string;
+  advice?: "init" | "plan"; // the command that the folder needs next
 }
 
 const icons: Record<TaskState | "working" | "failed" | "review", [icon: string, color?: string]> = {
@@ -24,6 +26,11 @@ const icons: Record<TaskState | "working" | "failed" | "review", [icon: string, 
 
 export function hasFailed(task: TaskInfo): boolean {
   return task.state !== "done" && task.tries > 0;
+}
+
+/** Reports whether a task is done by an agent's work, and not by a tick of the user's. */
+export function wasWorked(task: TaskInfo): boolean {
+  return task.state === "done" && Boolean(task.verification?.level);
 }
 
 export function showTaskTree(workspace: Workspace): vscode.Disposable {
@@ -58,7 +65,7 @@ export function showTaskTree(workspace: Workspace): vscode.Disposable {
 
 function appearance(project: Project): unknown {
   const { key, client, running, status, problems, tasks } = project;
-  return [key, client.pid, running, project.paused, status?.otherRun, problems, tasks, tasks.map(({ id }) => project.run.isWorkingOn(id))];
+  return [key, client.pid, running, project.paused, status?.otherRun, project.isSetUp, problems, tasks, tasks.map(({ id }) => project.run.isWorkingOn(id))];
 }
 
 function childrenOf({ projects, active }: Workspace, row: Row | undefined): Row[] {
@@ -66,7 +73,11 @@ function childrenOf({ projects, active }: Workspace, row: Row | undefined): Row[
   if (!row && projects.length > 1) return projects.map((project) => ({ project }));
   const project = row?.project ?? active;
   if (!project) return [];
-  return [...project.problems.map((problem) => ({ project, problem })), ...project.tasks.map((task) => ({ project, task }))];
+  const advice: Row[] = [];
+  if (project.tasks.length > 0 && !project.isSetUp) advice.push({ project, advice: "init" });
+  // An empty list is a problem, whose row hides the welcome text and its buttons.
+  if (project.status?.total === 0 && project.problems.length > 0) advice.push({ project, advice: "plan" });
+  return [...advice, ...project.problems.map((problem) => ({ project, problem })), ...project.tasks.map((task) => ({ project, task }))];
 }
 
 function progressOf({ status }: Project): string | undefined {
@@ -77,7 +88,13 @@ function progressOf({ status }: Project): string | undefined {
 function itemFor(row: Row): vscode.TreeItem {
   const { project, task, problem } = row;
   if (task) return taskItem(row, task);
-  if (problem !== undefined) return item(problem, { tooltip: problem, iconPath: iconFor("failed"), command: openList(project) });
+  const action = (name: string): vscode.Command => ({ command: `harness.${name}`, title: name, arguments: [row] });
+  if (row.advice === "plan") return item("Plan the tasks", { description: "with an agent", iconPath: new vscode.ThemeIcon("sparkle"), command: action("plan") });
+  if (row.advice) return item("Gates and commits are off", { description: "click to set them up", iconPath: iconFor("failed"), command: action("init") });
+  if (problem !== undefined) {
+    const label = project.status ? problem.replace(project.status.cwd + path.sep, "") : problem;
+    return item(label, { tooltip: problem, iconPath: iconFor("failed"), command: asksForTrust(problem) ? action("trust") : openList(project) });
+  }
   return item(project.folder.name, {
     id: project.key,
     description: progressOf(project) ?? "no tasks",
@@ -89,15 +106,17 @@ function itemFor(row: Row): vscode.TreeItem {
 function taskItem(row: Row, task: TaskInfo): vscode.TreeItem {
   const failed = hasFailed(task);
   const state = row.project.run.isWorkingOn(task.id) ? "working" : failed && task.state === "open" ? "failed" : task.state;
-  const level = levelOf(task.verification);
+  const level = [levelOf(task.verification), task.accepted && "accepted"].filter(Boolean).join(", ");
+  const review = wasWorked(task) ? (task.accepted ? ".accepted" : ".worked") : "";
+  const command = failed ? "harness.showGateOutput" : review && "harness.showTaskDiff";
   const findings = toReview(task.verification);
   return item(task.title, {
     description: state === "open" || state === "done" ? level : state,
     tooltip: [`${task.id}: ${task.title}`, failed && `Failed attempts: ${task.tries}`, task.reason, ...findings].filter(Boolean).join("\n"),
     accessibilityInformation: { label: [task.title, state, level].filter(Boolean).join(", ") },
-    iconPath: iconFor(findings.length > 0 ? "review" : state),
-    contextValue: `task.${task.state}${failed ? ".failed" : ""}`,
-    command: failed ? { command: "harness.showGateOutput", title: "Show Gate Output", arguments: [row] } : openList(row.project),
+    iconPath: iconFor(findings.length > 0 && !task.accepted ? "review" : state),
+    contextValue: `task.${task.state}${failed ? ".failed" : review}`,
+    command: command ? { command, title: "Show", arguments: [row] } : openList(row.project),
   });
 }
 

@@ -23,7 +23,10 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, class
 
 export function button(label: string, className: string, onClick: () => void): HTMLButtonElement {
   const made = element("button", className, label);
-  made.addEventListener("click", onClick);
+  // The second click of a double one would answer twice, or land on the next request.
+  made.addEventListener("click", ({ detail }) => {
+    if (detail < 2) onClick();
+  });
   return made;
 }
 

@@ -1,5 +1,5 @@
 import type { Event } from "@harnessd/client";
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 import { Turn } from "./turn.js";
 
 const maxTurns = 200;
@@ -7,6 +7,9 @@ const maxTurns = 200;
 /** The scrolling list of turns. It follows new output unless the user has scrolled up. */
 export class Log {
   readonly root = Object.assign(element("main"), { role: "log" });
+  /** Has a button for each of a run's workers, which shows its turns alone. */
+  readonly workers = element("div", "workers");
+  #followed: string | undefined;
   /** For each worker, its latest turn. */
   readonly #turns = new Map<string, Turn>();
 
@@ -14,6 +17,7 @@ export class Log {
     this.root.replaceChildren();
     this.root.dataset.empty = ifEmpty;
     this.#turns.clear();
+    this.#forgetWorkers();
     this.add(events);
   }
 
@@ -32,6 +36,8 @@ export class Log {
 
   #add(event: Event): void {
     const worker = event.worker ?? "";
+    if (event.type === "run_started") this.#forgetWorkers();
+    if (event.type === "iteration_started" && worker !== "") this.#offer(worker, event.title ?? event.agent);
     const news = newsOfRun(event);
     if (news !== undefined) {
       const during = event.type === "run_paused" || event.type === "run_resumed" ? this.#turns.get(worker) : undefined;
@@ -42,10 +48,37 @@ export class Log {
     if (!turn || event.type === "iteration_started") {
       turn = new Turn(event.type === "iteration_started" ? event : undefined);
       this.#turns.set(worker, turn);
+      turn.root.dataset.worker = worker;
+      turn.root.hidden = (this.#followed ?? worker) !== worker;
       this.root.append(turn.root);
     }
     turn.add(event);
     if (event.type === "iteration_finished") this.#turns.delete(worker);
+  }
+
+  #offer(worker: string, doing: string): void {
+    if (this.workers.children.length === 0) this.workers.append(button("All", "tab", () => this.#follow(undefined)));
+    const known = [...this.workers.querySelectorAll("button")].find(({ dataset }) => dataset.worker === worker);
+    const tab = known ?? this.workers.appendChild(button("", "tab", () => this.#follow(worker)));
+    tab.dataset.worker = worker;
+    tab.textContent = tab.title = `${worker}: ${doing}`;
+    this.#markFollowed();
+  }
+
+  #follow(worker: string | undefined): void {
+    this.#followed = worker;
+    for (const turn of this.root.querySelectorAll<HTMLElement>(".turn")) turn.hidden = worker !== undefined && turn.dataset.worker !== worker;
+    this.#markFollowed();
+    this.toEnd();
+  }
+
+  #markFollowed(): void {
+    for (const tab of this.workers.querySelectorAll("button")) tab.ariaPressed = String(tab.dataset.worker === this.#followed);
+  }
+
+  #forgetWorkers(): void {
+    this.workers.replaceChildren();
+    this.#follow(undefined);
   }
 }
 

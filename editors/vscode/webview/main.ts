@@ -1,6 +1,8 @@
 import type { Tab, ToView, ViewState } from "../src/messages.js";
+import { Completion } from "./completion.js";
 import { button, element, post } from "./dom.js";
 import { Log } from "./log.js";
+import { renderMarkdown } from "./markdown.js";
 
 const ifEmpty: Record<Tab, string> = {
   chat: "Ask about this project, or for a change. Every turn can be undone.",
@@ -15,6 +17,7 @@ const mode = Object.assign(button("", "link chat", () => post({ type: "mode" }))
 const stop = button("Stop", "", () => post({ type: "stop" }));
 const queue = element("div", "chat");
 const input = Object.assign(element("textarea", "chat"), { ariaLabel: "Message", rows: 2 });
+const completion = new Completion(input);
 
 function tabButton(tab: Tab, label: string): HTMLElement {
   return Object.assign(button(label, "tab", () => post({ type: "tab", tab })), { role: "tab" });
@@ -30,6 +33,7 @@ function send(): void {
   if (input.value.trim() === "") return;
   post({ type: "send", text: input.value });
   type("");
+  completion.update();
   log.toEnd();
 }
 
@@ -40,7 +44,7 @@ function show(state: ViewState): void {
   mode.textContent = state.mode;
   queue.replaceChildren(...state.queued.map((text) => element("p", "note queued", `Goes after this turn: ${text}`)));
   stop.hidden = !state.busy;
-  input.placeholder = state.busy ? "Steer the agent…" : "Message the agent…";
+  input.placeholder = state.busy ? "Steer the agent…" : "Message the agent, with @ for a file…";
   for (const [tab, node] of Object.entries(tabs)) node.classList.toggle("waiting", state.waiting.includes(tab as Tab));
 }
 
@@ -51,6 +55,10 @@ function receive(message: ToView): void {
       for (const [tab, node] of Object.entries(tabs)) node.ariaSelected = String(tab === message.tab);
       log.reset(message.events, ifEmpty[message.tab]);
       break;
+    case "unavailable":
+      delete document.body.dataset.tab;
+      log.reset([], message.reason);
+      break;
     case "events":
       log.add(message.events);
       break;
@@ -60,6 +68,14 @@ function receive(message: ToView): void {
     case "draft":
       type([input.value, message.text].filter(Boolean).join("\n"));
       break;
+    case "files":
+      completion.takeFiles(message.files);
+      break;
+    case "document":
+      document.body.replaceChildren(log.root);
+      log.root.role = "document";
+      renderMarkdown(log.root, message.text);
+      break;
     case "focus":
       input.focus();
       break;
@@ -68,14 +84,16 @@ function receive(message: ToView): void {
 
 input.addEventListener("input", () => type(input.value));
 input.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-  event.preventDefault();
-  send();
+  if (event.shiftKey || event.isComposing) return;
+  const completes = completion.press(event.key);
+  if (completes || event.key === "Enter") event.preventDefault();
+  if (!completes && event.key === "Enter") send();
 });
 window.addEventListener("message", (event: MessageEvent<ToView>) => receive(event.data));
 document.body.append(
   element("nav", "", Object.assign(element("div", "", tabs.chat, tabs.run), { role: "tablist" }), folder),
+  log.workers,
   log.root,
-  element("div", "composer", queue, input, element("div", "actions", agent, mode, element("span", "gap"), stop, button("Send", "primary chat", send))),
+  element("div", "composer", queue, completion.root, input, element("div", "actions", agent, mode, element("span", "gap"), stop, button("Send", "primary chat", send))),
 );
 post({ type: "ready" });

@@ -1,5 +1,5 @@
 import type { Attachment, Event, EventOf } from "@harnessd/client";
-import { count, dollars, levelOf, toReview } from "../src/format.js";
+import { asksForTrust, count, dollars, levelOf, toReview } from "../src/format.js";
 import { button, element, output, post, shorten, type Child } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
 import { approvalCard, decisions, previewButton, questionCard } from "./requests.js";
@@ -8,19 +8,27 @@ import { approvalCard, decisions, previewButton, questionCard } from "./requests
 export class Turn {
   readonly root = element("section", "turn");
   readonly #isTask: boolean;
+  /** Names the agent, and its model once that is known. */
+  readonly #speaker: HTMLElement;
   /** What a later event will add to or end, by kind and id. */
   readonly #open = new Map<string, HTMLElement>();
   #message: { key: string; id: string; text: string; node: HTMLElement; drawn: boolean } | undefined;
 
   constructor(started?: EventOf<"iteration_started">) {
     this.#isTask = started?.task_id != null;
-    if (started && this.#isTask) this.root.append(element("h3", "task", started.title, element("span", "muted", ` ${started.agent}`)));
+    this.#speaker = element("span", "muted speaker", started?.agent);
+    if (started && this.#isTask) this.root.append(element("h3", "task", started.title, " ", this.#speaker));
+    else if (started?.unprompted) this.root.append(this.#speaker);
   }
 
   add(event: Event): void {
     switch (event.type) {
       case "user_message":
         this.#append(this.#isTask ? step("Prompt", "quiet", output(event.text)) : element("div", "user", event.text, ...event.attachments.map(chip)));
+        if (!this.#speaker.parentNode) this.#append(this.#speaker);
+        break;
+      case "agent_started":
+        if (event.parentToolId === undefined) this.#speaker.dataset.model = event.model ? ` · ${event.model}` : "";
         break;
       case "text_delta":
       case "thinking_delta":
@@ -65,9 +73,10 @@ export class Turn {
         break;
       case "fallback_selected":
         this.#append(element("p", "note warning", `Moving from ${event.from} to ${event.to}. ${event.error?.message ?? ""}`));
+        this.#speaker.append(`, then ${event.to}`);
         break;
       case "notice":
-        this.#append(element("p", `note ${event.level}`, shorten(event.message)));
+        this.#append(element("p", `note ${event.level}`, shorten(event.message), trustButton(event.message)));
         break;
       case "iteration_finished":
         this.#append(footer(event));
@@ -130,6 +139,10 @@ function step(title: string, state: string, ...body: Child[]): HTMLElement {
   return element("details", `step ${state}`, Object.assign(element("summary", "", shorten(title)), { title }), ...body);
 }
 
+function trustButton(message: string): Child {
+  return asksForTrust(message) && button("Trust…", "link", () => post({ type: "trust" }));
+}
+
 function chip({ path, type, range }: Attachment): HTMLElement {
   const { startLine, endLine } = (range ?? {}) as { startLine?: number; endLine?: number };
   const lines = startLine === undefined ? "" : `:${startLine}${endLine === undefined || endLine === startLine ? "" : `-${endLine}`}`;
@@ -147,6 +160,9 @@ function footer(event: EventOf<"iteration_finished">): HTMLElement {
       ]
     : [];
   const findings = toReview(event.verification).map((message) => element("p", "finding", message));
+  if (event.taskDone && filesChanged && !event.commit) {
+    findings.push(element("p", "finding muted", "Not committed, as commits are off: git.auto_commit in ralph.toml turns them on."));
+  }
   return element("footer", "", verdict(event), element("span", "muted", figures.filter(Boolean).join(" · ")), ...changes, ...findings);
 }
 

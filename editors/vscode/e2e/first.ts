@@ -1,0 +1,116 @@
+// A new user's first sitting, with the daemon installed and a project that has never seen Harness. e2e/vscode_test.go sets it up.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { Editor, setting, until } from "./editor.js";
+
+const project = setting("PROJECT");
+const inProject = (file: string): string => path.join(project, file);
+const git = (...args: string[]): string => execFileSync("git", args, { cwd: project, encoding: "utf8" });
+const editor = await Editor.open({ folder: project });
+const { page, view } = editor;
+const box = view.getByLabel("Message");
+
+await editor.sit({
+  async "the conversation works as soon as the folder is trusted"() {
+    await editor.trust();
+    await editor.say("Explain this.");
+    await editor.answered("whoever");
+    assert.equal(await view.locator(".speaker").innerText(), "claude");
+  },
+
+  async "a file is mentioned, with its problems"() {
+    await page.locator(".command-center-center").click();
+    await page.locator(".quick-input-box input").fill(inProject("broken.json"));
+    await editor.pick(/^broken.json/);
+    await page.locator(".squiggly-error").first().waitFor();
+    await box.pressSequentially("Explain this: @brok");
+    await view.getByRole("option", { name: "broken.json" }).waitFor();
+    await box.press("Enter");
+    assert.equal(await box.inputValue(), "Explain this: @broken.json ");
+    await box.press("Enter");
+    await editor.answered("the problems in broken.json");
+  },
+
+  async "a double click answers once"() {
+    await editor.say("Check it twice.");
+    await view.getByRole("button", { name: "Allow", exact: true }).dblclick();
+    await view.locator(".turn:last-child:has(.step.ok) .request").waitFor();
+    assert.equal(await page.locator(".notifications-toasts .codicon-error").count(), 0);
+  },
+
+  async "a change of agent waits for the turn, and a new conversation asks before it ends one"() {
+    await editor.click("claude");
+    await editor.pick("shell");
+    await view.getByRole("button", { name: "claude, then shell" }).waitFor();
+    await editor.command("Harness: New Conversation");
+    await editor.confirm("Cancel");
+    await editor.click("Allow");
+    await editor.answered("It passed twice.");
+    await editor.say("echo $((6 * 7))");
+    await editor.answered("42");
+  },
+
+  async "the default agent takes the conversation back"() {
+    await editor.click("shell");
+    await editor.pick("Default agent");
+    await view.getByRole("button", { name: "claude", exact: true }).waitFor();
+    await editor.say("Explain this.");
+    await editor.answered("whoever");
+    assert.deepEqual((await view.locator(".speaker").allInnerTexts()).slice(-3), ["claude", "shell", "claude"]);
+  },
+
+  async "a list with no settings says that gates and commits are off, and sets them up"() {
+    writeFileSync(inProject("TODO.md"), "- [ ] Something\n");
+    await editor.row("Gates and commits are off").waitFor();
+    rmSync(inProject("TODO.md"));
+    await page.getByRole("button", { name: "Set Up Gates and Commits" }).click();
+    await editor.notified("only if these pass: make test");
+  },
+
+  async "tasks are planned, done and committed"() {
+    await editor.row("Plan the tasks").click();
+    await editor.enter("What should be built?", "Part politely.");
+    await editor.row("Add a farewell, open").waitFor();
+    await editor.command("Harness: Run Tasks");
+    await editor.row("Add a farewell, done").waitFor();
+    await view.getByText("Done, checked").waitFor();
+    assert.match(git("log", "-1", "--name-only"), /farewell.js/);
+  },
+
+  async "a task is read, accepted, and rejected after all"() {
+    await editor.row("Add a farewell").click();
+    await page.locator(".editor-instance").getByText("exports.farewell").first().waitFor();
+    await editor.row("Add a farewell").getByRole("button", { name: "Accept Task" }).click();
+    await editor.row("Add a farewell, done, checked, accepted").hover();
+    await editor.row("Add a farewell").getByRole("button", { name: "Reject Task" }).click();
+    await editor.enter("What should change?", "Say it in Welsh.");
+    await editor.row("Add a farewell, open").waitFor();
+    assert.ok(!existsSync(inProject("farewell.js")));
+  },
+
+  async "the folder's own settings are trusted where the daemon asks for it"() {
+    cpSync(setting("TWO_WORKERS"), project, { recursive: true });
+    git("add", ".");
+    git("commit", "-m", "Two tasks");
+    await editor.command("Harness: New Conversation");
+    await editor.say("Hello");
+    await page.locator(".notifications-toasts").getByRole("button", { name: "Trust…" }).click();
+    await editor.confirm("Trust");
+    await editor.notified("The folder is trusted");
+    assert.ok(readFileSync(".harness/trust.json", "utf8").includes(project));
+  },
+
+  async "each worker can be followed"() {
+    await editor.command("Harness: Run Tasks");
+    for (const [name, other] of [["one", "two"], ["two", "one"]]) {
+      await view.getByRole("button", { name: new RegExp(`: ${name ?? ""}$`) }).click();
+      await view.locator(".turn", { hasText: `${name ?? ""} 3` }).waitFor();
+      await view.locator(".turn", { hasText: `${other ?? ""} 1` }).waitFor({ state: "hidden" });
+    }
+    await editor.photograph("workers");
+    writeFileSync("finish", "");
+    await until(() => existsSync(inProject("one.txt")) && existsSync(inProject("two.txt")));
+  },
+});
