@@ -108,8 +108,8 @@ func TestInterface(t *testing.T) {
 	p.expect(`✓ \$ echo new|● \$ echo new`, "Enter")
 	p.expect(`(?s)Done\..*` + idle)
 	p.enter("/diff")
-	p.expect(`a.txt \+1 -1\n  -old\n  \+new`)
-	assert.Regexp(t, `\x1b\[31m-old`, p.tmux("capture-pane", "-p", "-e"))
+	p.expect(`a.txt \+1 -1\n  1 -old\n  1 \+new`)
+	assert.Regexp(t, `\x1b\[31m(\x1b\[49m)?-old`, p.tmux("capture-pane", "-p", "-e"))
 	for _, step := range [][3]string{{"/undo", "Undid turn 2", "old\n"}, {"/redo", "Redid turn 2", "new\n"}} {
 		p.enter(step[0])
 		p.expect(step[1])

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/harnessd/harness/internal/front/show"
@@ -55,6 +54,7 @@ func (k *asker) decide(request protocol.PermissionRequested) (decision protocol.
 		k.hinted = true
 		return protocol.Deny, "Nobody is there to ask."
 	}
+	k.ring()
 	k.note(show.Caveats(request)...)
 	k.note(show.Request(k.dir, request.ToolStarted)...)
 	k.note(show.Dim("Always allows " + show.Line(request.Always) + ", for this session."))
@@ -74,6 +74,7 @@ func (k *asker) answer(questions []protocol.Question) (answers []protocol.Answer
 	if !k.attended {
 		return nil
 	}
+	k.ring()
 	for _, question := range questions {
 		k.note(show.Bold(show.Line(question.Text)))
 		for i, option := range question.Options {
@@ -88,14 +89,16 @@ func (k *asker) answer(questions []protocol.Question) (answers []protocol.Answer
 	return answers
 }
 
+// ring calls a user who has turned to another window.
+func (k *asker) ring() { fmt.Fprint(os.Stderr, "\a") }
+
 // chosen returns the options that reply numbers, or else its words.
 func chosen(question protocol.Question, reply string) (answer protocol.Answer) {
-	for word := range strings.FieldsSeq(strings.ReplaceAll(reply, ",", " ")) {
-		n, _ := strconv.Atoi(word)
-		if n < 1 || n > len(question.Options) || len(answer) > 0 && !question.Multiple {
-			return protocol.Answer{reply}
-		}
-		answer = append(answer, question.Options[n-1])
+	for _, i := range show.Numbered(question, reply) {
+		answer = append(answer, question.Options[i])
+	}
+	if answer == nil {
+		return protocol.Answer{reply}
 	}
 	return answer
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/harnessd/harness/cmd/harness/internal/mention"
 	"github.com/harnessd/harness/cmd/harness/internal/tui"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/doctor"
@@ -28,6 +30,7 @@ type chatOptions struct {
 	*choice
 	open    protocol.OpenParams
 	latest  bool
+	images  []string
 	timeout time.Duration
 }
 
@@ -43,7 +46,8 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	})
 	o := &chatOptions{choice: a.choiceFlags(cmd)}
 	flags := cmd.Flags()
-	flags.StringVarP(&o.open.Resume, "resume", "r", "", "go on with the session of this `id`")
+	flags.StringVarP(&o.open.Resume, "resume", "r", "", "go on with the session of this `id`; with none, choose from a list")
+	flags.StringArrayVarP(&o.images, "image", "i", nil, "show the agent this `file`, with the first message; it may be given again")
 	flags.BoolVarP(&o.latest, "continue", "c", false, "go on with this folder's latest conversation")
 	flags.BoolVar(&o.open.Fork, "fork", false, "go on in a copy, and leave the session as it is")
 	sessionFlags(cmd, &o.open, "plan", "ask", "accept_edits", "unattended", "bypass")
@@ -51,16 +55,61 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	complete(cmd, "resume", a.completeSessions)
 
 	cmd.RunE = func(_ *cobra.Command, words []string) error {
+		images, err := readImages(o.images)
+		if err != nil {
+			return err
+		}
 		if len(words) == 0 && hasScreen() && !a.asJSON {
-			return a.interact(o)
+			return a.interact(o, images)
 		}
 		prompt, err := a.readPrompt(words)
 		if err != nil {
 			return err
 		}
-		return a.takeTurn(o, prompt)
+		return a.takeTurn(o, prompt, strings.Join(words, " "), images)
 	}
 	return cmd
+}
+
+func readImages(paths []string) (images []protocol.Attachment, err error) {
+	for _, path := range paths {
+		image, err := mention.Image(path)
+		if err != nil {
+			return nil, misuse("--image: %v", err)
+		}
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+// fromAList is the value of a --resume that has no id.
+const fromAList = "?"
+
+// withBareResume gives such a flag its value. A flag whose value is optional could no longer be followed by it after a space.
+func withBareResume(root *cobra.Command, args []string) []string {
+	if cmd, _, _ := root.Find(args); cmd != root {
+		return args
+	}
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if (arg == "--resume" || arg == "-r") && (i == len(args)-1 || strings.HasPrefix(args[i+1], "-")) {
+			return slices.Insert(slices.Clone(args), i+1, fromAList)
+		}
+	}
+	return args
+}
+
+func (a *app) pickConversation() (string, error) {
+	if !hasScreen() || a.asJSON {
+		return "", misuse("--resume needs an id, as there is no terminal to choose in: harness sessions lists them")
+	}
+	id, err := tui.PickSession(a.ctx, a.service, a.dir)
+	if err == nil && id == "" {
+		return "", exitInterrupted
+	}
+	return id, err
 }
 
 func (a *app) open(o *chatOptions) (session protocol.OpenResult, err error) {
@@ -73,6 +122,8 @@ func (a *app) open(o *chatOptions) (session protocol.OpenResult, err error) {
 		err = misuse("give either --continue or --resume")
 	case o.latest:
 		params.Resume, err = a.latestConversation()
+	case params.Resume == fromAList:
+		params.Resume, err = a.pickConversation()
 	case params.Resume != "":
 		params.Resume, err = a.sessionID(params.Resume)
 	case params.Fork:
@@ -120,7 +171,7 @@ func (a *app) folderOf(session protocol.SessionParams) string {
 	return status.Cwd
 }
 
-func (a *app) interact(o *chatOptions) error {
+func (a *app) interact(o *chatOptions, images []protocol.Attachment) error {
 	if o.timeout != 0 {
 		return misuse("--timeout is for one turn: add a prompt")
 	}
@@ -129,8 +180,8 @@ func (a *app) interact(o *chatOptions) error {
 		return err
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
-	conversation := tui.Conversation{Service: a.service, Session: opened, Dir: a.folderOf(session)}
-	if s, err := settings.Resolve(a.scope.In(conversation.Dir)).User(); err == nil { // the session could not have opened otherwise
+	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), Attachments: images}
+	if s, err := settings.Resolve(conversation.Scope).User(); err == nil { // the session could not have opened otherwise
 		var problems []error
 		conversation.Skills, problems = a.installedSkills(s)
 		for _, problem := range problems {

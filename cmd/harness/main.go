@@ -66,6 +66,7 @@ func run() exitCode {
 
 	a := &app{}
 	root := rootCommand(a)
+	root.SetArgs(withBareResume(root, os.Args[1:]))
 	understood := false
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		understood = true

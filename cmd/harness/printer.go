@@ -16,6 +16,7 @@ type printer struct {
 	message string
 	midLine bool
 	meter   show.Meter
+	titles  map[string]string // of calls, by which their sub-agents' calls are told apart
 }
 
 func (p *printer) see(envelope protocol.Envelope) {
@@ -32,10 +33,18 @@ func (p *printer) see(envelope protocol.Envelope) {
 	case protocol.MessageAbandoned:
 		p.remark(show.Warn("! the connection was lost, so the agent starts that message again"))
 	case protocol.ToolStarted:
-		p.remark(show.Dim("● " + show.Cut(show.Tool(p.dir, e), 200)))
+		if p.titles == nil {
+			p.titles = map[string]string{}
+		}
+		title := show.Cut(show.Tool(p.dir, e), 200)
+		p.titles[e.ToolID] = title
+		if parent := p.titles[envelope.ParentToolID]; envelope.ParentToolID != "" {
+			title = show.Cut(parent, 40) + " › " + title
+		}
+		p.remark(show.Dim("● " + title))
 	case protocol.ToolFinished:
 		if !e.OK {
-			p.remark(failedCall(e))
+			p.remark(failedCall(e)...)
 		}
 	case protocol.PermissionRequested, protocol.QuestionRequested:
 		p.remark()
@@ -46,9 +55,19 @@ func (p *printer) see(envelope protocol.Envelope) {
 	}
 }
 
-func failedCall(call protocol.ToolFinished) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(call.Output), "\n")
-	return "  " + show.Mark(false) + " " + show.Dim(show.Cut(show.Line(first), 200))
+// failedCall returns the first line of a tool's complaint, or the last lines of a command's, where its result is.
+func failedCall(call protocol.ToolFinished) (lines []string) {
+	const lastLines = 5
+	output := append(show.Lines(strings.TrimSpace(show.Output(call.Output))), "")
+	shown := output[:1]
+	if call.ExitCode != nil && len(output) > 1 {
+		shown = output[max(len(output)-1-lastLines, 0) : len(output)-1]
+	}
+	mark := show.Mark(false)
+	for _, line := range shown {
+		lines, mark = append(lines, "  "+mark+" "+show.Dim(show.Cut(line, 200))), " "
+	}
+	return lines
 }
 
 func (p *printer) write(message, text string) {

@@ -113,7 +113,10 @@ func (a *app) logEvent(envelope protocol.Envelope) {
 		lines = []string{show.Dim("  ● " + show.Cut(show.Tool(a.dir, call), 120))}
 	}
 	if call, ok := envelope.Event.(protocol.ToolFinished); ok && envelope.Worker == "" && !call.OK {
-		lines = []string{"  " + failedCall(call)}
+		lines = nil
+		for _, line := range failedCall(call) {
+			lines = append(lines, "  "+line)
+		}
 	}
 	for _, line := range lines {
 		a.println(show.Dim(envelope.Time.Local().Format(time.TimeOnly)) + " " + line)

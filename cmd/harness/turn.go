@@ -4,10 +4,13 @@ import (
 	"context"
 	"os"
 
+	"github.com/harnessd/harness/cmd/harness/internal/mention"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
-func (a *app) takeTurn(o *chatOptions, prompt string) error {
+// takeTurn sends a prompt. Only the words that were typed can mention files, and not what was piped in.
+func (a *app) takeTurn(o *chatOptions, prompt, typed string, images []protocol.Attachment) error {
 	opened, err := a.open(o)
 	if err != nil {
 		return err
@@ -16,6 +19,7 @@ func (a *app) takeTurn(o *chatOptions, prompt string) error {
 	p := &printer{app: a, dir: a.folderOf(session), streams: isTerminal(os.Stdout)}
 	asker := &asker{app: a, host: a.service, dir: p.dir, session: session, attended: isTerminal(os.Stdin) && isTerminal(os.Stderr)}
 	params := protocol.StepParams{WorkParams: protocol.WorkParams{SessionParams: session, TimeoutSeconds: o.timeout.Seconds()}, Prompt: &prompt}
+	params.Attachments = append(images, mention.Attachments(typed, p.dir, proc.UserHome(a.scope.Env))...)
 	result, err := a.service.Follow(a.ctx, params, func(envelope protocol.Envelope) {
 		p.see(envelope)
 		_ = asker.see(envelope.Event) // it fails only once the turn has stopped waiting, which its events show

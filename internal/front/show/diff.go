@@ -3,6 +3,7 @@ package show
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -11,26 +12,37 @@ import (
 )
 
 // Diff returns what a change does, as coloured lines with no heading, and a count such as "+3 -1".
+// A line has its number in the new file or, if it is removed, in the old.
 func Diff(change protocol.Change) (lines []string, count string) {
 	if change.Omitted != "" {
 		return nil, Dim("(" + Line(change.Omitted) + ")")
 	}
 	const contextLines = 2
-	before := protocol.OrZero(change.OldText)
-	unified, _ := udiff.ToUnified("old", "new", before, udiff.Lines(before, protocol.OrZero(change.NewText)), contextLines) // its own edits fit
-	_, hunks, _ := strings.Cut(unified, "\n@@")
+	before, after := protocol.OrZero(change.OldText), protocol.OrZero(change.NewText)
+	diff, _ := udiff.ToUnifiedDiff("old", "new", before, udiff.Lines(before, after), contextLines) // its own edits fit
+	digits := len(strconv.Itoa(max(strings.Count(before, "\n"), strings.Count(after, "\n")) + 1))
+	add := func(number int, style func(string) string, text string) {
+		text = strings.TrimSuffix(strings.TrimSuffix(text, "\r\n"), "\n")
+		lines = append(lines, Dim(fmt.Sprintf("%*d ", digits, number))+style(Lines(Exact(text))[0]))
+	}
 	added, removed := 0, 0
-	for i, line := range Lines(Exact(strings.ReplaceAll(hunks, "\r\n", "\n"))) {
-		switch {
-		case i == 0 || strings.HasPrefix(line, `\`): // the first hunk's header, or a remark on the last newline
-		case strings.HasPrefix(line, "@@"):
-			lines = append(lines, Dim("⋮"))
-		case strings.HasPrefix(line, "+"):
-			lines, added = append(lines, Good(line)), added+1
-		case strings.HasPrefix(line, "-"):
-			lines, removed = append(lines, Bad(line)), removed+1
-		default:
-			lines = append(lines, Dim(line))
+	for i, hunk := range diff.Hunks {
+		if i > 0 {
+			lines = append(lines, Dim(fmt.Sprintf("%*s", digits, "⋮")))
+		}
+		old := hunk.FromLine
+		for _, line := range hunk.Lines {
+			switch line.Kind {
+			case udiff.Insert:
+				add(old+added-removed, Good, "+"+line.Content)
+				added++
+			case udiff.Delete:
+				add(old, Bad, "-"+line.Content)
+				old, removed = old+1, removed+1
+			default:
+				add(old+added-removed, Dim, " "+line.Content)
+				old++
+			}
 		}
 	}
 	return lines, Good(fmt.Sprintf("+%d", added)) + " " + Bad(fmt.Sprintf("-%d", removed))

@@ -21,9 +21,14 @@ func Refusal(err error, called map[string]string) string {
 			words[i] = cmp.Or(called[word], word)
 		}
 	}
-	if field, named := strings.CutSuffix(words[0], ":"); named && called[field] != "" {
+	field, named := strings.CutSuffix(words[0], ":")
+	switch field, _, _ = strings.Cut(field, "["); {
+	case !named:
+	case field == "permissionId" || field == "questionId":
+		words = []string{"that request has been answered already, or its turn has ended"}
+	case called[field] != "":
 		words[0] = called[field] + ":"
-	} else if named && needsNoName(field) {
+	case needsNoName(field):
 		words = words[1:]
 	}
 	return strings.Replace(err.Error(), refusal.Message, strings.Join(words, " "), 1)
@@ -32,7 +37,7 @@ func Refusal(err error, called map[string]string) string {
 // needsNoName reports whether a field is one that people give by position, and whose refusals say what they are about.
 func needsNoName(field string) bool {
 	switch field {
-	case "cwd", "iteration", "runId", "sessionId", "taskId":
+	case "answers", "attachments", "cwd", "iteration", "paths", "runId", "sessionId", "taskId":
 		return true
 	}
 	return false

@@ -39,7 +39,21 @@ func TestChanges(t *testing.T) {
 	lines := show.Changes(".", []protocol.Change{
 		{Path: "a", OldText: new("one\n-- two\n"), NewText: new("one\n++ three")}, {Path: "b", Omitted: "binary"},
 	})
-	assert.Equal(t, "a +1 -1\n one\n--- two\n+++ three\nb (binary)", ansi.Strip(strings.Join(lines, "\n")))
+	assert.Equal(t, "a +1 -1\n1  one\n2 --- two\n2 +++ three\nb (binary)", ansi.Strip(strings.Join(lines, "\n")))
+
+	const middle = "1\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\n"
+	lines, _ = show.Diff(protocol.Change{OldText: new(middle + "old\r\n"), NewText: new("a\r\nb\r\n" + middle + "new\r\n")})
+	assert.Equal(t, " 1 +a\n 2 +b\n 3  1\n 4  2\n ⋮\n 9  7\n10  8\n 9 -old\n11 +new", ansi.Strip(strings.Join(lines, "\n")))
+}
+
+func TestARefusalHasNoWordOfTheWire(t *testing.T) {
+	for message, want := range map[string]string{
+		`permissionId: no request "p1" is waiting`: "that request has been answered already, or its turn has ended",
+		"attachments[2]: bob takes no images":      "bob takes no images",
+		"paths: it is empty":                       "it is empty",
+	} {
+		assert.Equal(t, want, show.Refusal(&protocol.Error{Code: protocol.ErrInvalidParams, Message: message}, nil))
+	}
 }
 
 func TestMeter(t *testing.T) {

@@ -41,6 +41,16 @@ func Text(text string) string {
 	return Exact(strings.ReplaceAll(text, "\r", ""))
 }
 
+// Output is [Text] for what a command printed. Of a line that was written over, as a progress bar is, it keeps the last state.
+func Output(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+	}
+	return Text(strings.Join(lines, "\n"))
+}
+
 // Line is [Text] on one line.
 func Line(text string) string { return strings.Join(strings.Fields(Text(text)), " ") }
 

@@ -97,6 +97,9 @@ func (p Place) Set(path tomlfile.Key, text string) error {
 	}
 	var first error
 	for _, value := range readings {
+		if err := p.checkModels(Change{path, value}); err != nil {
+			return err
+		}
 		_, err := p.Apply(Change{path, value})
 		if err == nil {
 			return nil

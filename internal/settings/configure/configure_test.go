@@ -46,8 +46,8 @@ func TestSetKeepsTheEncodingAndTheLink(t *testing.T) {
 	place, real := Place{Scope: scope.Scope{Home: t.TempDir(), Dir: t.TempDir()}}, filepath.Join(t.TempDir(), "dotfile")
 	require.NoError(t, os.WriteFile(real, []byte(utf16("# mine\r\n")), 0o600))
 	require.NoError(t, os.Symlink(real, settings.UserFile(place.Home)))
-	require.NoError(t, place.Set([]string{"model"}, "4.1"))
+	require.NoError(t, place.Set([]string{"agent"}, "4.1"))
 	written, err := os.ReadFile(real)
 	require.NoError(t, err)
-	assert.Equal(t, utf16("# mine\r\nmodel = '4.1'\r\n"), string(written))
+	assert.Equal(t, utf16("# mine\r\nagent = '4.1'\r\n"), string(written))
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -26,7 +25,8 @@ type ask struct {
 	ticked    []int
 }
 
-func (c *chat) seeAsk(event protocol.Event) {
+func (c *chat) seeAsk(event protocol.Event) (bell tea.Cmd) {
+	waiting := len(c.asks)
 	switch e := event.(type) {
 	case protocol.PermissionRequested:
 		c.story.scrolled = false
@@ -45,6 +45,10 @@ func (c *chat) seeAsk(event protocol.Event) {
 	case protocol.QuestionResolved:
 		c.dismiss(e.QuestionID)
 	}
+	if waiting == 0 && len(c.asks) > 0 {
+		return tea.Raw("\a")
+	}
+	return nil
 }
 
 func (c *chat) dismiss(id string) {
@@ -60,11 +64,10 @@ func (c *chat) dismiss(id string) {
 	}
 }
 
+// pressInAsk takes the keys that no sentence begins with. A number goes into the input, and counts only if Enter follows it.
 func (c *chat) pressInAsk(name string) (cmd tea.Cmd, taken bool) {
 	a := c.asks[0]
 	question := a.questions[0]
-	number, _ := strconv.Atoi(name)
-	isOption := number >= 1 && number <= len(question.Options)
 	switch {
 	case len(question.Options) == 0:
 		return nil, false
@@ -72,19 +75,29 @@ func (c *chat) pressInAsk(name string) (cmd tea.Cmd, taken bool) {
 		a.cursor = max(a.cursor-1, 0)
 	case name == "down":
 		a.cursor = min(a.cursor+1, len(question.Options)-1)
-	case !isOption && name != "enter" && (name != "space" || !question.Multiple):
-		return nil, false
-	case time.Since(a.shownAt) < settleTime:
-	default:
-		if isOption {
-			a.cursor = number - 1
-		}
-		if name == "enter" || !question.Multiple {
-			return c.choose(a), true
-		}
+	case name == "space" && question.Multiple:
 		a.toggle()
+	case name != "enter":
+		return nil, false
+	case a.settled():
+		return c.choose(a), true
 	}
 	return nil, true
+}
+
+func (a *ask) settled() bool { return time.Since(a.shownAt) >= settleTime }
+
+func (a *ask) numbered(typed string) []int { return show.Numbered(a.questions[0], typed) }
+
+func (c *chat) answerByNumber(typed string) tea.Cmd {
+	a := c.asks[0]
+	if !a.settled() {
+		return nil
+	}
+	a.ticked = a.numbered(typed)
+	a.cursor = a.ticked[0]
+	c.input.area.Reset()
+	return c.choose(a)
 }
 
 func (a *ask) toggle() {
@@ -137,20 +150,26 @@ func (c *chat) answer(a *ask, answer protocol.Answer) tea.Cmd {
 	return request(c, c.Service.RespondToQuestion, protocol.QuestionParams{SessionParams: c.session(), QuestionID: a.id, Answers: a.answers}, nil)
 }
 
-func (a *ask) draw(width, height int) []string {
-	question := a.questions[0]
+// draw shows what Enter would answer, with typed in the input.
+func (a *ask) draw(typed string, width, height int) []string {
+	question, cursor, ticked := a.questions[0], a.cursor, a.ticked
+	if numbered := a.numbered(typed); numbered != nil {
+		cursor, ticked = numbered[len(numbered)-1], numbered
+	} else if typed != "" {
+		cursor, ticked = -1, nil
+	}
 	lines := []string{show.Cut(question.Text, width-2)}
 	if a.call == nil {
 		lines = wrap([]string{show.Line(question.Text)}, width-2)
 	}
 	lines = styled(show.Bold, lines)
-	first, last := around(a.cursor, len(question.Options), max(height-len(lines), 1))
+	first, last := around(cursor, len(question.Options), max(height-len(lines), 1))
 	for i := first; i < last; i++ {
 		option := fmt.Sprintf("%d. %s", i+1, show.Line(question.Options[i]))
-		if slices.Contains(a.ticked, i) {
+		if question.Multiple && slices.Contains(ticked, i) {
 			option += " ✓"
 		}
-		lines = append(lines, pointAt(show.Cut(option, width-4), i == a.cursor))
+		lines = append(lines, pointAt(show.Cut(option, width-4), i == cursor))
 	}
 	return indent(show.Warn("┃ "), show.Warn("┃ "), lines)
 }

@@ -9,23 +9,28 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/harnessd/harness/cmd/harness/internal/history"
+	"github.com/harnessd/harness/cmd/harness/internal/mention"
 	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings/skills"
 	"github.com/harnessd/harness/protocol"
 )
 
 // A Conversation is an opened session, for [Chat] to show.
 type Conversation struct {
-	Service  *local.Service
-	Session  protocol.OpenResult
-	Dir      string
-	Skills   []skills.Skill
-	Warnings []string // shown first
+	Service     *local.Service
+	Session     protocol.OpenResult
+	scope.Scope // whose folder is the session's
+	Skills      []skills.Skill
+	Warnings    []string              // shown first
+	Attachments []protocol.Attachment // go with the next message
 }
 
 // Chat holds the conversation until the user leaves or ctx ends. It returns the
-// id of the session that was open by then, which /clear may have replaced.
+// id of the session that was open by then, which /clear or /resume may have replaced.
 func Chat(ctx context.Context, conversation Conversation) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -57,7 +62,10 @@ type chat struct {
 	waiting  []string // said during a turn, and not yet taken up
 	prompted bool     // the turn has had its first message
 	asks     []*ask
-	chosen   int // in the list of commands
+	picker   *picker
+	files    *fileMenu
+	shell    *shellCommand
+	chosen   int // among the offers
 	leaving  bool
 	lastCall <-chan struct{} // closed when the latest request has been answered
 }
@@ -68,7 +76,7 @@ type replyMsg func() tea.Cmd
 func newChat(ctx context.Context, conversation Conversation) *chat {
 	answered := make(chan struct{})
 	close(answered)
-	c := &chat{Conversation: conversation, ctx: ctx, input: newComposer(), lastCall: answered}
+	c := &chat{Conversation: conversation, ctx: ctx, input: newComposer(history.Of(conversation.Scope).Read()), lastCall: answered}
 	c.beginStory()
 	for _, warning := range conversation.Warnings {
 		c.story.say(show.Warn("! " + show.Line(warning)))
@@ -95,6 +103,8 @@ func (c *chat) session() protocol.SessionParams {
 
 func (c *chat) working() bool { return !c.since.IsZero() }
 
+func (c *chat) busy() bool { return c.working() || len(c.waiting) > 0 || c.shell != nil }
+
 // request calls the service off the interface's goroutine, after the requests before it.
 // Then, on that goroutine again, done gets the result, or the user is shown the error.
 func request[P, R any](c *chat, method func(context.Context, P) (R, error), params P, done func(R) tea.Cmd) tea.Cmd {
@@ -118,7 +128,7 @@ func request[P, R any](c *chat, method func(context.Context, P) (R, error), para
 
 // explain words an error with our commands in place of the wire's fields and methods.
 func explain(err error) string {
-	return show.Refusal(err, map[string]string{"permissionMode": "/mode", "model": "/model", "session/diff": "/diff"})
+	return show.Refusal(err, map[string]string{"permissionMode": "/mode", "model": "/model", "session/diff": "/diff", "agents/list": "/agent"})
 }
 
 func (c *chat) complain(message string) tea.Cmd { return c.say(show.Bad("✗ " + show.Line(message))) }
@@ -144,7 +154,11 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		cmd = c.press(msg)
 	case tea.PasteMsg:
-		c.input.paste(msg.Content)
+		if c.picker != nil {
+			c.picker.narrow(c.picker.query + msg.Content)
+		} else {
+			c.input.paste(msg.Content)
+		}
 	case tea.MouseWheelMsg:
 		c.wheel(msg.Button)
 	case eventsMsg:
@@ -160,10 +174,13 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	default:
 		cmd = c.input.update(msg)
 	}
-	if c.working() && !c.ticking {
+	if c.shell != nil {
+		c.shell.call.block.changed()
+	}
+	if (c.working() || c.shell != nil) && !c.ticking {
 		c.ticking, cmd = true, tea.Batch(cmd, tick())
 	}
-	return c, cmd
+	return c, tea.Batch(cmd, c.followMention())
 }
 
 func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
@@ -172,9 +189,8 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 	}
 	c.story.see(envelope)
 	c.meter.See(envelope)
-	c.seeAsk(envelope.Event)
-	if envelope.ParentToolID != "" {
-		return nil
+	if bell := c.seeAsk(envelope.Event); bell != nil || envelope.ParentToolID != "" {
+		return bell
 	}
 	switch e := envelope.Event.(type) {
 	case protocol.IterationStarted:
@@ -198,6 +214,8 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 			c.takeUp()
 		}
 		c.input.giveBack(e.Text)
+	case protocol.SessionConfigured:
+		c.settings.PermissionMode = &e.PermissionMode
 	case protocol.AgentStarted:
 		c.model = cmp.Or(protocol.OrZero(e.Model), c.model)
 	case protocol.ThinkingDelta:
@@ -231,13 +249,14 @@ func (c *chat) send(shown, prompt string) tea.Cmd {
 	c.waiting = append(c.waiting, shown)
 	params := protocol.StepParams{WorkParams: c.switching, Prompt: &prompt}
 	params.SessionParams = c.session()
-	service := c.Service
+	service, held := c.Service, c.Attachments
+	params.Attachments, c.Attachments = slices.Concat(held, mention.Attachments(shown, c.Dir, proc.UserHome(c.Env))), nil
 	deliver := func(ctx context.Context, params protocol.StepParams) (refusal string, _ error) {
 		pending, err := service.Step(ctx, params)
 		if err == nil {
 			go pending() //nolint:errcheck // its events say all that its result does
 		} else if refused, ok := errors.AsType[*protocol.Error](err); ok && refused.Code == protocol.ErrBusy {
-			_, err = service.Steer(ctx, protocol.SteerParams{SessionParams: params.SessionParams, Text: prompt})
+			_, err = service.Steer(ctx, protocol.SteerParams{SessionParams: params.SessionParams, Text: prompt, Attachments: params.Attachments})
 		}
 		if err != nil {
 			refusal = explain(err)
@@ -252,12 +271,17 @@ func (c *chat) send(shown, prompt string) tea.Cmd {
 			c.waiting = slices.Delete(c.waiting, i, i+1)
 		}
 		c.input.giveBack(shown)
+		c.Attachments = append(held, c.Attachments...)
 		return c.complain(refusal)
 	})
 }
 
-// stop ends the turn. What was waiting for it comes back as message_returned.
+// stop ends the user's own command, or else the turn. What was waiting for that comes back as message_returned.
 func (c *chat) stop() tea.Cmd {
+	if c.shell != nil {
+		c.shell.stop()
+		return nil
+	}
 	c.activity, c.waiting = "Stopping", nil
 	return request(c, c.Service.Stop, protocol.StopParams{SessionParams: c.session()}, nil)
 }

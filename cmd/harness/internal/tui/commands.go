@@ -29,15 +29,16 @@ func (c command) usage() string { return show.Pad("/"+c.name+" "+c.argument+" ",
 func (c *chat) commands() []command {
 	commands := []command{
 		{"help", "", "list the commands and keys", false, c.help},
-		{"agent", "[NAME]", "list the agents, or go on with another", true, c.chooseAgent},
-		{"model", "[NAME]", "list the models, or choose one", false, c.chooseModel},
-		{"mode", "MODE", "plan, ask, accept_edits, unattended or bypass", false, c.chooseMode},
+		{"agent", "[NAME]", "go on with another agent", true, c.chooseAgent},
+		{"model", "[NAME]", "choose the model", false, c.chooseModel},
+		{"mode", "[MODE]", "plan, ask, accept_edits, unattended or bypass", false, c.chooseMode},
 		{"diff", "[TURN]", "show what the last turn changed", false, c.diff},
 		{"undo", "[TURN] [PATH…]", "take back what the last turn changed", true, c.undo},
 		{"redo", "[TURN] [PATH…]", "put back what was undone", true, c.redo},
 		{"cost", "", "show this session's tokens and cost", false, c.cost},
 		{"compact", "[FOCUS]", "shorten the agent's context", true, c.compact},
 		{"clear", "", "start a new conversation", true, c.clear},
+		{"resume", "", "go on with an earlier conversation", true, c.resume},
 		{"quit", "", "leave", false, func(string) tea.Cmd { return tea.Quit }},
 	}
 	for _, skill := range c.Skills {
@@ -60,19 +61,6 @@ func parseCommand(text string) (name, argument string, ok bool) {
 		name, argument = name[:end], strings.TrimSpace(name[end:])
 	}
 	return name, argument, ok && !strings.ContainsAny(name, "/.")
-}
-
-// offered returns the commands whose name is being typed, an exact match first.
-func (c *chat) offered() []command {
-	prefix, ok := strings.CutPrefix(c.input.area.Value(), "/")
-	if !ok || c.input.recall < len(c.input.history) {
-		return nil
-	}
-	offered := slices.DeleteFunc(c.commands(), func(cmd command) bool { return !strings.HasPrefix(cmd.name, prefix) })
-	if i := slices.IndexFunc(offered, func(cmd command) bool { return cmd.name == prefix }); i > 0 {
-		offered[0], offered[i] = offered[i], offered[0]
-	}
-	return offered
 }
 
 func (c *chat) execute(name, argument string) tea.Cmd {
@@ -99,81 +87,12 @@ func (c *chat) help(string) tea.Cmd {
 	for _, key := range [][2]string{
 		{"enter", "send; during a turn, steer it"}, {"ctrl+j", `new line; so are alt+enter, and \ then enter`},
 		{"esc", "stop the turn"}, {"pgup pgdn ↑ ↓", "scroll; recall what you sent"}, {"ctrl+o", "show whole outputs and diffs"},
+		{"@PATH", "attach a file, a folder or an image"}, {"!COMMAND", "run it yourself; the agent sees it with your next message"},
+		{"shift+tab", "go round ask, accept_edits and plan"}, {"ctrl+g", "write the message in $EDITOR"},
 	} {
 		lines = append(lines, show.Bold(show.Pad(key[0], 18))+key[1])
 	}
 	return c.say(lines...)
-}
-
-func (c *chat) chooseAgent(name string) tea.Cmd {
-	return request(c, c.Service.Agents, c.session(), func(result protocol.AgentsResult) tea.Cmd {
-		var lines []string
-		for _, agent := range result.Agents {
-			switch {
-			case agent.Name == name && agent.Installed:
-				return c.switchTo(name)
-			case agent.Name == name:
-				return c.complain(name + " is not ready: " + protocol.OrZero(agent.Hint))
-			case agent.Installed:
-				lines = append(lines, pointAt(show.Line(agent.Name+" "+protocol.OrZero(agent.Version)), agent.Name == c.agent()))
-			}
-		}
-		if name != "" {
-			c.complain(fmt.Sprintf("there is no agent %q; these are installed:", name))
-		}
-		return c.say(lines...)
-	})
-}
-
-func (c *chat) switchTo(agent string) tea.Cmd {
-	if agent == c.Session.Agent {
-		c.switching, c.model = protocol.WorkParams{}, protocol.OrZero(c.settings.Model)
-	} else {
-		c.switching, c.model = protocol.WorkParams{Agent: agent}, ""
-	}
-	return c.say(show.Dim("The conversation goes on with " + show.Line(agent) + "."))
-}
-
-func (c *chat) chooseModel(name string) tea.Cmd {
-	confirm := func() tea.Cmd { return c.say(show.Dim("From the next turn the model is " + show.Line(name) + ".")) }
-	switch {
-	case name == "":
-		return c.listModels()
-	case c.switching.Agent != "":
-		c.switching.Model, c.model = name, name
-		return confirm()
-	}
-	return c.configure(protocol.ConfigureParams{Model: &name}, confirm)
-}
-
-// listModels is no request, since it may be slow and Esc must not wait behind it.
-func (c *chat) listModels() tea.Cmd {
-	params := protocol.AgentParams{Agent: c.agent()}
-	return func() tea.Msg {
-		result, err := c.Service.Models(c.ctx, params)
-		return replyMsg(func() tea.Cmd {
-			if err != nil {
-				return c.complain(explain(err))
-			}
-			var lines []string
-			for _, model := range result.Models {
-				lines = append(lines, pointAt(show.Line(model.ID), model.ID == c.model || c.model == "" && model.Default))
-			}
-			if len(lines) == 0 {
-				lines = []string{show.Line(params.Agent) + " does not list its models."}
-			}
-			return c.say(append(lines, show.Dim("Choose one with /model NAME."))...)
-		})
-	}
-}
-
-func (c *chat) chooseMode(name string) tea.Cmd {
-	if name == "" {
-		return c.complain("name a mode: /mode plan, ask, accept_edits, unattended or bypass")
-	}
-	return c.configure(protocol.ConfigureParams{PermissionMode: new(protocol.PermissionMode(name))}, func() tea.Cmd {
-		return c.say(show.Dim("The mode is " + show.Line(name) + ". A wider mode holds from the next turn."))
-	})
 }
 
 type changesMethod = func(context.Context, protocol.ChangesParams) (protocol.ChangesResult, error)
@@ -237,18 +156,4 @@ func (c *chat) compact(focus string) tea.Cmd {
 	}
 	text := strings.TrimSpace("/compact " + focus)
 	return c.send(text, text)
-}
-
-func (c *chat) clear(string) tea.Cmd {
-	params := protocol.OpenParams{Agent: c.agent(), Cwd: c.Dir, Model: c.switching.Model}
-	if c.switching.Agent == "" {
-		params.Model, params.Effort = protocol.OrZero(c.settings.Model), protocol.OrZero(c.settings.Effort)
-		params.PermissionMode = protocol.OrZero(c.settings.PermissionMode)
-	}
-	return request(c, c.Service.Open, params, func(opened protocol.OpenResult) tea.Cmd {
-		old := c.session()
-		c.Session, c.switching = opened, protocol.WorkParams{}
-		c.beginStory()
-		return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, nil))
-	})
 }

@@ -1,20 +1,16 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
 
 	"charm.land/bubbles/v2/key"
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
-
-	"github.com/harnessd/harness/internal/front/show"
 )
 
 const (
 	tallestInput    = 6
-	longestInPlace  = 1000 // bytes of a paste
 	unboundedHeight = 1 << 20
 )
 
@@ -28,7 +24,7 @@ type composer struct {
 	unsent  string // what the area held after a message was last given back
 }
 
-func newComposer() *composer {
+func newComposer(history []string) *composer {
 	area := textarea.New()
 	area.ShowLineNumbers = false
 	area.DynamicHeight, area.MinHeight, area.MaxHeight, area.MaxContentHeight = true, 1, tallestInput, unboundedHeight
@@ -48,10 +44,38 @@ func newComposer() *composer {
 	area.SetVirtualCursor(false)
 	area.SetHeight(1)
 	area.Focus()
-	return &composer{area: area}
+	return &composer{area: area, history: history, recall: len(history)}
 }
 
 func (c *composer) empty() bool { return c.area.Value() == "" }
+
+// text returns the whole text that the area stands for.
+func (c *composer) text() string { return c.spelledOut(c.area.Value()) }
+
+// recalling reports whether the area shows an earlier message, as it was sent.
+func (c *composer) recalling() bool {
+	return c.recall < len(c.history) && c.text() == c.spelledOut(c.history[c.recall])
+}
+
+func (c *composer) beforeCursor() string {
+	lines := strings.Split(c.area.Value(), "\n")[:c.area.Line()+1]
+	last := []rune(lines[len(lines)-1])
+	lines[len(lines)-1] = string(last[:min(c.area.Column(), len(last))])
+	return strings.Join(lines, "\n")
+}
+
+// place fills the area, with the cursor between before and after.
+func (c *composer) place(before, after string) {
+	c.area.SetValue(after)
+	c.area.MoveToBegin()
+	c.area, _ = c.area.Update(tea.PasteMsg{Content: before})
+}
+
+// complete replaces typed, which ends at the cursor.
+func (c *composer) complete(typed, whole string) {
+	before := c.beforeCursor()
+	c.place(strings.TrimSuffix(before, typed)+whole, c.area.Value()[len(before):])
+}
 
 // giveBack puts a message that was not sent after any others, unless the user has written something since.
 func (c *composer) giveBack(text string) {
@@ -62,19 +86,8 @@ func (c *composer) giveBack(text string) {
 	default:
 		return
 	}
-	c.area.SetValue(text)
+	c.set(text)
 	c.unsent = c.area.Value()
-}
-
-// paste puts a label in the place of text that the area would be slow with, or would change.
-func (c *composer) paste(text string) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	lines := len(show.Lines(text))
-	if len(text) > longestInPlace || lines > tallestInput || strings.Contains(text, "\t") {
-		label := fmt.Sprintf("[paste %d: %s]", len(c.pastes)/2+1, show.Plural(lines, "line"))
-		c.pastes, text = append(c.pastes, label, text), label
-	}
-	c.area, _ = c.area.Update(tea.PasteMsg{Content: text})
 }
 
 // take empties the area, and returns what it showed and the whole text that this stands for.
@@ -85,7 +98,7 @@ func (c *composer) take() (shown, text string) {
 	}
 	c.recall = len(c.history)
 	c.area.Reset()
-	return shown, strings.NewReplacer(c.pastes...).Replace(shown)
+	return shown, c.spelledOut(shown)
 }
 
 // continued turns a backslash before the cursor into a new line, which every terminal can type.
@@ -111,7 +124,9 @@ func (c *composer) update(msg tea.Msg) (cmd tea.Cmd) {
 			return nil
 		}
 	}
+	before, selected := c.area.Value(), c.area.HasSelection()
 	c.area, cmd = c.area.Update(msg)
+	c.keepLabelsWhole(before, selected)
 	return cmd
 }
 
@@ -126,6 +141,6 @@ func (c *composer) browse(step int) {
 	if c.recall = next; next == len(c.history) {
 		c.area.SetValue(c.draft)
 	} else {
-		c.area.SetValue(c.history[next])
+		c.set(c.history[next])
 	}
 }

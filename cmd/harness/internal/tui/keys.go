@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/harnessd/harness/cmd/harness/internal/history"
 )
 
 const wheelLines = 3
@@ -11,6 +13,13 @@ const wheelLines = 3
 func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	name, leaving := press.String(), c.leaving
 	c.leaving = false
+	if open := c.picker; open != nil {
+		cmd, closed := open.press(press)
+		if closed && c.picker == open { // else the choice has led to another
+			c.picker = nil
+		}
+		return cmd
+	}
 	if len(c.asks) > 0 && c.input.empty() {
 		if cmd, taken := c.pressInAsk(name); taken {
 			return cmd
@@ -19,7 +28,7 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	if c.pressInMenu(name) {
 		return nil
 	}
-	busy := c.working() || len(c.waiting) > 0
+	busy := c.busy()
 	switch {
 	case name == "enter":
 		return c.submit()
@@ -33,6 +42,10 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+c":
 		c.leaving = c.input.empty()
 		c.input.take()
+	case name == "shift+tab":
+		return c.nextMode()
+	case name == "ctrl+g":
+		return c.editDraft()
 	case name == "ctrl+z":
 		return tea.Suspend
 	case name == "ctrl+o":
@@ -57,40 +70,29 @@ func (c *chat) wheel(button tea.MouseButton) {
 	}
 }
 
-// pressInMenu moves in the list of commands. Enter completes the name, and is then left to send it.
-func (c *chat) pressInMenu(name string) (taken bool) {
-	offered := c.offered()
-	if len(offered) == 0 {
-		return false
-	}
-	c.chosen = min(c.chosen, len(offered)-1)
-	switch name {
-	case "up":
-		c.chosen = (c.chosen + len(offered) - 1) % len(offered)
-	case "down":
-		c.chosen = (c.chosen + 1) % len(offered)
-	case "tab", "enter":
-		// Half a name is only completed, so that a slip of the finger starts no paid turn.
-		whole := "/"+offered[c.chosen].name == c.input.area.Value()
-		if whole && name == "enter" {
-			return false
-		}
-		c.input.area.SetValue("/" + offered[c.chosen].name + " ")
-	default:
-		return false
-	}
-	return true
-}
-
 func (c *chat) submit() tea.Cmd {
 	if c.input.continued() {
 		return nil
 	}
+	typed := strings.TrimSpace(c.input.area.Value())
+	if len(c.asks) > 0 && c.asks[0].numbered(typed) != nil {
+		return c.answerByNumber(typed)
+	}
+	isShell := len(typed) > 1 && typed[0] == '!' && len(c.asks) == 0
+	if c.shell != nil || isShell && c.busy() {
+		return c.complain("one thing runs at a time: wait for it, or press Esc")
+	}
 	shown, text := c.input.take()
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	if err := history.Of(c.Scope).Add(text); err != nil {
+		c.complain("the history can't be saved: " + err.Error())
+	}
 	name, argument, isCommand := parseCommand(text)
 	switch {
-	case strings.TrimSpace(text) == "":
-		return nil
+	case isShell:
+		return c.runShell(strings.TrimSpace(strings.TrimSpace(text)[1:]))
 	case isCommand:
 		return c.execute(name, argument)
 	case len(c.asks) > 0:

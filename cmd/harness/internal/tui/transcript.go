@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -26,6 +27,11 @@ type block struct {
 
 func (b *block) changed() { b.look = look{} }
 
+func (b *block) erase() {
+	b.draw = func(look) []string { return nil }
+	b.changed()
+}
+
 func (b *block) render(l look) []string {
 	if b.look != l {
 		b.look, b.lines = l, b.draw(l)
@@ -49,6 +55,19 @@ func (t *transcript) add(draw func(look) []string) *block {
 	b := &block{draw: draw}
 	t.blocks = append(t.blocks, b)
 	return b
+}
+
+// insertAfter adds a block behind another, and leaves what the user is reading where it is.
+func (t *transcript) insertAfter(before *block, draw func(look) []string) *block {
+	at := len(t.blocks)
+	for at > 0 && t.blocks[at-1] != before {
+		at--
+	}
+	t.blocks = slices.Insert(t.blocks, at, &block{draw: draw})
+	if at <= t.top.block {
+		t.top.block++
+	}
+	return t.blocks[at]
 }
 
 // say adds lines that are already harmless.

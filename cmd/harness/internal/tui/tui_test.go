@@ -3,6 +3,8 @@ package tui
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,12 +17,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/front/local"
+	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/protocol"
 )
 
 // sized returns a chat whose requests are made and never run.
 func sized(width, height int) *chat {
-	c := newChat(context.Background(), Conversation{Service: &local.Service{}, Dir: "/p", Session: protocol.OpenResult{Agent: "claude"}})
+	c := newChat(context.Background(), Conversation{Service: &local.Service{}, Scope: scope.Scope{Home: os.DevNull, Dir: "/p"}, Session: protocol.OpenResult{Agent: "claude"}})
 	c.Update(tea.WindowSizeMsg{Width: width, Height: height})
 	return c
 }
@@ -28,6 +31,17 @@ func sized(width, height int) *chat {
 func (c *chat) feed(events ...protocol.Event) {
 	for _, event := range events {
 		c.see(protocol.Envelope{Event: event})
+	}
+}
+
+// typeIn presses a key for each character, and Enter for a carriage return.
+func (c *chat) typeIn(text string) {
+	for _, r := range text {
+		press := tea.KeyPressMsg{Code: r}
+		if unicode.IsPrint(r) {
+			press.Text = string(r)
+		}
+		c.Update(press)
 	}
 }
 
@@ -132,10 +146,15 @@ func TestAKeyMeantForTheInputApprovesNothing(t *testing.T) {
 	c.asks[0].shownAt = time.Now().Add(time.Hour)
 	assert.Nil(t, c.press(tea.KeyPressMsg{Code: tea.KeyEnter}), "it has only just appeared")
 	c.asks[0].shownAt = time.Time{}
-	c.press(tea.KeyPressMsg{Code: 'y', Text: "y"})
-	c.press(tea.KeyPressMsg{Code: '1', Text: "1"})
-	assert.Equal(t, "y1", c.input.area.Value())
-	assert.Len(t, c.asks, 1)
+	for key := ' '; key <= '~'; key++ {
+		c.typeIn(string(key))
+		require.Len(t, c.asks, 1, "%c", key)
+		c.input.area.Reset()
+	}
+	c.typeIn("2")
+	assert.Contains(t, c.screen(), "▸ 2. Yes")
+	c.typeIn(" things")
+	assert.NotContains(t, c.screen(), "▸", "Enter would now refuse")
 }
 
 func TestQuestions(t *testing.T) {
@@ -145,9 +164,7 @@ func TestQuestions(t *testing.T) {
 	}})
 	a := c.asks[0]
 	a.shownAt = time.Time{}
-	for _, code := range []rune{'3', '1', tea.KeyEnter, '2'} {
-		c.press(tea.KeyPressMsg{Code: code})
-	}
+	c.typeIn("3 1\r2\r")
 	c.input.paste("because")
 	assert.NotNil(t, c.submit())
 	assert.Equal(t, []protocol.Answer{{"a", "c"}, {"y"}, {"because"}}, a.answers)
@@ -155,7 +172,7 @@ func TestQuestions(t *testing.T) {
 }
 
 func TestAPasteArrivesWhole(t *testing.T) {
-	c, long := newComposer(), strings.Repeat("\tline\n", 20_000)
+	c, long := newComposer(nil), strings.Repeat("\tline\n", 20_000)
 	c.paste("a\rb ")
 	c.paste(long)
 	shown, text := c.take()
@@ -163,6 +180,37 @@ func TestAPasteArrivesWhole(t *testing.T) {
 	assert.Equal(t, "a\nb "+long, text)
 	c.update(tea.KeyPressMsg{Code: tea.KeyUp})
 	assert.Equal(t, shown, c.area.Value())
+}
+
+func TestNoEditLeavesAPartOfALabel(t *testing.T) {
+	keys := []tea.KeyPressMsg{
+		{Code: tea.KeyBackspace}, {Code: tea.KeyDelete}, {Code: tea.KeyLeft}, {Code: tea.KeyRight}, {Code: tea.KeyHome}, {Code: 'é', Text: "é"},
+		{Code: 'w', Mod: tea.ModCtrl}, {Code: 'k', Mod: tea.ModCtrl}, {Code: 'u', Mod: tea.ModCtrl}, {Code: 'j', Mod: tea.ModCtrl},
+		{Code: 'b', Mod: tea.ModAlt}, {Code: 'd', Mod: tea.ModAlt}, {Code: 't', Mod: tea.ModCtrl}, {Code: 'u', Mod: tea.ModAlt},
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		c := newComposer(nil)
+		for range 20 {
+			before, key := c.area.Value(), random.IntN(len(keys)+2)
+			if key < len(keys) {
+				c.update(keys[key])
+			} else {
+				c.paste("\t")
+			}
+			require.Empty(t, strings.Trim(c.text(), "\t\néÉ"), "key %d in %q", key, before)
+		}
+	}
+}
+
+func TestASubAgentsCallsStandUnderItsOwn(t *testing.T) {
+	c := sized(80, 24)
+	for _, call := range [][2]string{{"one", ""}, {"two", ""}, {"2a", "two"}, {"1a", "one"}, {"1b", "one"}, {"1a-i", "1a"}, {"1c", "one"}, {"2b", "two"}} {
+		c.see(protocol.Envelope{ParentToolID: call[1], Event: protocol.ToolStarted{ToolID: call[0], Title: call[0]}})
+	}
+	assert.Contains(t, c.screen(), "● one\n  ● 1a\n    ● 1a-i\n  ● 1b\n  ● 1c\n● two\n  ● 2a\n  ● 2b\n")
+	c.see(protocol.Envelope{ParentToolID: "one", Event: protocol.PermissionRequested{ToolStarted: protocol.ToolStarted{ToolID: "1d", Command: new("rm a")}}})
+	assert.Contains(t, c.screen(), "● 2b\n\n? For one:\n  $ rm a\n")
 }
 
 func TestAMessageWaitsUntilItIsTakenUp(t *testing.T) {

@@ -32,6 +32,9 @@ func (c *chat) View() tea.View {
 	hidden := max(len(lines)-c.height, 0) // in a very short terminal the top gives way
 	view := fullScreen(lines[hidden:])
 	view.MouseMode = tea.MouseModeCellMotion
+	if c.picker != nil {
+		return view
+	}
 	if view.Cursor = c.input.area.Cursor(); view.Cursor != nil {
 		view.Cursor.Y += len(above) - hidden
 	}
@@ -47,15 +50,24 @@ func (c *chat) agent() string { return cmp.Or(c.switching.Agent, c.Session.Agent
 // panel is what stands between the transcript and the input.
 func (c *chat) panel() []string {
 	width, lines := c.look.width, []string{""}
+	if c.picker != nil {
+		return append(lines, c.picker.draw(width, c.height/2)...)
+	}
 	if offered := c.offered(); len(offered) > 0 {
 		first, last := around(c.chosen, len(offered), commandsShown)
 		for i := first; i < last; i++ {
-			lines = append(lines, show.Cut(pointAt(offered[i].usage(), i == c.chosen)+show.Dim(offered[i].about), width))
+			lines = append(lines, show.Cut(pointAt(offered[i].label, i == c.chosen)+show.Dim(offered[i].about), width))
 		}
 		return lines
 	}
 	if len(c.asks) > 0 {
-		return append(lines, c.asks[0].draw(width, c.height/2)...)
+		return append(lines, c.asks[0].draw(c.input.area.Value(), width, c.height/2)...)
+	}
+	if len(c.Attachments) > 0 {
+		lines = append(lines, show.Dim(show.Cut("  with your next message: "+attachmentNames(c.Dir, c.Attachments), width)))
+	}
+	if c.shell != nil {
+		return append(lines, spinner(c.shell.since)+" Running "+show.Dim(elapsed(c.shell.since)))
 	}
 	if !c.working() {
 		return lines
@@ -80,19 +92,21 @@ func (c *chat) placeholder() string {
 }
 
 func (c *chat) hints() string {
-	hint := "/ commands · ctrl+j new line · ctrl+d quit"
+	hint := "/ commands · @ files · ! shell · ctrl+d quit"
 	switch {
 	case c.leaving:
 		hint = "ctrl+c again to quit"
+	case c.picker != nil:
+		hint = c.picker.hint()
 	case c.story.scrolled:
 		hint = "↓ more below · pgdn"
 	case len(c.offered()) > 0:
 		hint = "↑↓ choose · tab complete"
 	case len(c.asks) > 0 && c.asks[0].questions[0].Multiple:
-		hint = "space or number ticks · enter answers · esc stop"
+		hint = "numbers, or ↑↓ and space, then enter · esc stop"
 	case len(c.asks) > 0:
-		hint = "number, or ↑↓ and enter · esc stop"
-	case c.working():
+		hint = "a number or ↑↓, then enter · esc stop"
+	case c.busy():
 		hint = "esc stop · ctrl+o details"
 	}
 	mode := protocol.OrZero(c.settings.PermissionMode)

@@ -1,0 +1,158 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/harnessd/harness/internal/testbed/modelserver"
+	"github.com/harnessd/harness/internal/testbed/rig"
+)
+
+func (p *pane) paste(text string) { p.tmux("set-buffer", "--", text, ";", "paste-buffer", "-p") }
+
+// says sends a message, and waits for the end of the turn in which the answer comes.
+func (p *pane) says(message, answer string) {
+	p.t.Helper()
+	p.enter(message)
+	p.expect(`(?s)` + answer + `[^❯]*❯ ` + idle)
+}
+
+func TestOnlyEnterApproves(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil)
+	r.Write(t, "precious", "")
+	p := newPane(t, r)
+	p.enter("harness")
+	p.expect(idle)
+	p.enter("MOCK:run rm precious")
+	p.expect(firstOK)
+	assert.Equal(t, "1\n", p.tmux("display-message", "-p", "#{window_bell_flag}"))
+	p.expect(`Allow this.*\n.*\n.*▸ 2\.`, "C-u", "2")
+	p.says(" things: do not delete it", `✗ \$ rm precious.*Done`)
+	assert.FileExists(t, filepath.Join(r.Dir, "precious"))
+	assert.Contains(t, lastBody(r), "2 things: do not delete it")
+
+	p.enter("MOCK:run seq 100 200 >numbers; cat numbers")
+	p.expect(firstOK)
+	p.keys("1")
+	p.expect(`✓ \$ seq.*\n  │ … 96 earlier lines.*\n(.*\n){4}  │ 200\n`, "Enter")
+}
+
+func TestWritingAMessage(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil)
+	var picture bytes.Buffer
+	require.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))))
+	r.Write(t, "a shot.png", picture.String())
+	r.Write(t, "src/deep/parser.go", "package theparser\n")
+	r.Write(t, "editor.sh", `echo " and edited" >>"$1"`)
+	p := newPane(t, r)
+	p.enter("EDITOR='sh editor.sh' harness --image 'a shot.png'")
+	p.expect(`with your next message: a shot.png`)
+	p.says("MOCK:recall", `with a shot.png.*turns=1`)
+	assert.Contains(t, lastBody(r), `"image/png"`)
+
+	p.keys("-l", "MOCK:recall ")
+	p.paste(strings.Repeat("dropped\n", 50))
+	p.expect(`❯ MOCK:recall \[paste 1: 50 lines\]\n─`)
+	p.keys("BSpace")
+	p.expect(`❯ MOCK:recall\n─`)
+	p.paste(strings.Repeat("kept\n", 50))
+	p.keys("Left", "Left")
+	p.says("!", "turns=2")
+	assert.Contains(t, lastBody(r), strings.Repeat(`kept\n`, 50)+"!")
+
+	p.enter("!echo $((6 * 7))th; exit 3")
+	p.expect(`(?s)exit 3\n  │ 42th.*with your next message`)
+	p.enter("!echo begun; sleep 600")
+	p.expect(`│ begun`)
+	p.keys("Escape")
+	p.expect(`Stopped`)
+	p.keys("-l", "MOCK:recall @dpars")
+	p.expect(`▸ src/deep/parser.go`)
+	p.keys("Tab", "C-g")
+	p.expect(`❯ MOCK:recall @src/deep/parser.go  and edited\n─`)
+	p.says("", "turns=3")
+	for _, told := range []string{"42th", "package theparser", "and edited"} {
+		assert.Contains(t, lastBody(r), told)
+	}
+	p.paste(filepath.Join(r.Dir, "a shot.png"))
+	p.expect(`❯ @"/`)
+	p.says("MOCK:recall", "turns=4")
+	assert.Equal(t, 2, strings.Count(lastBody(r), `"image/png"`))
+
+	p.keys("C-d")
+	p.expectShell(0)
+	p.enter("harness")
+	p.expect(idle)
+	p.keys("Up", "Up")
+	p.expect(`❯ MOCK:recall @src/deep/parser.go  and edited\n─`)
+}
+
+func TestPickers(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil)
+	p := newPane(t, r)
+	p.enter("harness config set model no-such-model")
+	p.expect("model was not changed")
+	p.expectShell(2)
+	p.enter("harness 'MOCK:text apples' && harness 'MOCK:text pears'")
+	p.expectShell(0)
+	p.enter("harness --resume")
+	p.expect(`\AResume a conversation.*\n▸ MOCK:text pears.*\n  MOCK:text apples`)
+	p.enter("appl")
+	p.expect(`(?s)❯ MOCK:text apples.*` + idle)
+	p.enter("/resume")
+	p.expect(`▸ MOCK:text pears`)
+	p.keys("Enter")
+	p.expect(`Working in .*\n\n❯ MOCK:text pears`)
+
+	p.enter("/model")
+	p.expect(`Model: `)
+	p.enter("haiku")
+	p.expect(`\A harness  anthropic/claude-.*haiku`)
+	p.says("MOCK:recall", "turns=2")
+	assert.Contains(t, r.Model.Requests()[len(r.Model.Requests())-1].Model, "haiku")
+	for _, mode := range []string{"accept_edits", "plan", "ask"} {
+		p.keys("BTab")
+		p.expect("mode: " + mode)
+	}
+}
+
+func TestParallelSubAgentsStandApart(t *testing.T) {
+	t.Parallel()
+	var bothBegun sync.WaitGroup
+	bothBegun.Add(2)
+	task := func(name string) modelserver.ToolCall {
+		return modelserver.Call("Task", map[string]any{"description": name, "prompt": "Read " + name}).Calls[0]
+	}
+	r := rig.New(t, func(request modelserver.Request) modelserver.Reply {
+		last := request.Messages[len(request.Messages)-1]
+		switch name, isSubAgent := strings.CutPrefix(last.Text, "Read "); {
+		case last.Role == modelserver.ToolRole:
+			return modelserver.Say("Done.")
+		case isSubAgent:
+			bothBegun.Done()
+			bothBegun.Wait()
+			return modelserver.Call("Read", map[string]any{"file_path": name + ".txt"})
+		}
+		return modelserver.Reply{Calls: []modelserver.ToolCall{task("one"), task("two")}}
+	})
+	r.Write(t, "one.txt", "1")
+	r.Write(t, "two.txt", "2")
+	p := newPane(t, r)
+	p.enter("harness")
+	p.expect(idle)
+	p.enter("Share it out.")
+	p.expect(`^✓ .*one\n  ✓ .*one.txt\n+✓ .*two\n  ✓ .*two.txt\n`)
+}
