@@ -163,3 +163,14 @@ func TestBuiltinPutsTheReferenceServersFormToTheUser(t *testing.T) {
 	assert.Contains(t, lastSent(r), "Name: Ada")
 	require.NoError(t, d.Close())
 }
+
+func TestBuiltinFindsTheModelOfARealLocalServer(t *testing.T) {
+	server, port, r := cachedProgram(t, "llama", "bin/llama-server", "install-llama.sh"), freePort(t), rig.New(t, nil)
+	url := "http://127.0.0.1:" + port
+	runServer(t, url+"/health", r.Env, server, "--model", tinyModel(t), "--alias", "tiny", "--port", port, "--parallel", "1", "--threads", "1")
+	writeUserSettings(t, r, "providers.local = { protocol = 'chat_completions', endpoint = '"+url+"/v1' }")
+	d := startBuiltinDaemon(t, r)
+	assert.Contains(t, callBridge[protocol.ModelsResult](d.bridge, "agents/models", fields{"agent": "harness"}).Models, protocol.Model{ID: "local/tiny", Name: "local/tiny"})
+	found := callBridge[protocol.Compatibility](d.bridge, "agents/compatibility", fields{"agent": "harness", "model": "tiny"})
+	assert.Equal(t, protocol.Supported, found.Status, found.Reason)
+}
