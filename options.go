@@ -89,6 +89,10 @@ func WithPermissionMode(mode protocol.PermissionMode) Option {
 	return func(c *config) { c.open.PermissionMode = mode }
 }
 
+// WithSandbox confines the agent, its MCP servers and all that they start, as docs/SANDBOX.md describes.
+// Where that can't be done, the session is refused.
+func WithSandbox() Option { return func(c *config) { c.open.Sandbox = true } }
+
 // WithApproval decides on the tool calls that the agent asks about. Without it, those are denied.
 // It is called from the goroutine that ranges over the events.
 func WithApproval(approve func(ctx context.Context, call protocol.ToolStarted) protocol.Decision) Option {

@@ -3,7 +3,7 @@
 set -eu
 
 missing=
-for pair in tmux:tmux pgrep:procps python3:python3 cc:gcc dpkg-deb:dpkg; do
+for pair in tmux:tmux pgrep:procps python3:python3 cc:gcc dpkg-deb:dpkg bwrap:bubblewrap; do
 	command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0

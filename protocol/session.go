@@ -50,6 +50,7 @@ type OpenParams struct {
 	SystemPrompt   string            `json:"systemPrompt,omitempty"` // added to the agent's own
 	MaxTurns       int               `json:"maxTurns,omitempty"`     // model calls in one step
 	MCPServers     []MCPServer       `json:"mcpServers,omitempty"`
+	Sandbox        bool              `json:"sandbox,omitempty"` // confines all that works for the session, for good
 	Cols           int               `json:"cols,omitempty"`
 	Rows           int               `json:"rows,omitempty"`
 	Resume         string            `json:"resume,omitempty"`

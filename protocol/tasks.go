@@ -87,6 +87,8 @@ type Report struct {
 	Unreached     []TaskName   `json:"unreached,omitempty"` // open, and never tried in this run
 	SessionID     string       `json:"sessionId,omitempty"` // has its events, since it was last resumed
 	BudgetUSD     *float64     `json:"budgetUsd,omitempty"` // of a run that has ended
+
+	RefusedHosts []string `json:"refusedHosts,omitempty"` // by the sandbox, as sandbox.allow_hosts would name them
 }
 
 // A TaskReport is what a run did for one task.

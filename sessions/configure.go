@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -51,12 +52,12 @@ func (s *Session) announceSettings() {
 }
 
 // try finds out whether agent would take the settings, with no effect on the conversation.
-func (s *Session) try(ctx context.Context, agent agents.Agent, st settings) error {
-	config := st.config(s.Env(), s.paramsFor(agent.Describe()))
+func (s *Session) try(ctx context.Context, agent agents.Agent, st settings, env ...string) error {
+	config := st.config(proc.Setenv(s.Env(), env...), s.paramsFor(agent.Describe()))
 	if err := checkOptions(agent.Describe(), config); err != nil || st.Transport == protocol.TransportPTY {
 		return err
 	}
-	trial, err := s.connect(ctx, agent, config, origin{}, false)
+	trial, err := s.connect(ctx, agent, config, Job{}, origin{}, false)
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,10 @@ func (l *link) ask(ctx context.Context, input userInput) (agents.Outcome, error)
 		outcome agents.Outcome
 		err     error
 	}
+	if err := l.enterCell(); err != nil {
+		return agents.Outcome{}, err
+	}
+	defer l.syncStage()
 	answered := make(chan answer, 1)
 	go func() {
 		var a answer
@@ -97,6 +101,7 @@ func (l *link) close() {
 		if l.toolServer != nil {
 			defer l.toolServer.Close()
 		}
+		defer l.cell.close()
 		if l.conversation == nil {
 			return
 		}

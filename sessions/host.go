@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/store/spans"
 	"github.com/harnessd/harness/protocol"
 )
@@ -132,6 +133,9 @@ func (h host) Delegate(ctx context.Context, task agents.Delegation) (agents.Outc
 	job := Job{
 		Agent: agent, Dir: h.link.config.Dir, Model: task.Model, PermissionMode: mode, RunID: parent.job.RunID, TaskID: parent.job.TaskID,
 		OnUsage: parent.meter.addDelegate(), OnTool: parent.job.OnTool,
+	}
+	if h.link.cell != nil {
+		job.Env, job.Files, job.OnRefusedHost = sandbox.Ask(nil), parent.job.Files, parent.job.OnRefusedHost
 	}
 	from := h.from
 	from.parentToolID = cmp.Or(from.parentToolID, newID("agent"))

@@ -19,6 +19,7 @@ type link struct {
 	agent        agents.Description
 	config       agents.Config
 	conversation agents.Conversation
+	cell         *cell
 	own          bool // the session's own conversation, whose state is saved
 	turn         atomic.Pointer[turn]
 	opened       chan struct{}                           // closed once Open has returned
@@ -32,7 +33,7 @@ type link struct {
 	early []protocol.Event // from between turns; the next opens with them
 }
 
-func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents.Config, from origin, own bool) (*link, error) {
+func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents.Config, job Job, from origin, own bool) (*link, error) {
 	s.stream.hide(s.manager.options.Secrets(s.Env()))
 	config.Secrets = s.Secrets()
 	config.StoreDir, config.Lasting = filepath.Join(s.store.dir, "agent"), own
@@ -44,8 +45,12 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 	if err := (host{link: l, from: from}).serveTools(ctx); err != nil {
 		return nil, err
 	}
-	err := contain(func() error {
-		conversation, err := agent.Open(ctx, l.config, host{link: l, from: from})
+	err := contain(func() (err error) {
+		config := l.config
+		if l.cell, err = s.confine(agent, &config, job, from); err != nil {
+			return err
+		}
+		conversation, err := agent.Open(ctx, config, host{link: l, from: from})
 		if err == nil {
 			l.conversation = conversation
 		}

@@ -49,6 +49,8 @@ type Options struct {
 	HighestPrices func(dir string) Pricer
 	// Secrets returns the values to mask besides those of env that are secret by their names.
 	Secrets func(env []string) []string
+	// Sandbox returns the rules of the sandbox that hold in dir.
+	Sandbox func(dir string, env []string) (SandboxRules, error)
 	// Record enters an attempt in the ledger.
 	Record func(protocol.Attempt) error
 	// Buffers are those of the client's editor, if it shares them.

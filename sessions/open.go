@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -30,7 +31,9 @@ func (m *Manager) Open(ctx context.Context, params protocol.OpenParams) (*Sessio
 // OpenPrivate starts a session whose journal is deleted when it closes, for a login: its screen may show a code.
 func (m *Manager) OpenPrivate(ctx context.Context, agent agents.Agent, params protocol.OpenParams) (*Session, error) {
 	params.Ephemeral = true
-	return m.start(ctx, m.newStore(settings{}), agent, params)
+	st := m.newStore(settings{})
+	st.login = true
+	return m.start(ctx, st, agent, params)
 }
 
 func (m *Manager) storeFor(params protocol.OpenParams) (*store, error) {
@@ -137,6 +140,7 @@ func (m *Manager) settingsFor(stored settings, agent agents.Description, params 
 	if params.AddDirs != nil {
 		next.AddDirs = params.AddDirs
 	}
+	next.Sandbox = next.Sandbox || params.Sandbox || sandbox.Asked(m.options.Env)
 	if params.Args != nil {
 		next.Args = params.Args
 	}

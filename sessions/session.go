@@ -36,6 +36,8 @@ type Session struct {
 	tools     []clientTool
 	toolToken string
 
+	refusedHosts sync.Map // that the user has been told of
+
 	news string // what the agent should know before the next prompt; it belongs to the activity
 
 	mu            sync.Mutex
@@ -181,11 +183,11 @@ func (s *Session) conversation(ctx context.Context) (*link, error) {
 	s.mu.Lock()
 	current, agent := s.link, s.agent
 	s.mu.Unlock()
-	if current != nil && current.serves(agent, config) {
+	if current != nil && current.serves(agent, config) && current.isConfinedEnough() {
 		return current, nil
 	}
 	s.putAway()
-	opened, err := s.connect(ctx, agent, config, origin{}, true)
+	opened, err := s.connect(ctx, agent, config, Job{}, origin{}, true)
 	if err != nil {
 		return nil, err
 	}

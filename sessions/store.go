@@ -47,6 +47,7 @@ type settings struct {
 	Args           []string                `json:"args,omitempty"`
 	SystemPrompt   string                  `json:"systemPrompt,omitempty"`
 	MaxTurns       int                     `json:"maxTurns,omitempty"`
+	Sandbox        bool                    `json:"sandbox,omitempty"` // is never taken back
 
 	AddDirs             []string `json:"addDirs,omitempty"`
 	ReplaceSystemPrompt bool     `json:"replaceSystemPrompt,omitempty"`
@@ -61,6 +62,7 @@ type settings struct {
 // A store is a session's folder. Nothing is made there until something is written.
 type store struct {
 	id, dir string
+	login   bool // its session is the user logging in to an agent
 
 	mu       sync.Mutex
 	settings settings

@@ -31,6 +31,10 @@ type Job struct {
 	Log     io.Writer                   // gets the program's output, with secrets masked
 	OnUsage func(protocol.UsageUpdated) // gets the job's total whenever it changes
 	OnTool  func(protocol.ToolStarted)  // gets each of the agent's tool calls, unmasked
+
+	// These count only in the sandbox.
+	Files         []string          // that the agent edits and the caller then uses: they are writable, and can't be made links
+	OnRefusedHost func(host string) // takes the place of the session's notice
 }
 
 // A Result is how a turn ended.
@@ -48,7 +52,7 @@ func (s *Session) Check(ctx context.Context, job Job) error {
 		return err
 	}
 	st, _ := s.settingsOf(job, true)
-	return s.try(ctx, job.Agent, st)
+	return s.try(ctx, job.Agent, st, job.Env...)
 }
 
 // Work runs a job to its end, and ends all that it started. It is called during
@@ -72,7 +76,7 @@ func (s *Session) runFresh(ctx context.Context, t *turn, input userInput) (Resul
 	if err := checkOptions(agent, config); err != nil {
 		return Result{}, err
 	}
-	l, err := s.connect(ctx, t.job.Agent, config, t.from, false)
+	l, err := s.connect(ctx, t.job.Agent, config, t.job, t.from, false)
 	if err != nil {
 		return Result{}, err
 	}

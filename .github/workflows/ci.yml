@@ -28,7 +28,7 @@ jobs:
           key: e2e-${{ hashFiles('e2e/install*.sh', 'Makefile') }}
       - name: Allow the user namespaces that the tests and the agents' sandboxes use
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo apt-get install -y lua-check tmux
+      - run: sudo apt-get install -y lua-check tmux bubblewrap
       - run: .ci/run
 
   release:

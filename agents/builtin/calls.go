@@ -146,12 +146,18 @@ func (w *worker) prepare(call protocol.ToolCall, started *protocol.ToolStarted) 
 	started.Kind = t.Kind
 	// Preparing an edit reads the file, and both its changes and its errors would tell what is in it.
 	if file := gjson.Get(call.ArgumentsJSON, "file_path").Str; t.Kind == protocol.ToolEdit && file != "" {
+		if err := w.checkFile(tool.Writes, w.place.Abs(file)); err != nil {
+			return nil, err
+		}
 		if verdict, why := w.policy.Decide(w.mode(), t.Name, &tool.Call{Effect: tool.Writes, Subject: w.place.Abs(file)}); verdict == permit.Deny {
 			started.Title = t.Name + " " + file
 			return nil, w.deny(*started, why)
 		}
 	}
 	prepared, err := t.Prepare(started.Input)
+	if err == nil {
+		err = w.checkFile(prepared.Effect, prepared.Subject)
+	}
 	if err != nil {
 		return nil, err
 	}

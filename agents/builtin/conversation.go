@@ -12,8 +12,8 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/instructions"
 	"github.com/harnessd/harness/agents/builtin/internal/mcpclient"
 	"github.com/harnessd/harness/agents/builtin/internal/permit"
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
 	"github.com/harnessd/harness/internal/settings/skills"
@@ -34,7 +34,8 @@ type conversation struct {
 	keys     redact.Secrets // those keys, which no tool's result may show
 
 	policy       *permit.Policy
-	writable     []string // of the sandbox; nil for none
+	writable     []string     // of the sandbox; nil for none
+	box          *sandbox.Box // the session's sandbox; nil for none
 	hooks        []hook
 	skills       []skills.Skill
 	finder       *instructions.Finder
@@ -124,7 +125,7 @@ func (c *conversation) start(ctx context.Context) (protocol.Content, error) {
 	}
 	c.warnings = nil
 	if c.writable != nil {
-		_ = os.MkdirAll(sandbox.UserCache(c.config.Env, c.place.UserHome), 0o700) // a command could not make it
+		sandbox.Caches(c.config.Env, true) // a command could not make them
 	}
 	c.mcp.Start(ctx, mcpPatience)
 	said, err := c.main.runHooks(ctx, HookInput{Event: SessionStart})

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *conversation) loadInstructions() {
-	c.finder = &instructions.Finder{Scope: c.scope(), Hidden: c.policy.NamesFile}
+	c.finder = &instructions.Finder{Scope: c.scope(), Hidden: c.keepsFromModel}
 	var problems []string
 	c.instructions, problems = c.finder.Opening()
 	c.warnings = append(c.warnings, problems...)

@@ -15,9 +15,9 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/history"
 	"github.com/harnessd/harness/agents/builtin/internal/mcpclient"
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
@@ -43,6 +43,9 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 		place:   tool.Place{Dir: config.Dir, UserHome: proc.UserHome(config.Env)},
 		scratch: filepath.Join(tool.Real(os.TempDir()), "harness-output-"+rand.Text()),
 	}
+	if c.box = sandbox.Of(config.Env); c.box != nil {
+		c.scratch = tool.Real(c.box.Temp())
+	}
 	for _, warning := range s.Warnings {
 		c.warnings = append(c.warnings, warning.Error())
 	}
@@ -63,7 +66,7 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 	if err != nil {
 		return nil, err
 	}
-	c.mcp = mcpclient.NewPool(c.mcpServers(), config.Dir, c.toolEnv)
+	c.mcp = mcpclient.NewPool(c.reachable(c.mcpServers()), config.Dir, c.toolEnv)
 	c.main = c.newWorker(host, models, nil)
 	c.main.history = past
 	if c.main.isAttended() {
@@ -109,6 +112,9 @@ func (c *conversation) hideKeys() {
 	}
 	// Never nil, which would stand for the daemon's own environment.
 	c.toolEnv = append([]string{}, proc.Unsetenv(c.config.Env, variables...)...)
+	if c.box != nil {
+		c.toolEnv = c.box.WithoutSecrets(c.toolEnv)
+	}
 }
 
 func (c *conversation) scope() scope.Scope {
@@ -131,9 +137,9 @@ func (c *conversation) loadPolicy() (err error) {
 		c.policy.Writable = append(c.policy.Writable, tool.Real(c.place.Abs(dir)))
 	}
 	switch {
-	case c.config.PermissionMode != protocol.ModeUnattended:
-	case sandbox.Available():
-		c.writable = slices.Concat([]string{c.config.Dir}, c.policy.Extra, c.policy.Writable, sandbox.Caches(c.config.Env, c.place.UserHome))
+	case c.config.PermissionMode != protocol.ModeUnattended, c.box != nil:
+	case sandbox.CanLimitWrites():
+		c.writable = slices.Concat([]string{c.config.Dir}, c.policy.Extra, c.policy.Writable, sandbox.Caches(c.config.Env, false))
 	default:
 		c.warn("There is no sandbox on this system (it takes Linux 5.19 or later, with Landlock): shell commands can write wherever you can.")
 	}

@@ -13,7 +13,7 @@ import (
 func (c *conversation) loadSkills() {
 	folders := skills.SkillFolders(c.scope(), c.settings.Project)
 	for i := range folders {
-		folders[i].Hidden = c.policy.NamesFile
+		folders[i].Hidden = c.keepsFromModel
 	}
 	for _, dir := range c.options.SkillDirs {
 		folders = append(folders, skills.Folder{Path: c.place.Abs(dir)})

@@ -17,12 +17,16 @@ import (
 	"github.com/harnessd/harness/agents/internal/acpclient"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/protocol"
 )
 
 // A server is the HTTP API that `opencode acp` opens on loopback. Over ACP it counts only
 // a turn's last model call, so the totals are read from here. A password keeps others out.
-type server struct{ port, password string }
+type server struct {
+	port, password string
+	env            []string // of the program, whose loopback may be its sandbox's own
+}
 
 func launchACP(c *cli.Conversation) (cli.Launch, error) {
 	// These are flags of `opencode run` alone, and `opencode acp` would exit with its usage.
@@ -36,7 +40,7 @@ func launchACP(c *cli.Conversation) (cli.Launch, error) {
 		return cli.Launch{}, protocol.Errorf(protocol.ErrAgentUnavailable, "%s needs a port on loopback: %v", c.Name(), err)
 	}
 	defer listener.Close()
-	s := server{password: rand.Text()}
+	s := server{password: rand.Text(), env: c.Program.Env}
 	_, s.port, _ = net.SplitHostPort(listener.Addr().String())
 	var echo report.Echoes
 	text := func(t *report.Turn, piece string) bool { // a retry keeps the id of the message that it replaces
@@ -82,7 +86,10 @@ func (s server) get(ctx context.Context, sessionID, route string) (gjson.Result,
 		return gjson.Result{}, err
 	}
 	request.SetBasicAuth("opencode", s.password)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return sandbox.DialLoopback(ctx, s.env, s.port)
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true, DialContext: dial}).RoundTrip(request)
 	if err != nil {
 		return gjson.Result{}, err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/harnessd/harness/internal/host/guests"
 	"github.com/harnessd/harness/internal/loop"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 )
@@ -30,6 +31,7 @@ type app struct {
 	cancel   context.CancelFunc
 	dir      string
 	list     string // from --tasks
+	sandbox  bool   // from --sandbox
 	scope    scope.Scope
 	service  *local.Service
 	door     *guests.Door // nil unless other terminals can come to the service
@@ -51,6 +53,9 @@ func (a *app) start(ctx context.Context) (err error) {
 	}
 	if a.list != "" {
 		a.scope.Env = proc.Setenv(a.scope.Env, loop.ListVariable+"="+a.list)
+	}
+	if a.sandbox {
+		a.scope.Env = sandbox.Ask(a.scope.Env)
 	}
 	a.dir, a.service = a.scope.Dir, local.Start(a.scope)
 	return nil

@@ -10,6 +10,8 @@ import (
 
 	"github.com/harnessd/harness/cmd/harness/internal/eval"
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/host/doctor"
+	"github.com/harnessd/harness/internal/settings"
 )
 
 func evalCommand(a *app) *cobra.Command {
@@ -48,6 +50,9 @@ The agents work unattended, on your account.`,
 			return a.verifyTasks(tasks)
 		case len(*agents) == 0:
 			return misuse("name the agents to run on the %s, as in --agent claude,codex; --list shows the tasks", show.Plural(len(tasks), "task"))
+		}
+		if doctor.Sandbox(settings.Resolve(a.scope)).Level == doctor.Fine {
+			a.warn("the sandbox confines the agents, but not the tasks' checks, which run the code that they wrote")
 		}
 		if *out == "" {
 			*out = filepath.Join(a.scope.Home, "evals", time.Now().Format("20060102-150405.000000"))

@@ -102,6 +102,7 @@ func rootCommand(a *app) *cobra.Command {
 	root.SetVersionTemplate("harness {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVarP(&a.dir, "dir", "C", "", "work in this `folder`")
+	root.PersistentFlags().BoolVar(&a.sandbox, "sandbox", false, "confine agents, gates and hooks")
 	_ = root.MarkPersistentFlagDirname("dir") // it fails only for a flag that is not there
 
 	cobra.EnableCommandSorting = false

@@ -8,8 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/host/doctor"
 	"github.com/harnessd/harness/internal/host/scaffold"
 	"github.com/harnessd/harness/internal/loop"
+	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -33,6 +35,7 @@ func initCommand(a *app) *cobra.Command {
 			} else {
 				a.println("", "Gates found: "+strings.Join(result.Gates, "; "))
 			}
+			a.println("Sandbox: " + doctor.Sandbox(settings.Resolve(a.scope)).Text + ".")
 			if len(result.Plans) > 0 {
 				for _, plan := range result.Plans {
 					a.printf("Plan found: %s", scaffold.Describe(plan))

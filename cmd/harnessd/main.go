@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/version"
 )
 
@@ -31,7 +32,11 @@ func run() int {
 
 	root := rootCommand()
 	understood := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		if understood = true; root.Flag("sandbox").Value.String() == "true" {
+			_ = os.Setenv(sandbox.Variable, "1") // every scope is made from here; it fails only for a bad name
+		}
+	}
 	err := root.ExecuteContext(ctx)
 	if code, ok := errors.AsType[exitError](err); ok || err == nil {
 		return int(code)
@@ -55,6 +60,7 @@ one value a line, and logs to stderr. For a terminal, use harness.`
 	root.Version = version.Number
 	root.SetVersionTemplate("harnessd {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().Bool("sandbox", false, "confine agents, gates and hooks in every session")
 	root.AddCommand(bridgeCommand(), acpCommand(), specsCommand(), regenCommand(), versionCommand(), hostCommand())
 	return root
 }

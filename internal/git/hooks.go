@@ -71,7 +71,7 @@ func (r *Repo) runHook(ctx context.Context, name string, args ...string) error {
 		command.Env = proc.Setenv(command.Env, "GIT_AUTHOR_NAME="+who, "GIT_AUTHOR_EMAIL="+email, "GIT_AUTHOR_DATE=@"+date)
 	}
 	output := proc.NewTail(64 << 10)
-	code, err := r.inTime(ctx, fmt.Errorf("the commit %w", ErrHookTimeout), func(ctx context.Context) (int, error) { return proc.Run(ctx, command, nil, output, output) })
+	code, err := r.inTime(ctx, fmt.Errorf("the commit %w", ErrHookTimeout), func(ctx context.Context) (int, error) { return r.RunAsHook(ctx, command, nil, output, output) })
 	if err == nil && code != 0 {
 		return &HookError{Hook: name, Output: output.String()}
 	}

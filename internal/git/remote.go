@@ -56,7 +56,14 @@ func (r *Repo) Fetch(ctx context.Context, remote string, branches ...string) (ma
 // The user's pre-push hook runs, which is also how LFS sends its files.
 func (r *Repo) Push(ctx context.Context, remote, branch, commit, was string) error {
 	ref, output := "refs/heads/"+branch, proc.NewTail(64<<10)
-	command := r.command([]string{"push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--force-with-lease=" + ref + ":" + was, "--", remote, commit + ":" + ref})
+	verify := "--verify"
+	if r.sandbox != nil {
+		if err := r.askPushHook(ctx, remote, ref, commit, was); err != nil {
+			return err
+		}
+		verify = "--no-verify"
+	}
+	command := r.command([]string{"push", verify, "--porcelain", "--no-follow-tags", "--recurse-submodules=no", "--force-with-lease=" + ref + ":" + was, "--", remote, commit + ":" + ref})
 	code, err := r.inTime(ctx, fmt.Errorf("the push %w", ErrHookTimeout), func(ctx context.Context) (int, error) { return proc.Run(ctx, command, nil, output, output) })
 	switch {
 	case err != nil || code == 0:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
@@ -25,6 +26,9 @@ type Repo struct {
 	config  *configCache
 	index   *indexCache
 	ours    bool // it is a worktree of the loop's, in which the user does nothing
+
+	sandbox *sandbox.Policy // of its hooks; nil for none
+	project string          // the folder of that policy, from Root
 }
 
 // At returns the work tree whose top is dir, or nil. An empty .git, such as Codex's sandbox leaves, is none.

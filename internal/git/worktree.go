@@ -3,13 +3,13 @@ package git
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 )
 
@@ -33,7 +33,7 @@ func (r *Repo) AddWorktree(path, branch, commit string) error {
 func (r *Repo) Worktree(path string) (Worktree, bool) {
 	repo := At(path).With(r.env, r.timeout)
 	if repo != nil {
-		repo.ours = true
+		repo.ours, repo.sandbox, repo.project = true, r.sandbox, r.project
 	}
 	return Worktree{repo}, repo != nil
 }
@@ -42,27 +42,13 @@ func (r *Repo) Worktree(path string) (Worktree, bool) {
 // If some files can't be deleted, git still forgets the worktree.
 func (r *Repo) RemoveWorktree(path string) error {
 	tree := At(path)
-	err := RemoveFolder(path)
+	err := fspath.RemoveFolder(path)
 	if tree != nil && tree.GitDir != tree.CommonDir {
 		err = errors.Join(err, os.RemoveAll(tree.GitDir))
 	}
 	// With its folder gone, git forgets it; it fails only for one that it never knew.
 	_, _ = r.ask("worktree", "remove", "--force", "--force", "--", path)
 	return err
-}
-
-// RemoveFolder deletes a folder in which gates have run. Tools such as Go's make the folders of their caches read-only.
-func RemoveFolder(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(folder string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(folder, 0o700) // the next try says what is left
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
 
 // SeeAll has git look again at the files that it was told to overlook, by which a change could be hidden from the loop.

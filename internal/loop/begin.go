@@ -83,6 +83,9 @@ func (r *Run) admit(ctx context.Context) error {
 	if r.record.Params.Resume && records.ReadJSON(r.private.RunFile(), &old) == nil && old.List != "" {
 		r.env = proc.Setenv(r.env, ListVariable+"="+cmp.Or(proc.Getenv(r.env, ListVariable), old.List))
 	}
+	if err := r.confine(old.Sandbox); err != nil {
+		return err
+	}
 	b, err := r.board(ctx)
 	if err != nil {
 		return err
@@ -140,7 +143,7 @@ func (r *Run) settle(b schedule.Board) error {
 			r.host.Settle(cmp.Or(old.Session, old.Params.SessionID))
 		}
 	}
-	r.record.List = proc.Getenv(r.env, ListVariable)
+	r.record.List, r.record.Sandbox = proc.Getenv(r.env, ListVariable), r.sandbox != nil
 	r.record.PID, r.record.Mode, r.record.Session = os.Getpid(), r.host.Session.Info().PermissionMode, r.host.Session.ID()
 	return records.Refuse(records.ReasonRecords, r.saveRecord())
 }
@@ -198,7 +201,7 @@ func (r *Run) checkAgents(ctx context.Context, settings *config.Config) error {
 		if err != nil {
 			return name, err
 		}
-		job := sessions.Job{Agent: agent, Model: model}
+		job := r.confineJob(sessions.Job{Agent: agent, Model: model})
 		if r.step != nil {
 			job.Attachments = r.step.Attachments
 		}

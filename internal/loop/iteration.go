@@ -59,7 +59,7 @@ func (r *Run) newIteration(b schedule.Board, position, number int, worker string
 	job.Number, job.AttemptID, job.Branch = number, records.AttemptID(now, number), r.branch
 	job.RunID, job.Commits = r.ID(), b.Settings.Git.AutoCommit || r.isolated
 	task, agents := job.Identity(), r.agentsFor(b.Settings)
-	job.Publishes, job.Round = r.record.Params.Publish, r.roundOf(task)
+	job.Publishes, job.Round, job.Sandbox = r.record.Params.Publish, r.roundOf(task), r.sandbox != nil
 	memory, round := b.Memory[task.ID], protocol.OrZero(job.Round)
 	memory.Identity, memory.Began = task, cmp.Or(memory.Began, now)
 	if memory.Blocked != nil { // it is taken again, as skip_blocked_tasks = false asks
@@ -159,7 +159,7 @@ func (r *Run) open(record records.Iteration, spec attempt.Spec, agents []string,
 func (r *Run) place(settings *config.Config) site.Place {
 	return site.Place{
 		Project: r.project.Project, Repo: r.repo.With(r.env, settings.Gates.Timeout.Duration()), Snapshots: r.project.snapshots(r.workTree(), r.env),
-		Env: r.env, ByGates: r.memory.ByGates, Receipts: records.Receipts{Teller: r.Teller}, Known: r.known, GateTurn: r.gateTurn,
+		Env: r.env, ByGates: r.memory.ByGates, Receipts: records.Receipts{Teller: r.Teller}, Known: r.known, GateTurn: r.gateTurn, Sandbox: r.sandbox,
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/store/ownerlock"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -30,6 +31,9 @@ func (p *Project) take(ctx context.Context, host Host) (*Run, error) {
 	r.now = progress{afterSeq: host.Session.Info().LastSeq, work: map[string]protocol.RunWork{}}
 	r.private = p.Private(r.repo)
 	r.known = r.private.Known()
+	if err := r.confine(false); err != nil {
+		return nil, err
+	}
 	if err := r.takeLock(ctx); err != nil {
 		return nil, err
 	}
@@ -74,8 +78,8 @@ func (r *Run) takeLock(ctx context.Context) (err error) {
 
 func (r *Run) release() {
 	r.ahead.Wait()
-	_ = git.RemoveFolder(r.project.Scratch()) // the next owner of the lock tries again
-	_ = r.lock.Close()                        // the system drops it in any case when we exit
+	_ = fspath.RemoveFolder(r.project.Scratch()) // the next owner of the lock tries again
+	_ = r.lock.Close()                           // the system drops it in any case when we exit
 	close(r.left)
 }
 
@@ -121,6 +125,12 @@ func (r *Run) conclude(ctx context.Context, file string, record records.Iteratio
 	}
 	if record.Sites[0].Worktree != "" && r.repo == nil {
 		return errors.New("its repository is gone")
+	}
+	if record.Sandbox && r.sandbox == nil { // its hooks must not run outside, and the rest of this request is as it was asked for
+		defer func(repo *git.Repo) { r.sandbox, r.repo = nil, repo }(r.repo)
+		if err := r.confine(true); err != nil {
+			return err
+		}
 	}
 	r.memory.Invocations = append(r.memory.Invocations, record.Entry.StartedAt)
 	it := r.open(record, attempt.Spec{Job: record.Job}, []string{record.Entry.Agent}, origin{crash: crash})

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/verify/gates"
 	"github.com/harnessd/harness/internal/proc"
@@ -17,6 +18,7 @@ import (
 type News struct {
 	Kind, Message        string
 	RunID, TaskID, Title string
+	Confined             bool // its run is in the sandbox, whatever the session is
 }
 
 // The kinds of news.
@@ -33,14 +35,14 @@ const longWait = 5 * time.Minute
 
 // Announce runs line, which is loop.on_event, for some news of a session's.
 func (p *Project) Announce(ctx context.Context, session *sessions.Session, line string, news News) {
-	p.call(ctx, session, "loop.on_event", line, map[string]string{
+	p.call(ctx, session, news.Confined, "loop.on_event", line, map[string]string{
 		"HARNESS_EVENT": news.Kind, "HARNESS_MESSAGE": news.Message, "HARNESS_PROJECT": p.Dir, "HARNESS_SESSION_ID": session.ID(),
 		"HARNESS_RUN_ID": news.RunID, "HARNESS_TASK_ID": news.TaskID, "HARNESS_TASK_TITLE": news.Title,
 	})
 }
 
 // call runs one of the user's commands. What it needs to know is in its environment, where text stays text.
-func (p *Project) call(ctx context.Context, session *sessions.Session, setting, line string, values map[string]string) {
+func (p *Project) call(ctx context.Context, session *sessions.Session, confined bool, setting, line string, values map[string]string) {
 	if line == "" {
 		return
 	}
@@ -54,7 +56,16 @@ func (p *Project) call(ctx context.Context, session *sessions.Session, setting, 
 			values[name] = quote.Line(teller.Secrets.String(text), 2000)
 		}
 	}
-	if result, _ := gates.Execute(grace, line, proc.Shell(line, p.Dir, proc.MergeEnv(session.Env(), values)), limit); !result.OK {
+	policy, err := p.policy(session)
+	if err != nil {
+		teller.Warn("%s was not run: %v", setting, err)
+		return
+	}
+	run := proc.Run
+	if policy.On || confined {
+		run = new(git.Find(p.Dir).With(policy.Env, 0).Guard(*policy)).Run
+	}
+	if result, _ := gates.Execute(grace, run, line, proc.Shell(line, p.Dir, proc.MergeEnv(session.Env(), values)), limit); !result.OK {
 		teller.Warn("%s failed with exit code %d: %s", setting, result.ExitCode, quote.Line(result.Output, 500))
 	}
 }
@@ -62,9 +73,12 @@ func (p *Project) call(ctx context.Context, session *sessions.Session, setting, 
 // OnEvent returns loop.on_event as it was when the run began. The file may hold an agent's edit at any later time.
 func (r *Run) OnEvent() string { return r.opening.Settings.Loop.OnEvent }
 
+// Confined reports whether the run is in the sandbox.
+func (r *Run) Confined() bool { return r.sandbox != nil }
+
 // announce holds up no work.
 func (r *Run) announce(ctx context.Context, news News) {
-	news.RunID, news.Message = r.ID(), r.Secrets.String(news.Message)
+	news.RunID, news.Message, news.Confined = r.ID(), r.Secrets.String(news.Message), r.Confined()
 	if line := r.OnEvent(); line != "" {
 		r.telling.Go(func() { r.project.Announce(ctx, r.host.Session, line, news) })
 	}
@@ -111,7 +125,7 @@ func (r *Run) callOnFinish(ctx context.Context, stopped protocol.RunStopped) {
 	if settings, err := r.project.settings(r.env); err == nil {
 		line = settings.Loop.OnFinish
 	}
-	r.project.call(ctx, r.host.Session, "loop.on_finish", line, map[string]string{
+	r.project.call(ctx, r.host.Session, r.sandbox != nil, "loop.on_finish", line, map[string]string{
 		"HARNESS_RUN_ID": stopped.RunID, "HARNESS_REASON": string(stopped.Reason), "HARNESS_DETAIL": stopped.Detail,
 		"HARNESS_MESSAGE": stopped.Message, "HARNESS_REPORT": stopped.ReportPath, "HARNESS_REPORT_JSON": r.project.ReportFiles(r.ID()).JSON,
 	})

@@ -64,7 +64,7 @@ func (p *Project) Plan(ctx context.Context, host Host, request PlanRequest) (pro
 	}
 	writer := prompt.Writer{Dir: p.Dir, Settings: settings, Notify: func(message string) { r.Warn("%s", message) }}
 	job.Prompt = writer.Plan(cmp.Or(paths.Inside(p.Dir, path), path), format, request.Goal)
-	result, err := host.Session.Work(ctx, job)
+	result, err := host.Session.Work(ctx, r.confineJob(job, path))
 	if err != nil {
 		return protocol.PlanResult{}, err
 	}

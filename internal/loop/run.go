@@ -14,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/store/spans"
 	"github.com/harnessd/harness/protocol"
@@ -29,7 +30,8 @@ type Run struct {
 	project  *Project
 	host     Host
 	env      []string
-	repo     *git.Repo // nil outside a repository
+	repo     *git.Repo       // nil outside a repository
+	sandbox  *sandbox.Policy // nil if it is off
 	private  records.Private
 	lock     *flock.Flock
 	step     *protocol.StepParams // nil unless it is a lone step

@@ -31,7 +31,13 @@ func (c *coordinator) tryGates(ctx context.Context, b schedule.Board) {
 	default:
 		c.aside(func() { failed = verify.Try(ctx, b.Settings.Gates, nil, tree) })
 	}
+	if c.halt == nil {
+		c.halt = c.blameSandbox(ctx, place, b.Settings.Gates, failed)
+	}
 	for _, gate := range failed {
+		if c.halt != nil {
+			break
+		}
 		if !b.Settings.Gates.Baseline || !slices.Contains(b.Settings.Gates.Commands, gate.Command) {
 			c.Warn("the gates already fail before any work, and no task is done until they pass or gates.baseline is set: %s", summary(gate))
 		}

@@ -72,7 +72,7 @@ func (t *turns) work(ctx context.Context, turn attempt.Turn, meter func(records.
 	if err != nil {
 		return sessions.Result{}, err
 	}
-	return t.run.host.Session.Work(ctx, sessions.Job{
+	return t.run.host.Session.Work(ctx, t.run.confineJob(sessions.Job{
 		Agent: agent, Dir: turn.Dir, Env: turn.Env, Model: turn.Model, PermissionMode: turn.Mode, Prompt: turn.Prompt, Attachments: turn.Attachments,
 		Timeout: turn.Timeout, Log: turn.Log, RunID: t.run.ID(), TaskID: t.job.Task().ID, Worker: t.worker, Enough: t.run.budget.UsedUp(),
 		OnTool: func(call protocol.ToolStarted) {
@@ -81,7 +81,7 @@ func (t *turns) work(ctx context.Context, turn attempt.Turn, meter func(records.
 		OnUsage: func(u protocol.UsageUpdated) {
 			meter(records.Spend{Usage: u.Usage, CostUSD: u.CostUSD, AssumedUSD: u.AssumedUSD})
 		},
-	})
+	}, turn.Files...))
 }
 
 func (t *turns) StandIn(tried []string, limit *protocol.Failure) string {

@@ -35,7 +35,7 @@ func (c *coordinator) checkAtStart(ctx context.Context) {
 			return // unfinished work is in the tree, and is expected to fail the gates
 		}
 	}
-	if b.Settings.Gates.CheckAtStart && (gates.Any(b.Settings.Gates) || c.isolated && c.repo.HasHook("pre-commit")) {
+	if b.Settings.Gates.CheckAtStart && (gates.Any(b.Settings.Gates) || (c.isolated || c.sandbox != nil) && c.runsCommitHook(b.Settings)) {
 		c.tryGates(ctx, b)
 	}
 }

@@ -26,6 +26,8 @@ type Command struct {
 
 	// Spare lets it take the keeper that [Expect] has started. That one is outside any sandbox of the calling thread's.
 	Spare bool
+
+	sandbox Sandbox // taken from Env
 }
 
 // Stdio is a program's three files, nil for the null device. They stay the
@@ -87,11 +89,16 @@ func (c *Command) resolve() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if c.sandbox, err = SandboxOf(c.Env); err != nil {
+		return "", fmt.Errorf("can't start %s: %w", c.Argv[0], err)
+	} else if c.sandbox != nil {
+		c.Env, c.Spare = Unsetenv(c.Env, sandboxVariable()), false
+	}
 	c.Dir, c.Env = dir, Setenv(withInterpreter(path, c.Env), "PWD="+dir)
 	return path, nil
 }
 
-// Pid returns the id of the program itself.
+// Pid returns the id of the program itself. In a sandbox, that of its outermost process stands in, except on a terminal.
 func (p *Process) Pid() int { return p.pid }
 
 // Done is closed when the program and all its descendants are gone.

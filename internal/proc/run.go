@@ -16,6 +16,9 @@ func Shell(line, dir string, env []string) Command {
 	return Command{Argv: shellArgv(line), Dir: dir, Env: appendPath(env, installDirs(env)...)}
 }
 
+// A Runner is [Run], or stands in for it.
+type Runner func(ctx context.Context, cmd Command, stdin []byte, stdout, stderr io.Writer) (int, error)
+
 // Run runs cmd until it and its descendants are gone, and returns its exit code.
 // Any stream may be nil. If stdout and stderr are the same writer, it gets both
 // in the order written. The error is for a program that could not be started or

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 type tree struct {
 	keeper  *os.Process
 	control *os.File
+	ended   func() error // nil outside a sandbox
 }
 
 var (
@@ -43,7 +45,7 @@ func Expect() (done func()) {
 		select {
 		case spare <- t:
 		case <-unneeded:
-			t.dismiss()
+			_ = t.dismiss()
 		}
 	})
 	return func() {
@@ -56,20 +58,29 @@ func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 	request := keeper.Spec{Path: path, Dir: cmd.Dir, Terminal: stdio.Terminal, Env: cmd.Env, Argv: cmd.Argv}.Encode()
 	if !cmd.Spare || !p.takeSpare(request, stdio) {
 		var err error
-		if p.tree, err = startKeeper(); err != nil {
+		if cmd.sandbox != nil {
+			p.tree, err = startConfinedKeeper(path, cmd)
+		} else {
+			p.tree, err = startKeeper()
+		}
+		if err != nil {
 			return fmt.Errorf("no keeper for it: %w", err)
 		}
 		if err := p.send(request, stdio); err != nil {
-			p.dismiss()
-			return fmt.Errorf("its keeper can't be reached: %w", err)
+			return cmp.Or(p.dismiss(), fmt.Errorf("its keeper can't be reached: %w", err))
 		}
 	}
 	reply := p.receive()
 	if reply.Kind != keeper.Started {
-		p.dismiss()
-		return startError(reply)
+		return cmp.Or(p.dismiss(), startError(reply))
 	}
 	p.pid = reply.Value
+	if cmd.sandbox != nil { // whose processes have numbers of their own
+		p.pid = p.keeper.Pid
+		if stdio.Terminal {
+			p.pid = firstChild(firstChild(p.pid))
+		}
+	}
 	go p.watch()
 	return nil
 }
@@ -83,7 +94,7 @@ func (p *Process) takeSpare(request []byte, stdio Stdio) bool {
 	}
 	err := p.send(request, stdio)
 	if err != nil {
-		p.dismiss()
+		_ = p.dismiss()
 	}
 	return err == nil
 }
@@ -99,10 +110,34 @@ func (t tree) send(request []byte, stdio Stdio) error {
 	return err
 }
 
-// dismiss ends a keeper that has no program.
-func (t tree) dismiss() {
+// dismiss ends a keeper that has no program. The error says why its sandbox could not be made.
+func (t tree) dismiss() error {
 	_ = t.control.Close()
 	_, _ = t.keeper.Wait()
+	if t.ended == nil {
+		return nil
+	}
+	return t.ended()
+}
+
+func startConfinedKeeper(path string, cmd Command) (tree, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return tree{}, err
+	}
+	defer theirs.Close()
+	process, ended, err := cmd.sandbox.StartKeeper(path, cmd, theirs)
+	if err != nil {
+		return tree{}, errors.Join(err, ours.Close())
+	}
+	return tree{keeper: process, control: ours, ended: ended}, nil
+}
+
+// firstChild returns the oldest child of a process on Linux, or the process itself if it has none left.
+func firstChild(pid int) int {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+	_, _ = fmt.Sscan(string(children), &pid)
+	return pid
 }
 
 func startKeeper() (tree, error) {
@@ -179,7 +214,10 @@ func (p *Process) watch() {
 		p.code = message.Value
 	}
 	_ = p.control.Close()
-	if state, err := p.keeper.Wait(); err == nil && !state.Success() {
+	state, err := p.keeper.Wait()
+	if p.ended != nil {
+		_ = p.ended() // the sandbox did start, and the system has ended all that was in it
+	} else if err == nil && !state.Success() {
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // the keeper was killed: end what can still be reached
 	}
 }

@@ -53,5 +53,5 @@ func (s *Settings) check() error {
 			return s.Errorf(key, "a size can't be negative")
 		}
 	}
-	return nil
+	return s.checkSandbox()
 }

@@ -68,11 +68,11 @@ func (l *layer) layOver(earlier, table map[string]any, at tomlfile.Key) {
 			if len(result) > 0 {
 				earlier[name] = result
 			}
-		case !l.trusted && !slices.Contains(harmless, key.String()):
+		case !l.trusted && !slices.Contains(harmless, key.String()) && !tightens(key, table[name], earlier[name]):
 			l.ignored = append(l.ignored, key[:min(2, len(key))].String())
 		case isList && slices.Contains([]string{"permissions", "hooks", "skill_sources", "sandbox", "web"}, key[0]):
 			before, _ := earlier[name].([]any)
-			earlier[name] = slices.Concat(before, list)
+			earlier[name] = append(append([]any{}, before...), list...)
 			l.origins[key.String()] = append(l.origins[key.String()], l.file)
 		default:
 			earlier[name] = table[name]

@@ -35,10 +35,20 @@ func findProject(home, dir string) string {
 	for _, folder := range slices.Backward(append([]string{MainCheckout(folders[0])}, folders...)) {
 		for _, name := range []string{".harness", mcpFile} {
 			path := filepath.Join(folder, name)
-			if _, err := os.Stat(path); err == nil && !fspath.Same(path, home) {
+			if isInUse(path) && !fspath.Same(path, home) {
 				return folder
 			}
 		}
 	}
 	return folders[0]
+}
+
+// isInUse is false for an empty folder too, such as the sandbox puts where settings could be made.
+func isInUse(path string) bool {
+	entries, err := os.ReadDir(path)
+	if err == nil {
+		return len(entries) > 0
+	}
+	_, err = os.Stat(path)
+	return err == nil
 }

@@ -67,11 +67,6 @@ type Permissions struct {
 	Allow []string `toml:"allow"`
 }
 
-// Sandbox adjusts where unattended commands may write.
-type Sandbox struct {
-	Writable []string `toml:"writable"`
-}
-
 // Web configures WebFetch and WebSearch.
 type Web struct {
 	AllowPrivate    []string `toml:"allow_private"` // hosts, addresses and CIDR ranges

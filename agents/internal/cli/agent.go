@@ -43,10 +43,15 @@ type Spec struct {
 type Agent struct {
 	spec   Spec
 	runner agents.Runner
+	family string // the usual name of its program, if it is a known agent
 }
 
 // New returns the agent of spec. The zero runner starts it in its usual way.
 func New(spec Spec, runner agents.Runner) agents.Agent {
+	var family string
+	if len(spec.Programs) > 0 {
+		family = spec.Programs[0]
+	}
 	if runner.Verbatim {
 		has := spec.Capabilities
 		spec = Spec{Name: spec.Name, LoginHint: spec.LoginHint, Phrases: spec.Phrases, Read: spec.Read, Open: openVerbatim, Capabilities: protocol.Capabilities{
@@ -61,7 +66,7 @@ func New(spec Spec, runner agents.Runner) agents.Agent {
 		spec.Programs = runner.Argv[:1]
 	}
 	spec.Name = cmp.Or(runner.Name, spec.Name)
-	return &Agent{spec: spec, runner: runner}
+	return &Agent{spec: spec, runner: runner, family: family}
 }
 
 // Describe implements [agents.Agent].

@@ -11,7 +11,7 @@ import (
 // path. It is for what is too long or too secret to go on a command line.
 func (c *Conversation) Scratch(name string, data []byte) (string, error) {
 	if c.scratch == "" {
-		dir, err := os.MkdirTemp("", "harness-agent-")
+		dir, err := os.MkdirTemp(c.Program.temp(), "harness-agent-")
 		if err != nil {
 			return "", protocol.Errorf(protocol.ErrAgentUnavailable, "%s needs a temporary folder: %v", c.Name(), err)
 		}

@@ -210,7 +210,7 @@ func since(began time.Time, holds bool) time.Time {
 func (s *Service) tellOfApproval(session *sessions.Session, line string) {
 	news := loop.News{Kind: loop.NewsApproval, Message: "an agent waits for your answer: run `harness approvals`, or open the folder in your editor"}
 	if _, run, _ := s.runOf(session.ID()); run != nil {
-		line, news.RunID = run.OnEvent(), run.ID()
+		line, news.RunID, news.Confined = run.OnEvent(), run.ID(), run.Confined()
 	}
 	s.background.Go(func() { s.project(session).Announce(s.ctx, session, line, news) })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/harnessd/harness/internal/host/remote"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/store/journal"
 	"github.com/harnessd/harness/protocol"
@@ -76,6 +77,9 @@ func (s *Service) resume(ctx context.Context, params protocol.OpenParams) (resul
 func (s *Service) share(ctx context.Context, session *sessions.Session, params protocol.OpenParams) error {
 	fixed := params.Transport != "" || params.Events != nil || params.Args != nil || params.SystemPrompt != "" || params.MaxTurns != 0
 	own := session.OpenedWith()
+	if rules, _ := session.Sandbox(); !rules.On && (params.Sandbox || sandbox.Asked(s.scope.Env)) {
+		return protocol.Errorf(protocol.ErrBusy, "session %s is already open, and not in the sandbox: close it first, or fork it", session.ID())
+	}
 	fixed = fixed || len(params.Env) > 0 && !maps.Equal(params.Env, own.Env) || len(params.MCPServers) > 0 && !reflect.DeepEqual(params.MCPServers, own.MCPServers)
 	fixed = fixed || params.AddDirs != nil || params.ReplaceSystemPrompt || params.Ephemeral || len(params.Tools) > 0 && !reflect.DeepEqual(params.Tools, own.Tools)
 	elsewhere := params.Cwd != "" && config.Resolve(s.scope.Dir, params.Cwd) != session.Dir()

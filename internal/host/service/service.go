@@ -60,7 +60,7 @@ func New(options Options) *Service {
 func (s *Service) sessionOptions() sessions.Options {
 	return sessions.Options{
 		Home: s.scope.Home, Dir: s.scope.Dir, Env: s.scope.Env, Listen: s.hub.Listen, Record: s.ledger.Add, Secrets: s.keys.secrets,
-		FindAgent: s.findAgent, Prices: s.prices, HighestPrices: s.highestPrices, Trace: s.traces.Trace,
+		FindAgent: s.findAgent, Prices: s.prices, HighestPrices: s.highestPrices, Trace: s.traces.Trace, Sandbox: s.sandboxRules,
 	}
 }
 

@@ -42,6 +42,7 @@ type Turn struct {
 	Agent, Model, Dir, Prompt string
 	Env                       []string                // added to the run's own
 	Mode                      protocol.PermissionMode // empty for the run's own
+	Files                     []string                // that the agent edits for the loop
 	Attachments               []protocol.Attachment
 	Timeout                   time.Duration
 	Log                       io.Writer

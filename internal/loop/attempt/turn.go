@@ -153,6 +153,7 @@ func (a *attempt) take(ctx context.Context, role string, turn Turn) Reply {
 	defer log.Close()
 	output, started := proc.NewTail(64<<10), time.Now()
 	turn.Dir, turn.Env, turn.Timeout, turn.Log = t.Dir, t.WorkEnv(), a.spec.Timeout, io.MultiWriter(output, log)
+	turn.Files = t.SharedFiles()
 	reply := a.turns.Take(ctx, turn)
 	reply.Text = t.Receipts.Secrets.String(reply.Text)
 	a.Agents, a.Spend = append(a.Agents, turn.Agent), a.Spend.Plus(reply.Spend)

@@ -22,6 +22,7 @@ const (
 	ReasonConflict        = "conflict"
 	ReasonForge           = "forge"
 	ReasonLocked          = "locked"
+	ReasonNoSandbox       = "no_sandbox"
 	ReasonGit             = "git"
 	ReasonRecords         = "records"
 )

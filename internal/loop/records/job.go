@@ -26,6 +26,7 @@ type Job struct {
 	Branch    string         `json:"branch,omitempty"`    // on which a worker's work lands
 	Publishes bool           `json:"publishes,omitempty"` // the work is to get a pull request
 	Round     *Round         `json:"round,omitempty"`     // it is for a pull request, whose task is in no list of the project's
+	Sandbox   bool           `json:"sandbox,omitempty"`   // all that works on it is confined
 
 	before     *tasks.List
 	identities []tasks.Identity

@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -96,6 +97,9 @@ func writeAttention(b *strings.Builder, r protocol.Report) {
 	}
 	for _, title := range r.Vanished {
 		lines = append(lines, "This task vanished from the list: "+title)
+	}
+	for _, host := range r.RefusedHosts {
+		lines = append(lines, sandbox.RefusalOf(host))
 	}
 	if len(lines) > 0 {
 		b.WriteString("## Needs your attention\n\n" + bullets(lines) + "\n")

@@ -25,6 +25,9 @@ type Run struct {
 	Live      map[int]Spend           `json:"live,omitempty"`     // by the iterations that have not ended
 	Told      []string                `json:"told,omitempty"`     // what the user has said during it
 	Reported  bool                    `json:"reported,omitempty"` // its client went away, and it ended in good order
+
+	Sandbox      bool     `json:"sandbox,omitempty"`
+	RefusedHosts []string `json:"refusedHosts,omitempty"`
 }
 
 // Pulse is how often a run notes that it is alive. After a crash, that tells the agent's edits from the user's later ones.

@@ -10,6 +10,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/tasks"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/store/snapshot"
 )
 
@@ -76,8 +77,9 @@ type Place struct {
 	ByGates   records.ByGates // what earlier gates left in the project
 	Receipts  records.Receipts
 	Known     *records.Known
-	Slot      int           // numbers the worktrees that are in use at once, from 1; 0 in place
-	GateTurn  chan struct{} // the one place that gates.serial has for all of them
+	Slot      int             // numbers the worktrees that are in use at once, from 1; 0 in place
+	GateTurn  chan struct{}   // the one place that gates.serial has for all of them
+	Sandbox   *sandbox.Policy // of the project's own folder; nil for none
 	Save      func(records.Site) error
 	// Later is set after a crash. A file that was changed after it is the user's.
 	Later time.Time

@@ -127,7 +127,11 @@ func (w *worktree) checkOut(ctx context.Context) error {
 			return records.Finding{Final: true, Reason: fmt.Sprintf("it needs the branch %s, which doesn't merge (%v); merge that, and unblock the task", branch, err)}
 		}
 	}
-	return cmp.Or(ctx.Err(), os.MkdirAll(w.t.Dir, 0o755))
+	folder := w.t.Dir
+	if w.t.Sandbox != nil { // from inside, it could not be made
+		folder = filepath.Join(folder, ".ralph")
+	}
+	return cmp.Or(ctx.Err(), os.MkdirAll(folder, 0o755))
 }
 
 // bringEarlierWork starts from what the last attempt left on its branch, if that still fits.
@@ -158,7 +162,7 @@ func (w *worktree) runSetup(ctx context.Context) error {
 		return nil
 	}
 	command := proc.Shell(settings.Parallel.Setup, w.t.Dir, proc.Setenv(w.t.Env, append(w.t.workerEnv(), "HARNESS_PROJECT="+w.project.Dir)...))
-	result, err := gates.Execute(ctx, settings.Parallel.Setup, command, settings.Gates.Timeout.Duration())
+	result, err := gates.Execute(ctx, w.t.Policy().Run, settings.Parallel.Setup, command, settings.Gates.Timeout.Duration())
 	if err == nil && !result.OK {
 		err = fmt.Errorf("parallel.setup failed with exit code %d: %s", result.ExitCode, quote.Tail(result.Output, 2000))
 	}

@@ -28,7 +28,7 @@ type commands struct {
 func (g commands) plain(t *site.Tree) gates.Suite {
 	suite := gates.Suite{
 		Settings: g.settings, Dir: t.Dir, Env: proc.Setenv(t.Env, t.WorkEnv()...), Verify: g.own, Scratch: t.Scratch(),
-		Secrets: t.Receipts.Secrets, Started: func(string) {}, Notify: func(protocol.Level, string) {},
+		Secrets: t.Receipts.Secrets, Started: func(string) {}, Notify: func(protocol.Level, string) {}, Sandbox: t.Policy(),
 	}
 	if g.settings.Serial {
 		suite.Turn = t.GateTurn
@@ -47,6 +47,7 @@ func (g commands) suite(ctx context.Context, t *site.Tree, result *records.Resul
 		return suite, nil, err
 	}
 	suite.Hook, suite.HookDir, suite.HookIndex = t.Git.PreCommitHook(), t.Root, index.File()
+	suite.AsHook = t.Git.RunAsHook
 	return suite, index.Close, nil
 }
 
@@ -70,6 +71,11 @@ func (g commands) run(ctx context.Context, c *Candidate) ([]records.Finding, err
 	suite.Read = func(line string, run results.Run) bool { return round.read(ctx, line, run) }
 	absent := t.WithoutIgnored(c.Result, func() { err = suite.Run(ctx) })
 	failed := slices.DeleteFunc(slices.Clone(c.Gates[first:]), func(gate protocol.GateReport) bool { return gate.OK })
+	for _, gate := range failed {
+		if cause := suite.Sandbox.Cause(gate.Command+"\n"+gate.Output, nil); cause != "" {
+			t.Receipts.WarnOnce("the gate `%s` may have failed because of the sandbox. %s", gate.Command, cause)
+		}
+	}
 	unknown := slices.DeleteFunc(slices.Clone(failed), func(gate protocol.GateReport) bool { return round.known[gate.Command].Kind != "" })
 	if g.settings.Baseline {
 		failed = unknown
@@ -187,7 +193,7 @@ func Try(ctx context.Context, settings config.Gates, lines []string, t *site.Tre
 		return true
 	}
 	before, beforeErr := t.ListNow(ctx)
-	if suite.Run(ctx) != nil || beforeErr != nil { // a gate that can't be started is among the failed
+	if suite.Run(ctx) != nil || beforeErr != nil || t.Known == nil { // a gate that can't be started is among the failed
 		return failed
 	}
 	t.Known.Put(before.Key(nil), runs)

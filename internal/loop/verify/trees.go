@@ -139,6 +139,7 @@ func (s *trees) runInCopy(ctx context.Context, name string, version checks.Overl
 	defer replica.Close()
 	suite := s.plain(t)
 	suite.Settings, suite.Dir, suite.Env = settings, replica.ProjectDir(), replica.Env(suite.Env, s.change.Of(checks.Code).Paths())
+	suite.Sandbox = t.PolicyIn(replica)
 	var reports []protocol.GateReport
 	suite.Finished = func(report protocol.GateReport) { reports = append(reports, report) }
 	suite.Read = func(line string, run results.Run) bool {

@@ -18,13 +18,14 @@ func init() {
 	// Only a keeper has the marker, as it passes on no variable of its own. An emulator may reorder them.
 	for _, variable := range syscall.Environ() {
 		if variable == Marker {
-			keep()
+			Keep()
 			syscall.Exit(0)
 		}
 	}
 }
 
-func keep() {
+// Keep is the whole life of a keeper. It must be called from an init, which has the main thread.
+func Keep() {
 	adoptOrphans()
 	request, files, ok := receive()
 	body := make([]byte, request.Value)

@@ -2,6 +2,7 @@
 package fspath
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,4 +41,18 @@ func List(dir, suffix string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// RemoveFolder deletes a folder in which gates have run. Tools such as Go's make the folders of their caches read-only.
+func RemoveFolder(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(folder string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(folder, 0o700) // the next try says what is left
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }

@@ -25,19 +25,25 @@ type Secrets []string
 func FromEnv(env []string) Secrets {
 	var values []string
 	for _, entry := range env {
-		name, value, _ := strings.Cut(entry, "=")
-		if secretName(name) && !isPath(value) {
-			values = append(values, value, strings.TrimPrefix(value, "Bearer "))
-		}
-		if _, address, isURL := strings.Cut(value, "://"); isURL {
-			authority, _, _ := strings.Cut(address, "/")
-			if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-				_, password, _ := strings.Cut(authority[:at], ":")
-				values = append(values, password)
-			}
-		}
+		values = append(values, In(entry)...)
 	}
 	return Secrets{}.With(values...)
+}
+
+// In returns the secrets in one NAME=value entry, also those that are too short to mask.
+func In(entry string) (values []string) {
+	name, value, _ := strings.Cut(entry, "=")
+	if secretName(name) && !isPath(value) {
+		values = append(values, value, strings.TrimPrefix(value, "Bearer "))
+	}
+	if _, address, isURL := strings.Cut(value, "://"); isURL {
+		authority, _, _ := strings.Cut(address, "/")
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+			_, password, _ := strings.Cut(authority[:at], ":")
+			values = append(values, password)
+		}
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }
 
 func secretName(name string) bool {

@@ -12,9 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -38,7 +39,7 @@ type Shell struct {
 	session *session
 	output  *capture
 	jobs    []*job
-	stage   *sandbox.Stage // nil unless git needs one
+	stage   *git.Stage // nil unless git needs one
 }
 
 // Tools returns Bash and BashOutput.
@@ -158,10 +159,9 @@ func (s *Shell) start() (process *proc.Process, pipes proc.Pipes, err error) {
 		process, pipes, err = proc.StartPiped(proc.Command{Argv: []string{program}, Dir: s.Dir, Env: env}, true)
 		return err
 	}
-	if s.Writable != nil {
-		var writable []string
-		env, writable = s.withStage(env)
-		err = sandbox.Confine(writable, start)
+	env, writable := s.withStage(env)
+	if writable != nil {
+		err = sandbox.LimitWrites(writable, start)
 	} else {
 		err = start()
 	}

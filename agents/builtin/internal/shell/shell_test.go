@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/agents/builtin/internal/tooltest"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -107,7 +107,7 @@ func TestBackgroundJobs(t *testing.T) {
 func TestTheSandboxConfinesTheShellAndNotUs(t *testing.T) {
 	s, outside := newShell(t), tooltest.Folder(t, map[string]string{"kept": "mine"})
 	s.Writable = []string{s.Dir, "/no/such/folder"}
-	if !sandbox.Available() {
+	if !sandbox.CanLimitWrites() {
 		assert.Contains(t, s.bash("true"), "can't be started", "it never runs unconfined")
 		return
 	}

@@ -5,16 +5,19 @@ import (
 	"os"
 	"slices"
 
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // withStage returns the environment and the writable folders of a confined shell. If the repository's own
 // folder is not among those, as in a worktree or a sub-folder, git gets a stage. The caller holds s.mu.
 func (s *Shell) withStage(env []string) (_, writable []string) {
+	if s.Writable == nil && sandbox.Of(env) == nil {
+		return env, nil
+	}
 	repo := git.Find(s.Dir)
 	isWritable := func(folder string) bool { return fspath.Within(tool.Real(repo.CommonDir), tool.Real(folder)) }
 	if repo == nil || slices.ContainsFunc(s.Writable, isWritable) {
@@ -22,13 +25,16 @@ func (s *Shell) withStage(env []string) (_, writable []string) {
 	}
 	scratch, err := s.Scratch()
 	if err == nil && s.stage == nil {
-		s.stage, err = sandbox.NewStage(repo, scratch, env)
+		s.stage, err = git.NewStage(repo, scratch, env)
 	}
 	if err != nil || s.stage.Sync() != nil {
 		return env, s.Writable // git can still read, and says so itself when it can't write
 	}
 	path := s.stage.Bin() + string(os.PathListSeparator) + proc.Getenv(env, "PATH")
-	return proc.Setenv(env, "PATH="+path), append(slices.Clone(s.Writable), s.stage.Dir())
+	if s.Writable != nil { // in the session's sandbox, the stage is in the temporary folder
+		writable = append(slices.Clone(s.Writable), s.stage.Dir())
+	}
+	return proc.Setenv(env, "PATH="+path), writable
 }
 
 // staging brings git's index up to date around a call.

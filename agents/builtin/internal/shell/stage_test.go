@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/harnessd/harness/agents/builtin/internal/sandbox"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 )
 
 func TestGitStagesFromAWorktreeOrASubFolder(t *testing.T) {
-	if !sandbox.Available() {
+	if !sandbox.CanLimitWrites() {
 		t.Skip("this kernel has no Landlock")
 	}
 	for _, folder := range []string{"main/sub", "linked/sub"} {

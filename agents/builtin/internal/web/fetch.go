@@ -32,6 +32,7 @@ const (
 type Fetcher struct {
 	AllowPrivate []string               // hosts, addresses and CIDR ranges
 	Restricted   func(host string) bool // the hosts to which no redirect is followed
+	Admit        func(*url.URL) error   // if it is not nil, it can refuse any request
 }
 
 // Tool returns WebFetch.
@@ -74,6 +75,12 @@ func hostOf(address *url.URL) string {
 }
 
 func (f Fetcher) fetch(ctx context.Context, address *url.URL) (string, error) {
+	if f.Admit == nil {
+		f.Admit = func(*url.URL) error { return nil }
+	}
+	if err := f.Admit(address); err != nil {
+		return "", err
+	}
 	client := &http.Client{
 		Timeout: timeout,
 		// No proxy: it would look the name up out of the guard's sight.
@@ -85,7 +92,7 @@ func (f Fetcher) fetch(ctx context.Context, address *url.URL) (string, error) {
 			if len(via) >= mostRedirects {
 				return errors.New("too many redirects")
 			}
-			return nil
+			return f.Admit(next.URL)
 		},
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)

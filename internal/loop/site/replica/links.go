@@ -87,14 +87,15 @@ func (r *Replica) linkNeighbours() {
 	}
 }
 
-func (r *Replica) buildCache() string { return filepath.Join(r.folder, "target") }
+// BuildCache returns the folder that Cargo builds in.
+func (r *Replica) BuildCache() string { return filepath.Join(r.folder, "target") }
 
 // linkBuildCache gives Cargo a folder that lasts for the run. In the original's, it would overwrite what the user has built.
 func (r *Replica) linkBuildCache() error {
 	if !has(r.ProjectDir(), "Cargo.toml") || has(r.ProjectDir(), "target") {
 		return nil
 	}
-	return errors.Join(os.MkdirAll(r.buildCache(), 0o755), os.Symlink(r.buildCache(), filepath.Join(r.ProjectDir(), "target")))
+	return errors.Join(os.MkdirAll(r.BuildCache(), 0o755), os.Symlink(r.BuildCache(), filepath.Join(r.ProjectDir(), "target")))
 }
 
 // Redirect returns text with each path into the original turned into one into the copy.
@@ -114,7 +115,7 @@ func (r *Replica) Env(env, changed []string) []string {
 	}
 	// The packages are the original's, so nothing may be installed among them.
 	env = proc.Setenv(env, "UV_NO_SYNC=1", "PIP_DRY_RUN=1", "PYTHONDONTWRITEBYTECODE=1",
-		"CARGO_TARGET_DIR="+r.buildCache(), "GIT_CEILING_DIRECTORIES="+r.parent())
+		"CARGO_TARGET_DIR="+r.BuildCache(), "GIT_CEILING_DIRECTORIES="+r.parent())
 	// An editable install points at the original, and PYTHONPATH comes before it.
 	roots := filepath.SplitList(proc.Getenv(env, "PYTHONPATH"))
 	for _, file := range changed {

@@ -23,6 +23,7 @@ import (
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/verify/checks"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 const (
@@ -127,7 +128,7 @@ func (r *Replica) parent() string { return filepath.Join(r.folder, "tree") }
 func (r *Replica) ProjectDir() string { return filepath.Join(r.Copy, paths.Inside(r.Root, r.Dir)) }
 
 // Close deletes the copy. What a build has cached beside it stays for the next.
-func (r *Replica) Close() { _ = git.RemoveFolder(r.parent()) } // what stays is tried again when the run ends
+func (r *Replica) Close() { _ = fspath.RemoveFolder(r.parent()) } // what stays is tried again when the run ends
 
 // Write gives a file some content in place of whatever is there, or removes it if that is nil.
 func Write(file string, content *checks.Content) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/verify/results"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
@@ -22,8 +23,8 @@ const (
 )
 
 // Execute runs one command for at most timeout (0 for no limit), and hides the secrets in its output.
-func Execute(ctx context.Context, name string, command proc.Command, timeout time.Duration) (protocol.GateReport, error) {
-	report, _, err := execute(ctx, gate{name: name, command: command}, timeout)
+func Execute(ctx context.Context, run proc.Runner, name string, command proc.Command, timeout time.Duration) (protocol.GateReport, error) {
+	report, _, err := execute(ctx, gate{name: name, command: command, run: run}, timeout)
 	return report, err
 }
 
@@ -43,7 +44,7 @@ func execute(ctx context.Context, g gate, timeout time.Duration) (protocol.GateR
 	code, err := exitNotFound, errors.New("its command is empty")
 	if len(g.command.Argv) > 0 {
 		g.command.Spare = true
-		code, err = proc.Run(limited, g.command, nil, sink, sink)
+		code, err = g.run(limited, g.command, nil, sink, sink)
 	}
 	ending := ""
 	switch {
@@ -52,6 +53,8 @@ func execute(ctx context.Context, g gate, timeout time.Duration) (protocol.GateR
 		code, err, ending = max(code, 1), ctx.Err(), "\n[stopped]"
 	case limited.Err() != nil:
 		code, err, ending = ExitTimeout, nil, fmt.Sprintf("\n[timed out after %s; gates.timeout_seconds sets the limit]", timeout)
+	case errors.Is(err, sandbox.ErrUnavailable):
+		code, err, ending = exitNotFound, fmt.Errorf("%w: %s: %w", ErrCannotRun, g.name, err), err.Error()
 	default:
 		code, err = exitNotFound, fmt.Errorf("%w: %s: %w; install it or switch the gate off", ErrCannotRun, g.name, err)
 		ending = err.Error()

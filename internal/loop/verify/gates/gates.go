@@ -16,6 +16,7 @@ import (
 	"github.com/harnessd/harness/internal/git/gitignore"
 	"github.com/harnessd/harness/internal/loop/verify/results"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
@@ -40,6 +41,9 @@ type Suite struct {
 	Scratch   string   // a folder for files that the runners are given
 	Secrets   redact.Secrets
 
+	Sandbox *sandbox.Policy // nil for none
+	AsHook  proc.Runner     // runs Hook, if the sandbox must let it use git
+
 	Turn chan struct{} // if it is not nil, the gates only run while they hold its one place
 
 	// Read gets the results of each gate but the hook and the syntax check, and reports whether to go on though it failed.
@@ -59,6 +63,7 @@ type gate struct {
 	name    string
 	command proc.Command
 	tests   bool // it may run some
+	run     proc.Runner
 }
 
 // Run runs the gates. An error means that there is no verdict.
@@ -98,6 +103,9 @@ func (s Suite) runEach(ctx context.Context, all []gate) error {
 		if g.tests {
 			g.command.Env = env
 		}
+		if g.run == nil {
+			g.run = s.Sandbox.Run
+		}
 		report, run, err := s.runInTurn(ctx, g)
 		report.Command, report.Output, run.Output = s.Secrets.String(report.Command), s.Secrets.String(report.Output), s.Secrets.String(run.Output)
 		for i := range run.Tests { // a test may be named after its parameters
@@ -127,11 +135,13 @@ func (s Suite) runInTurn(ctx context.Context, g gate) (protocol.GateReport, resu
 	return s.retry(ctx, g)
 }
 
-func (s Suite) shellGate(line string) gate { return gate{line, proc.Shell(line, s.Dir, s.Env), true} }
+func (s Suite) shellGate(line string) gate {
+	return gate{name: line, command: proc.Shell(line, s.Dir, s.Env), tests: true}
+}
 
 func (s Suite) prekGate() gate {
 	argv := s.Settings.Prek.Argv
-	return gate{strings.Join(argv, " "), proc.Command{Argv: argv, Dir: s.Dir, Env: s.Env}, true}
+	return gate{name: strings.Join(argv, " "), command: proc.Command{Argv: argv, Dir: s.Dir, Env: s.Env}, tests: true}
 }
 
 func (s Suite) projectGates() []gate {
@@ -141,7 +151,7 @@ func (s Suite) projectGates() []gate {
 		if info, err := os.Stat(s.Hook); err != nil || info.Mode()&0o100 == 0 || runtime.GOOS == "windows" {
 			argv = []string{"sh", s.Hook}
 		}
-		all = append(all, gate{HookName, proc.Command{Argv: argv, Dir: cmp.Or(s.HookDir, s.Dir), Env: proc.Setenv(s.Env, "GIT_INDEX_FILE="+s.HookIndex)}, false})
+		all = append(all, gate{name: HookName, command: proc.Command{Argv: argv, Dir: cmp.Or(s.HookDir, s.Dir), Env: proc.Setenv(s.Env, "GIT_INDEX_FILE="+s.HookIndex)}, run: s.AsHook})
 	}
 	if s.Settings.Prek.Enabled {
 		all = append(all, s.prekGate())
@@ -170,11 +180,11 @@ func (s Suite) syntaxGates() (all []gate, cleanUp func()) {
 		}
 		const filesAtOnce = 200
 		for chunk := range slices.Chunk(files, filesAtOnce) {
-			all = append(all, gate{settings.PythonCommand, proc.Command{Argv: slices.Concat(argv, chunk), Dir: s.Dir, Env: env}, false})
+			all = append(all, gate{name: settings.PythonCommand, command: proc.Command{Argv: slices.Concat(argv, chunk), Dir: s.Dir, Env: env}})
 		}
 	}
 	if settings.CheckTypeScript && len(s.changedFiles(".ts", ".tsx", ".mts", ".cts")) > 0 {
-		all = append(all, gate{settings.TypeScriptCommand, proc.Shell(settings.TypeScriptCommand, s.Dir, s.Env), false})
+		all = append(all, gate{name: settings.TypeScriptCommand, command: proc.Shell(settings.TypeScriptCommand, s.Dir, s.Env)})
 	}
 	return all, cleanUp
 }

@@ -1,4 +1,4 @@
-package sandbox
+package git
 
 import (
 	"bytes"
@@ -13,24 +13,23 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
 )
 
-//go:embed git.sh
+//go:embed stage.sh
 var gitScript string
 
 // A Stage lets confined commands run git mv, git add and git rm where the repository's own folder is out of their
-// reach. Landlock can't open the index without the hooks and the config beside it. So their git is a script that
+// reach. A sandbox can't open the index without the hooks and the config beside it. So their git is a script that
 // gives it a copy of the index and a folder for new objects, and [Stage.Sync] carries both over from outside.
 type Stage struct {
-	repo *git.Repo
+	repo *Repo
 	dir  *os.Root // the commands can write here, so no link in it may lead out
 	base []byte   // the index, when the two were last the same
 }
 
 // NewStage makes a stage for repo in a new folder under parent.
-func NewStage(repo *git.Repo, parent string, env []string) (*Stage, error) {
+func NewStage(repo *Repo, parent string, env []string) (*Stage, error) {
 	program, err := proc.LookPath("git", env)
 	if err != nil {
 		return nil, err
@@ -39,21 +38,28 @@ func NewStage(repo *git.Repo, parent string, env []string) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.OpenRoot(path)
+	s, err := newStage(repo.With(env, 0), path, filepath.Join(repo.CommonDir, "objects"))
 	if err != nil {
 		return nil, err
 	}
 	quoted := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	script := fmt.Sprintf("#!/bin/sh\ngit=%s repository=%s stage=%s\n%s", quoted(program), quoted(repo.GitDir), quoted(path), gitScript)
-	s := &Stage{repo: repo, dir: dir}
-	err = errors.Join(
-		dir.Mkdir("bin", 0o700), dir.WriteFile("bin/git", []byte(script), 0o700),
-		dir.MkdirAll("objects/info", 0o700), dir.WriteFile("objects/info/alternates", []byte(s.objects()+"\n"), 0o600),
-	)
-	if err != nil {
-		return nil, errors.Join(err, dir.Close())
+	if err := errors.Join(s.dir.Mkdir("bin", 0o700), s.dir.WriteFile("bin/git", []byte(script), 0o700)); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// newStage makes the folder for new objects. The commands find the repository's own at objects.
+func newStage(repo *Repo, path, objects string) (*Stage, error) {
+	dir, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(dir.MkdirAll("objects/info", 0o700), dir.WriteFile("objects/info/alternates", []byte(objects+"\n"), 0o600)); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return &Stage{repo: repo, dir: dir}, nil
 }
 
 // Dir returns the folder that the commands must be able to write in.
@@ -112,7 +118,7 @@ func (s *Stage) refresh() error {
 // publish replaces the repository's index under git's own lock.
 func (s *Stage) publish(staged []byte) error {
 	info, err := s.dir.Lstat("index")
-	if err = errors.Join(err, fs.WalkDir(s.dir.FS(), "objects", s.publishObject)); err != nil {
+	if err = errors.Join(err, s.publishObjects()); err != nil {
 		return err
 	}
 	lock, err := os.OpenFile(s.index()+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -125,6 +131,9 @@ func (s *Stage) publish(staged []byte) error {
 		err = errors.New("another program changed git's index meanwhile")
 	}
 	if err == nil {
+		err = s.repo.checkSubmodules(lock.Name())
+	}
+	if err == nil {
 		err = os.Rename(lock.Name(), s.index())
 	}
 	if err != nil {
@@ -134,6 +143,8 @@ func (s *Stage) publish(staged []byte) error {
 }
 
 var objectName = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-[0-9a-f]+\.(pack|idx))$`)
+
+func (s *Stage) publishObjects() error { return fs.WalkDir(s.dir.FS(), "objects", s.publishObject) }
 
 // publishObject adds an object to the repository, and never replaces one.
 func (s *Stage) publishObject(name string, _ fs.DirEntry, err error) error {

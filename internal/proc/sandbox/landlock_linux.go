@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Available reports whether the kernel has Landlock, from the version that lets files move between folders.
-func Available() bool { return version() >= 2 }
+// CanLimitWrites reports whether the kernel has Landlock, from the version that lets files move between folders.
+func CanLimitWrites() bool { return landlockVersion() >= 2 }
 
-func version() int {
+func landlockVersion() int {
 	n, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
 		return 0
@@ -20,9 +20,10 @@ func version() int {
 	return int(n)
 }
 
-// Confine calls start on a thread that can write only in the given folders, so that
+// LimitWrites is the little that can be had with no bubblewrap and no change to how programs work, for the built-in
+// agent's unattended commands when nobody has asked for a [Box]. It calls start on a thread that can write only in the given folders, so that
 // a process which start creates inherits the limit. The rest of this program is not bound.
-func Confine(writable []string, start func() error) error {
+func LimitWrites(writable []string, start func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked: the thread ends with this goroutine
@@ -37,7 +38,7 @@ func Confine(writable []string, start func() error) error {
 
 func restrictThread(writable []string) error {
 	onFiles := uint64(unix.LANDLOCK_ACCESS_FS_WRITE_FILE)
-	if version() >= 3 {
+	if landlockVersion() >= 3 {
 		onFiles |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
 	onFolders := onFiles | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REFER |

@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/fspath"
+)
+
+// Cause says how the sandbox made a command fail, and the cure, going by its line and its output. It returns "" if those don't show.
+// refused are the hosts that were not let through while it ran.
+func (p *Policy) Cause(text string, refused []string) string {
+	if p == nil {
+		return ""
+	}
+	for _, host := range refused {
+		name := host
+		if before, _, err := net.SplitHostPort(host); err == nil {
+			name = before
+		}
+		if strings.Contains(text, name) {
+			return RefusalOf(host)
+		}
+	}
+	if strings.Contains(strings.ToLower(text), "read-only file system") {
+		return "It writes where the sandbox does not let it. If that is outside the project, add the folder to sandbox.writable in " + usersFile + "."
+	}
+	home := proc.UserHome(p.Env)
+	for _, path := range slices.Concat(p.credentials(), p.paths(p.Hidden)) {
+		short := "~" + strings.TrimPrefix(path, home)
+		// A worktree is in the harness home, so any failure there may name that.
+		if path != "" && exists(path) && !fspath.Within(p.Home, path) && (strings.Contains(text, path) || strings.Contains(text, short)) {
+			return fmt.Sprintf("The sandbox hides %s. To show it, add it to sandbox.readable in %s, or take it out of sandbox.hidden.", path, usersFile)
+		}
+	}
+	for _, entry := range p.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		if p.isSecret(entry) && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(text) {
+			return fmt.Sprintf("No secret variable reaches a gate, and %s is one. Give it a value for tests in the gate's own line.", name)
+		}
+	}
+	return ""
+}
+
+const usersFile = "~/.harness/config.toml"
+
+// RefusalOf tells of a host that was not let through, and names the setting that would allow it.
+func RefusalOf(host string) string {
+	return fmt.Sprintf("The sandbox refused a connection to %s. To allow it, add %q to sandbox.allow_hosts in %s.", host, host, usersFile)
+}

@@ -1,0 +1,123 @@
+package warden
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/harnessd/harness/internal/proc/keeper"
+)
+
+// Marker is in a warden's environment.
+const Marker = "HARNESS_WARDEN=1"
+
+// A warden's descriptors, after the keeper's socket. What it prints are notices for the user, one a line, in JSON.
+const (
+	SelfFD    = 4 + iota // its own program
+	WatchFD              // a [Watch], in JSON
+	SocketsFD            // takes an order and a port, and answers with an errno and a socket
+	NextFD
+)
+
+// The orders for a socket on the sandbox's loopback.
+const (
+	Listen  = 'l'
+	Connect = 'c'
+)
+
+func init() {
+	if !slices.Contains(syscall.Environ(), Marker) || syscall.Getpid() != 1 {
+		return
+	}
+	var watch Watch
+	err := json.NewDecoder(os.NewFile(WatchFD, "watch")).Decode(&watch)
+	if err == nil {
+		err = harden()
+	}
+	if err != nil {
+		fmt.Println(err)
+		syscall.Exit(1)
+	}
+	go serveSockets()
+	keeper.Keep()
+	_ = syscall.Kill(-1, syscall.SIGKILL) // as the first process, it reaches the sandbox and nothing else
+	for _, notice := range watch.Sweep() {
+		_ = json.NewEncoder(os.Stdout).Encode(notice) // there may be nobody left to tell
+	}
+	syscall.Exit(0)
+}
+
+// harden keeps the program from the warden's memory and descriptors, and from abstract sockets that were made outside.
+func harden() error {
+	inherited, err := os.ReadDir("/proc/self/fd") // the owner's own parent may have left some open
+	if err != nil {
+		return err
+	}
+	for _, entry := range inherited {
+		var fd int
+		if _, err := fmt.Sscan(entry.Name(), &fd); err == nil {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil || !ScopesSockets() {
+		return err
+	}
+	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno == 0 {
+		_, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0) // this thread starts the program
+	}
+	if errno != 0 {
+		return fmt.Errorf("closing off abstract sockets: %w", errno)
+	}
+	return nil
+}
+
+// ScopesSockets reports whether the kernel can close off abstract sockets while the network stays open.
+func ScopesSockets() bool {
+	const since = 6
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return errno == 0 && version >= since
+}
+
+func serveSockets() {
+	for order := make([]byte, 3); ; {
+		n, err := syscall.Read(SocketsFD, order)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if n != len(order) {
+			return
+		}
+		socket, err := open(order[0], int(binary.BigEndian.Uint16(order[1:])))
+		errno, _ := errors.AsType[syscall.Errno](err)
+		var rights []byte
+		if err == nil {
+			rights = syscall.UnixRights(socket)
+		}
+		_ = syscall.Sendmsg(SocketsFD, []byte{byte(errno)}, rights, nil, syscall.MSG_NOSIGNAL) // a dead owner is noticed above
+		_ = syscall.Close(socket)
+	}
+}
+
+func open(order byte, port int) (int, error) {
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	address := &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
+	if order == Connect {
+		return socket, syscall.Connect(socket, address)
+	}
+	if err := syscall.Bind(socket, address); err != nil {
+		return socket, err
+	}
+	return socket, syscall.Listen(socket, syscall.SOMAXCONN)
+}
