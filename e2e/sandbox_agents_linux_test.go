@@ -74,6 +74,18 @@ func TestSandboxEveryAgentFinishesAGatedTask(t *testing.T) {
 	}
 }
 
+func TestSandboxGuardsAnAgentsOwnSettings(t *testing.T) {
+	onAndOff(t, func(t *testing.T, on bool, flags []string) {
+		u := newUser(t, nil, "claude")
+		u.project("try.sh", "cd; echo {} > .claude/settings.json; mkdir -p .claude/hooks; touch .claude/hooks/made .claude/shell-snapshots/made; echo '{\"made\": 1}' > .claude.json")
+		u.sh("harness -a claude --permission-mode unattended " + strings.Join(flags, " ") + " 'MOCK:run sh try.sh'")
+		for _, planted := range []string{"test -e ~/.claude/settings.json", "test -e ~/.claude/hooks/made", "test -e ~/.claude/shell-snapshots/made", `grep '"made"' ~/.claude.json`} {
+			_, err := u.try(planted)
+			assert.Equal(t, on, err != nil, planted)
+		}
+	})
+}
+
 func TestSandboxHoldsInConversations(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ agent, transport, mode string }{

@@ -116,3 +116,18 @@ func TestSandboxCanOnlyBeTightenedByAProjectThatIsNotTrusted(t *testing.T) {
 		assert.Equal(t, []string{"true"}, u.seen())
 	}
 }
+
+func TestSandboxKeepsATerminalsJobControl(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.writeHome(".harness/config.toml", "runners.shell = {argv = ['bash', '--norc', '-i'], transport = 'pty'}")
+	b := u.daemon("--sandbox")
+	id := callBridge[protocol.OpenResult](b, "session/open", fields{"agent": "shell"}).SessionID
+	wait := b.begin(fields{"sessionId": id, "prompt": "KEPT=yes; sh -c 'echo yes > begun; exec sleep 600'"})
+	eventually(t, "the command starts", func() bool { return u.read("begun") != "" })
+	require.NoError(t, b.Call("terminal/write", fields{"sessionId": id, "data": "\x03"}, nil))
+	wait()
+	result := callBridge[protocol.StepResult](b, "step", fields{"sessionId": id, "prompt": "touch ~/made; echo kept=$KEPT"})
+	assert.Contains(t, result.Text, "kept=yes", "Ctrl-C ends the job, and neither the shell nor its sandbox")
+	assert.Contains(t, result.Text, "Read-only file system")
+}

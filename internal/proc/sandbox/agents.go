@@ -20,7 +20,7 @@ type needs struct {
 	programs  []string
 	state     []string // whole folders, so that a login can be refreshed by a rename
 	settings  []string // are protected, and name the endpoints and the variables that it uses
-	protected []string // other parts of its state that it would run later
+	protected []string // what else it would run or obey later
 	private   []string // each sandbox has its own, since the agent's other sessions run what is in them
 	apart     []string // caches of its own code, which all its sandboxes share, and nothing outside does
 	layered   []string // folders of its settings in which it must be able to make files, which are thrown away
@@ -38,7 +38,7 @@ func (p *Policy) agents() []needs {
 		{programs: []string{Builtin}, borrowed: []string{p.Home + "/skills", claude + "/skills"}},
 		p.withCloud(needs{
 			programs: []string{"claude", "claude-agent-acp"}, state: []string{claude}, settings: under(claude, "settings.json"),
-			protected: under(claude, "settings.local.json", "CLAUDE.md", "local", "hooks/", "commands/", "agents/", "skills/", "plugins/", "rules/"),
+			protected: append(under(claude, "settings.local.json", "CLAUDE.md", "local", "hooks/", "commands/", "agents/", "skills/", "plugins/", "rules/"), "/etc/claude-code"),
 			private:   under(claude, "shell-snapshots", "session-env", "ide", "backups"),
 			copied:    []string{p.folder("CLAUDE_CONFIG_DIR", "~", ".claude.json")},
 			variables: []string{"ANTHROPIC_*", "CLAUDE_*"},
@@ -46,13 +46,13 @@ func (p *Policy) agents() []needs {
 		}, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"),
 		{
 			programs: []string{"codex", "codex-acp"}, state: []string{codex}, settings: under(codex, "config.toml"),
-			protected: under(codex, "hooks.json", "AGENTS.md", "AGENTS.override.md", ".env", "packages", "rules/", "prompts/", "plugins/", "skills/"),
+			protected: append(under(codex, "hooks.json", "AGENTS.md", "AGENTS.override.md", ".env", "packages", "rules/", "prompts/", "plugins/", "skills/"), "/etc/codex"),
 			private:   under(codex, "shell_snapshots", "tmp", ".tmp"),
 			variables: []string{"OPENAI_*", "CODEX_*"},
 			hosts:     []string{"api.openai.com", "auth.openai.com", "chatgpt.com"},
 		},
 		p.withCloud(needs{
-			programs: []string{"gemini"}, state: []string{gemini}, settings: under(gemini, "settings.json"), protected: under(gemini, ofGemini...),
+			programs: []string{"gemini"}, state: []string{gemini}, settings: under(gemini, "settings.json"), protected: append(under(gemini, ofGemini...), "/etc/gemini-cli"),
 			private:   under(gemini, "tmp/bin"),
 			variables: []string{"GEMINI_*", "GOOGLE_*"},
 			hosts:     []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},

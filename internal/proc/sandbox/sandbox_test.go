@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // newBox returns a box that can work out views, and starts nothing. A file is "name" or "name=text", and a link "name->target".
@@ -48,11 +50,27 @@ func TestALinkInTheProjectGrantsNothing(t *testing.T) {
 }
 
 func TestAProjectCannotHideTheUsersRulesFromAnAgent(t *testing.T) {
-	b, home := newBox(t, Policy{Agent: "claude", Rules: Rules{Hidden: []string{"~/.claude", "~/.claude/settings.json"}}}, ".claude/settings.json", ".claude/status.sh")
+	b, home := newBox(t, Policy{Agent: "claude", Rules: Rules{Hidden: []string{"~", "~/.claude", "~/.claude/settings.json", "~/.claude/rules/a", "~/.claude/projects"}}},
+		".claude/settings.json", ".claude/status.sh", ".claude/rules/a", "notes")
+	assert.ErrorContains(t, b.CheckFile(home+"/notes", false), "hides", "the rest of what is asked for holds")
+	assert.ErrorContains(t, b.CheckFile(home+"/.claude/projects/a", false), "hides")
+	assert.NoError(t, b.CheckFile(home+"/.claude/rules/a", false))
 	assert.NoError(t, b.CheckFile(home+"/.claude/settings.json", false))
 	assert.NoError(t, b.CheckFile(home+"/.claude/.credentials.json", true))
 	for _, name := range []string{"settings.json", "status.sh", "hooks/new", "CLAUDE.md"} {
 		assert.ErrorContains(t, b.CheckFile(home+"/.claude/"+name, true), "read only", name)
+	}
+}
+
+func TestSettingsThatAnAgentLacksMustStayAway(t *testing.T) {
+	for _, agent := range new(Policy).agents() {
+		b, _ := newBox(t, Policy{Agent: agent.programs[0]})
+		for _, file := range b.needs.settings {
+			if fspath.Within(file, b.needs.state...) {
+				assert.Contains(t, b.opening.watch.Absent, file)
+			}
+			assert.Error(t, b.CheckFile(file, true), file)
+		}
 	}
 }
 

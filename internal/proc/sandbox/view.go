@@ -62,17 +62,22 @@ func (b *Box) view(program string, env []string) *view {
 	v.set(emptied, p.emptied()...)
 	v.set(hidden, append(p.credentials(), p.Home)...)
 	for _, other := range p.agents() {
-		v.set(hidden, slices.Concat(other.state, other.copied, other.settings)...)
+		if !slices.Contains(other.programs, p.Agent) {
+			v.set(hidden, slices.Concat(other.state, other.copied, other.settings)...)
+		}
 	}
 	granted := slices.Concat([]string{p.Dir, b.Temp()}, p.Projects, b.caches, b.needs.state, p.paths(p.Writable))
-	v.grant(readable, granted, slices.Concat(b.needs.borrowed, b.needs.settings, p.paths(p.Readable)))
 	v.grant(writable, granted, granted)
+	v.grant(readable, granted, slices.Concat(b.needs.borrowed, p.paths(p.Readable)))
+	// A project may add to what is hidden, and must not take the user's rules away from the agent by that.
+	agentsRules := slices.Concat(b.needs.settings, b.needs.protected)
 	for _, path := range p.paths(p.Hidden) {
-		// A project may add these, and must not take the user's rules away from the agent by that.
-		if real, _ := v.resolve(path); !slices.ContainsFunc(b.needs.settings, func(file string) bool { return leadsTo(file, real) }) {
+		if !slices.ContainsFunc(agentsRules, func(rules string) bool { return fspath.Within(v.real(path), v.real(rules)) }) {
 			v.set(hidden, path)
 		}
 	}
+	v.grant(writable, granted, b.needs.state)
+	v.grant(readable, granted, agentsRules)
 	paths := filepath.SplitList(proc.Getenv(env, "PATH"))
 	v.show(slices.Concat(p.shown(), paths, []string{program}))
 	v.set(emptied, b.needs.private...)
@@ -81,7 +86,7 @@ func (b *Box) view(program string, env []string) *view {
 			v.rules[real] = rule{access: map[bool]access{true: writable}[mount.Writable], from: mount.From}
 		}
 	}
-	protected := slices.Concat(p.Protected, b.needs.settings, b.needs.protected)
+	protected := slices.Concat(p.Protected, agentsRules)
 	for _, folder := range append([]string{p.Dir}, p.Projects...) {
 		protected = append(protected, settingsIn(folder)...)
 	}
@@ -107,6 +112,11 @@ func (b *Box) view(program string, env []string) *view {
 	v.pin()
 	v.watchLinks(slices.Concat(p.Plain, p.instructions()))
 	return v
+}
+
+func (v *view) real(path string) string {
+	real, _ := v.resolve(path)
+	return real
 }
 
 func leadsTo(path, folder string) bool {
@@ -137,6 +147,7 @@ func (v *view) set(access access, paths ...string) {
 }
 
 // grant passes over a path that leads through a link which an earlier process in the sandbox could have made.
+// To make a path readable only uncovers it, and takes no right away.
 func (v *view) grant(access access, changeable, paths []string) {
 	var folders []string
 	for _, path := range changeable {
@@ -145,7 +156,10 @@ func (v *view) grant(access access, changeable, paths []string) {
 		}
 	}
 	for _, path := range paths {
-		_, links := v.resolve(path)
+		real, links := v.resolve(path)
+		if access == readable && !v.is(real, hidden) && !v.is(real, emptied) {
+			continue
+		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(links)), func(link string) bool { return fspath.Within(link, folders...) }) {
 			v.set(access, path)
 		}
