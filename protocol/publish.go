@@ -25,6 +25,7 @@ type PublishParams struct {
 	SessionParams
 	TaskID string `json:"taskId,omitempty"`
 	RunID  string `json:"runId,omitempty"`
+	Title  string `json:"title,omitempty"` // with TaskID, as in [TaskParams]
 }
 
 // PublishResult is the reply to tasks/publish, in the order in which the tasks were finished.

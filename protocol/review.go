@@ -6,6 +6,7 @@ import "time"
 type TaskParams struct {
 	SessionParams
 	TaskID string `json:"taskId"`
+	Title  string `json:"title,omitempty"` // if given, the request is refused unless that task has it
 }
 
 // A TaskDiff is the reply to tasks/diff: a finished task's own change, without the list and the progress file, and the evidence for it.

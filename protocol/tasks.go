@@ -39,6 +39,7 @@ type UnblockParams struct {
 	SessionParams
 	TaskID  string `json:"taskId"`
 	Message string `json:"message,omitempty"` // for the next attempt, such as the answer to its question
+	Title   string `json:"title,omitempty"`   // as in [TaskParams]
 }
 
 // AddParams are the params of tasks/add.

@@ -38,6 +38,16 @@ func (c Change[R]) During(ctx context.Context, r *Run) (result R, err error) {
 	}
 }
 
+// onTask is onBoard for a change to one task, which must have the title if one is given.
+func onTask[R any](id, title string, change func(context.Context, *Run, schedule.Board) (R, error)) Change[R] {
+	return onBoard(func(ctx context.Context, r *Run, b schedule.Board) (result R, err error) {
+		if err := b.Confirm(id, title); err != nil {
+			return result, err
+		}
+		return change(ctx, r, b)
+	})
+}
+
 // onBoard gives a change the list. During a run the settings may hold an agent's edit, so they are those that it began with.
 func onBoard[R any](change func(context.Context, *Run, schedule.Board) (R, error)) Change[R] {
 	return func(ctx context.Context, r *Run) (result R, err error) {

@@ -180,8 +180,11 @@ func (p *Project) inFull(entry records.Entry) records.Entry {
 }
 
 // Diff returns a finished task's own change, and the evidence for it.
-func (p *Project) Diff(ctx context.Context, env []string, taskID string) (diff protocol.TaskDiff, err error) {
+func (p *Project) Diff(ctx context.Context, env []string, params protocol.TaskParams) (diff protocol.TaskDiff, err error) {
 	b, err := p.look(ctx, env)
+	if err == nil {
+		err = b.Confirm(params.TaskID, params.Title)
+	}
 	if err != nil {
 		return diff, err
 	}
@@ -190,13 +193,13 @@ func (p *Project) Diff(ctx context.Context, env []string, taskID string) (diff p
 		return diff, err
 	}
 	repo := git.Find(p.Dir).With(env, 0)
-	f, err := p.doneWorkOf(b, state).find(repo, taskID)
+	f, err := p.doneWorkOf(b, state).find(repo, params.TaskID)
 	if err != nil {
 		return diff, err
 	}
 	entry := p.inFull(f.entry)
 	diff = protocol.TaskDiff{
-		TaskID: taskID, Title: b.List.Tasks[f.position].Title, Commits: append([]string{}, f.commits...), Summary: entry.Summary,
+		TaskID: params.TaskID, Title: b.List.Tasks[f.position].Title, Commits: append([]string{}, f.commits...), Summary: entry.Summary,
 		Gates: append([]protocol.GateReport{}, entry.Gates...), Verification: records.Shown(entry.Verification, true),
 	}
 	diff.Files, err = filesOf(repo, f.commits, p.bookkeeping(repo, b))

@@ -7,12 +7,15 @@ import (
 )
 
 // History returns what a task asks for, and every attempt at it that has ended.
-func (p *Project) History(ctx context.Context, env []string, taskID string) (history protocol.TaskHistory, err error) {
+func (p *Project) History(ctx context.Context, env []string, params protocol.TaskParams) (history protocol.TaskHistory, err error) {
 	b, err := p.look(ctx, env)
+	if err == nil {
+		err = b.Confirm(params.TaskID, params.Title)
+	}
 	if err != nil {
 		return history, err
 	}
-	position, err := b.Find(taskID)
+	position, err := b.Find(params.TaskID)
 	if err != nil {
 		return history, err
 	}

@@ -72,7 +72,7 @@ func (p *Project) boardOf(settings *config.Config, list *tasks.List, state *reco
 
 // Unblock opens a blocked or waiting task again, with all its attempts before it.
 func Unblock(params protocol.UnblockParams) Change[protocol.OKResult] {
-	return onBoard(func(ctx context.Context, r *Run, b schedule.Board) (protocol.OKResult, error) {
+	return onTask(params.TaskID, params.Title, func(ctx context.Context, r *Run, b schedule.Board) (protocol.OKResult, error) {
 		err := r.unblock(ctx, b, params)
 		return protocol.OKResult{OK: err == nil}, err
 	})

@@ -25,7 +25,7 @@ import (
 
 // Publish opens a pull request for a finished task, or for each of a run's, unless it has one.
 func Publish(params protocol.PublishParams) Change[protocol.PublishResult] {
-	return onBoard(func(ctx context.Context, r *Run, b schedule.Board) (protocol.PublishResult, error) {
+	return onTask(params.TaskID, params.Title, func(ctx context.Context, r *Run, b schedule.Board) (protocol.PublishResult, error) {
 		p, err := r.newPublisher(ctx, b)
 		if err != nil {
 			return protocol.PublishResult{}, err

@@ -19,7 +19,7 @@ import (
 
 // Accept notes that the user has looked at a finished task, and keeps it.
 func Accept(params protocol.TaskParams) Change[protocol.OKResult] {
-	return onBoard(func(_ context.Context, r *Run, b schedule.Board) (protocol.OKResult, error) {
+	return onTask(params.TaskID, params.Title, func(_ context.Context, r *Run, b schedule.Board) (protocol.OKResult, error) {
 		i, err := findDone(b, params.TaskID)
 		if err == nil {
 			memory := b.Memory[params.TaskID]
@@ -32,7 +32,7 @@ func Accept(params protocol.TaskParams) Change[protocol.OKResult] {
 
 // Reject takes a finished task's work back with a new commit, and opens it again. If that can't be done, nothing changes.
 func Reject(params protocol.RejectParams) Change[protocol.RejectResult] {
-	return onBoard(func(ctx context.Context, r *Run, b schedule.Board) (protocol.RejectResult, error) {
+	return onTask(params.TaskID, params.Title, func(ctx context.Context, r *Run, b schedule.Board) (protocol.RejectResult, error) {
 		if params.FollowUp {
 			return r.followUp(b, params)
 		}

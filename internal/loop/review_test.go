@@ -34,7 +34,7 @@ func night(t *testing.T, workers int) *rig {
 func TestATasksDiffIsItsOwnChangeAlsoAfterARebase(t *testing.T) {
 	r := night(t, 1)
 	r.sh("git checkout -qb theirs HEAD~3; touch theirs; git add theirs; git commit -qm theirs; git rebase -q theirs main")
-	diff, err := r.project.Diff(t.Context(), nil, "1")
+	diff, err := r.project.Diff(t.Context(), nil, protocol.TaskParams{TaskID: "1"})
 	require.NoError(t, err)
 	var files []protocol.FileStat
 	for _, file := range diff.Files {
@@ -45,7 +45,7 @@ func TestATasksDiffIsItsOwnChangeAlsoAfterARebase(t *testing.T) {
 	assert.Equal(t, []string{r.sh("git rev-parse HEAD~2")}, diff.Commits)
 	assert.Contains(t, diff.Summary, "please check")
 
-	_, err = r.project.Diff(t.Context(), nil, "4")
+	_, err = r.project.Diff(t.Context(), nil, protocol.TaskParams{TaskID: "4"})
 	require.ErrorContains(t, err, "not done")
 	r.sh("git reset -q --soft theirs --; git commit -qm squashed")
 	_, err = r.reject("1", "")
@@ -74,7 +74,7 @@ func TestRejectingTakesBackOnlyThatTask(t *testing.T) {
 
 			assert.True(t, r.step().TaskDone)
 			assert.Contains(t, r.prompts[len(r.prompts)-1], "Use words.")
-			diff, err := r.project.Diff(t.Context(), nil, "1")
+			diff, err := r.project.Diff(t.Context(), nil, protocol.TaskParams{TaskID: "1"})
 			require.NoError(t, err)
 			assert.Equal(t, []string{r.sh("git rev-parse HEAD")}, diff.Commits)
 		})

@@ -80,7 +80,7 @@ func (p *Project) withRunsList(repo *git.Repo, env []string) []string {
 func (p *Project) verifiedList(ctx context.Context, repo *git.Repo, settings *config.Config, env []string, mayFetch bool) (*tasks.List, error) {
 	private := p.Private(repo)
 	if job := p.jobIn(private.InPlaceFile()); job != nil {
-		return job.Before(), nil
+		return p.listDuring(job, settings)
 	}
 	if settings.Tracker.IsRemote() {
 		if list, err := p.recentlyFetched(ctx, settings, env, mayFetch); list != nil || err != nil {
@@ -93,7 +93,7 @@ func (p *Project) verifiedList(ctx context.Context, repo *git.Repo, settings *co
 		switch job := p.jobIn(file); {
 		case job == nil:
 		case file == private.InPlaceFile(): // it began meanwhile
-			return job.Before(), nil
+			return p.listDuring(job, settings)
 		case err == nil && job.Match(list)[job.Position] >= 0:
 			list, err = list.With(map[int]tasks.Mark{job.Match(list)[job.Position]: job.Task().Mark()})
 		}

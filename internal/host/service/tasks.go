@@ -57,14 +57,14 @@ func (s *Service) Reject(ctx context.Context, params protocol.RejectParams) (pro
 // TaskDiff returns a finished task's own change.
 func (s *Service) TaskDiff(ctx context.Context, params protocol.TaskParams) (protocol.TaskDiff, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.TaskDiff, error) {
-		return s.project(session).Diff(ctx, session.Env(), params.TaskID)
+		return s.project(session).Diff(ctx, session.Env(), params)
 	})
 }
 
 // TaskHistory returns what a task asks for, and every attempt at it.
 func (s *Service) TaskHistory(ctx context.Context, params protocol.TaskParams) (protocol.TaskHistory, error) {
 	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.TaskHistory, error) {
-		return s.project(session).History(ctx, session.Env(), params.TaskID)
+		return s.project(session).History(ctx, session.Env(), params)
 	})
 }
 

@@ -43,7 +43,9 @@ type review struct {
 
 func (r *review) Init() tea.Cmd { return nil }
 
-func (r *review) params() protocol.TaskParams { return protocol.TaskParams{TaskID: r.tasks[r.at].ID} }
+func (r *review) params() protocol.TaskParams {
+	return protocol.TaskParams{TaskID: r.tasks[r.at].ID, Title: r.tasks[r.at].Title}
+}
 
 func (r *review) load() {
 	diff, err := r.service.TaskDiff(r.ctx, r.params())
