@@ -75,26 +75,17 @@ func morningParts(request modelserver.Request) map[string][]modelserver.Reply {
 
 func morningQuestion() map[string]any {
 	type object = map[string]any
-	options := []object{{"label": "French", "description": "French"}, {"label": "Welsh", "description": "Welsh"}}
+	options := []object{{"label": "French", "description": "French"}, {"label": "Welsh", "description": "As spoken in Cardiff"}}
 	return object{"questions": []object{{"question": "Which language?", "header": "Language", "multiSelect": false, "options": options}}}
 }
 
-// TestAMorningOnTheWeb has editors/web/e2e use harness web through Chromium. Set SCREENSHOTS to a folder to keep the pictures.
-func TestAMorningOnTheWeb(t *testing.T) {
-	driver := inRepository(t, "editors/dist/web/morning.js")
+// browse has a script of editors/web/e2e use harness web through Chromium. Set SCREENSHOTS to a folder to keep the pictures.
+func browse(t *testing.T, r *rig.Rig, script string) {
+	t.Helper()
+	driver := inRepository(t, "editors/dist/web/"+script)
 	if _, err := os.Stat(driver); err != nil {
 		rig.Missing(t, "the page's tests are not built: run make -C editors web")
 	}
-	r := rig.New(t, func(request modelserver.Request) modelserver.Reply { return playPart(morningParts(request), request) }, "claude")
-	t.Cleanup(func() { stopHosts(t, r) })
-	r.Dir += "/greeter"
-	r.Write(t, "greet.js", greeter)
-	r.Write(t, "work.sh", morningWork)
-	r.Write(t, "TODO.md", morningTasks)
-	r.Write(t, "ralph.toml", "loop.agent = 'harness'\ngit.auto_commit = true\ngates.commands = ['node --test']\nrunners.echo.argv = ['cat', '-']\n")
-	require.NoError(t, r.Command("sh", "work.sh", "start").Run())
-	commitProject(t, r)
-
 	env := proc.MergeEnv(r.Env, map[string]string{
 		"CHROMIUM":    editorProgram(t, "chromium", "chromium-browser", "google-chrome"),
 		"HARNESS":     rig.Binary(t, "harness"),
@@ -105,6 +96,20 @@ func TestAMorningOnTheWeb(t *testing.T) {
 	t.Log(output.String())
 	require.NoError(t, err)
 	require.Zero(t, code)
+}
+
+func TestAMorningOnTheWeb(t *testing.T) {
+	r := rig.New(t, func(request modelserver.Request) modelserver.Reply { return playPart(morningParts(request), request) }, "claude")
+	t.Cleanup(func() { stopHosts(t, r) })
+	r.Dir += "/greeter"
+	r.Write(t, "greet.js", greeter)
+	r.Write(t, "work.sh", morningWork)
+	r.Write(t, "TODO.md", morningTasks)
+	r.Write(t, "ralph.toml", "loop.agent = 'harness'\ngit.auto_commit = true\ngates.commands = ['node --test']\nrunners.echo.argv = ['cat', '-']\n")
+	require.NoError(t, r.Command("sh", "work.sh", "start").Run())
+	commitProject(t, r)
+
+	browse(t, r, "morning.js")
 
 	assert.Contains(t, r.Git(t, "show", "HEAD:farewell.js"), "Goodbye")
 	assert.Equal(t, 1, strings.Count(r.Git(t, "log", "--format=%s"), "Revert"))
@@ -112,4 +117,44 @@ func TestAMorningOnTheWeb(t *testing.T) {
 	assert.True(t, modelWasTold(r, "Keep it short"), "what the run was told")
 	assert.True(t, modelWasTold(r, "Use paper"), "the reason for a denial")
 	assert.True(t, modelWasTold(r, `"Welsh"`), "the answer")
+}
+
+// mishapsAgent is a runner that does the first open task.
+const mishapsAgent = `case $(grep -m1 -F '[ ]' TODO.md) in
+*Shout) echo LOUD >say.txt; printf '%0900d\n' 0 >"$(printf 'two\nlines')" ;;
+*again) echo LOUDER >say.txt ;;
+*) echo Holding; while test -e hold; do sleep 0.05; done; echo done >slow.txt ;;
+esac
+sed -i '0,/\[ \]/s//[x]/' TODO.md
+`
+
+func TestMishapsOnTheWeb(t *testing.T) {
+	holding := modelserver.Reply{Shell: "sh hold.sh"}
+	parts := map[string][]modelserver.Reply{
+		"Plan a note":        {modelserver.Call("ExitPlanMode", map[string]any{"plan": "1. Print, then wait"}), modelserver.Say("Planned.")},
+		"I approve the plan": {holding, modelserver.Say("Carried out.")},
+		"Hold on":            {holding, modelserver.Say("Held.")},
+		"Which language":     {modelserver.Call("AskUserQuestion", morningQuestion()), modelserver.Say("Noted.")},
+		"Say hello":          {modelserver.Say("Hello.")},
+	}
+	r := rig.New(t, func(request modelserver.Request) modelserver.Reply { return playPart(parts, request) })
+	t.Cleanup(func() { stopHosts(t, r) })
+	root := r.Dir
+	project := func(folder, list string) {
+		r.Dir = root + folder
+		r.Write(t, "TODO.md", list)
+		r.Write(t, "agent.sh", mishapsAgent)
+		r.Write(t, "hold.sh", "echo So far 1; echo So far 2; while test -e hold; do sleep 0.05; done\n")
+		r.Write(t, ".gitignore", "hold\n")
+		r.Write(t, "ralph.toml", "loop.agent = 'script'\ngit.auto_commit = true\n"+
+			"runners.script.argv = ['sh', 'agent.sh']\nrunners.echo.argv = ['cat', '-']\n")
+		commitProject(t, r)
+	}
+	project("/other/shop", "- [ ] Shout\n")
+	project("/own/shop", "- [ ] Shout\n- [ ] Shout again\n- [ ] Slow one\n- [-] Blocked one\n")
+	r.Write(t, "hold", "")
+
+	browse(t, r, "mishaps.js")
+
+	assert.NotContains(t, r.Git(t, "log", "--format=%s"), "Revert")
 }

@@ -8,6 +8,7 @@ import type { AddressInfo } from "node:net";
 import path from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { inspect } from "./inspect.js";
+import { button, card, play, see, visit } from "./scenes.js";
 import { desk, phone, setting, Site } from "./site.js";
 import { tunnelTo } from "./tunnel.js";
 
@@ -24,10 +25,6 @@ const site = await Site.start("--allow-origin", ownOrigin);
 const tunnel = await tunnelTo(site.address);
 const [page, mobile] = await Promise.all([site.open(desk), site.open(phone, tunnel.address)]);
 
-const see = (on: Page | Locator, text: string | RegExp): Promise<void> => on.getByText(text).filter({ visible: true }).first().waitFor();
-const button = (on: Page | Locator, name: string | RegExp): Locator => on.getByRole("button", { name, exact: true });
-const visit = (on: Page, name: string | RegExp): Promise<void> => on.getByRole("link", { name }).first().click();
-const card = (on: Page, text: string): Locator => on.locator("article.card:not(.pane)").filter({ hasText: text });
 const request = (on: Page, text: string): Locator => on.locator(".request").filter({ hasText: text });
 const column = (name: string): Locator => page.locator(".column").filter({ has: page.getByRole("heading", { name }) });
 
@@ -297,20 +294,4 @@ const scenes: Record<string, () => Promise<void>> = {
   },
 };
 
-try {
-  for (const [name, play] of Object.entries(scenes)) {
-    const began = performance.now();
-    await play();
-    console.log(`ok: ${name} (${Math.round(performance.now() - began)} ms)`);
-  }
-  assert.deepEqual(site.faults, []);
-} catch (error) {
-  console.log(site.faults);
-  for (const [name, failed] of Object.entries({ page, mobile })) {
-    await failed.screenshot({ path: path.join(setting("SCREENSHOTS"), `web-failed-${name}.png`), fullPage: true });
-    console.log(`The ${name} at ${failed.url()} has:\n${await failed.locator("body").innerText()}`);
-  }
-  throw error;
-} finally {
-  await site.close();
-}
+await play(site, { page, mobile }, scenes);

@@ -18,12 +18,13 @@ export const runAddress = (project, run) => address("/run", { project, run });
 /**
  * @param {string} project
  * @param {string} id
+ * @param {string} [title] finds the task again once an edit of the list has given it another id
  */
-export const taskAddress = (project, id) => address("/task", { project, id });
+export const taskAddress = (project, id, title) => address("/task", { project, id, title });
 
 /**
  * @param {string} id
- * @param {{worker?: string, after?: string}} [part]
+ * @param {{worker?: string, after?: string, at?: string}} [part]
  */
 export const conversationAddress = (id, part = {}) => address("/conversation", { id, ...part });
 

@@ -78,9 +78,17 @@ function panel(label, content, open = false) {
     body.hidden = !shown;
     opener.ariaExpanded = String(shown);
   };
-  const opener = button(label, () => show(opener.ariaExpanded !== "true"));
+  const opener = button(label, () => {
+    show(opener.ariaExpanded !== "true");
+    /** @type {HTMLElement | null} */ (body.querySelector("input, select, textarea"))?.focus();
+  });
+  const close = () => {
+    show(false);
+    opener.focus();
+  };
+  body.addEventListener("keydown", ({ key }) => key === "Escape" && close());
   show(open || drafted);
-  return h("div", "contents", opener, body);
+  return { element: h("div", "contents", opener, body), close };
 }
 
 /**
@@ -94,7 +102,8 @@ export function idleControls(cwd, { agents, interrupted, open }, changed) {
     await start(cwd, interrupted?.sessionId ? { resume: interrupted.sessionId, fork: true, cwd } : undefined, { resume: true });
     changed();
   };
-  return h("div", "contents", interrupted && button("Carry on the interrupted run", carryOn, "primary"), panel("Start a run", startForm(cwd, agents, changed), open));
+  const starter = panel("Start a run", startForm(cwd, agents, changed), open);
+  return h("div", "contents", interrupted && button("Carry on the interrupted run", carryOn, "primary"), starter.element);
 }
 
 /**
@@ -106,19 +115,16 @@ export function liveControls(cwd, { runId, step }, changed) {
   const stop = (/** @type {boolean} */ afterIteration) => async () => {
     await ask(cwd, "stop", { runId, afterIteration });
     toast(afterIteration ? "The run stops once the attempts under way have ended." : "The run has stopped.");
+    stopper.close();
     changed();
   };
   const words = new Field("Tell the agents, now and in every later prompt", ["tell", cwd], h("textarea", { rows: "2", required: true }));
   const tell = async () => {
     const { steered } = await words.send((text) => ask(cwd, "run/tell", { runId, text }));
-    toast(`Every later prompt has it, and ${plural(steered, "agent")} at work heard it now.`);
+    toast(`Every later prompt has it${steered > 0 ? `, and ${plural(steered, "agent")} at work heard it now` : ""}.`);
   };
-  return h(
-    "div",
-    "contents",
-    panel("Stop", actions(!step && button("Stop after the attempts under way", stop(true)), button("Stop now", stop(false), "danger"))),
-    panel("Tell", form(tell, words.element, actions(submit("Send")))),
-  );
+  const stopper = panel("Stop", actions(!step && button("Stop after the attempts under way", stop(true)), button("Stop now", stop(false), "danger")));
+  return h("div", "contents", stopper.element, panel("Tell", form(tell, words.element, actions(submit("Send")))).element);
 }
 
 /**
@@ -156,8 +162,8 @@ export function addControl(cwd, changed) {
   const add = async () => {
     const lines = (/** @type {string} */ text) => text.split("\n").filter((line) => line.trim() !== "");
     const { taskId } = await title.send((name) => criteria.send((text) => ask(cwd, "tasks/add", { title: name, criteria: lines(text) })));
-    toast(taskId === null ? "It is added once the attempt under way has ended." : `It is task ${taskId}.`);
+    toast(taskId === null ? "It is added once the attempt under way has ended." : `It is added, as task ${taskId}.`);
     changed();
   };
-  return panel("Add a task", form(add, title.element, criteria.element, actions(submit("Add"))));
+  return panel("Add a task", form(add, title.element, criteria.element, actions(submit("Add")))).element;
 }

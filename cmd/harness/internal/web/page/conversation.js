@@ -5,6 +5,7 @@ import { badge, fill, h, link, stickToEnd, sync } from "./dom.js";
 import { folderName, modes } from "./figures.js";
 import { actions, button, Field, form, submit } from "./forms.js";
 import { withLink } from "./link.js";
+import { planForm } from "./plan.js";
 import { requestCards } from "./requests.js";
 import { plain } from "./text.js";
 import { Transcript } from "./transcript.js";
@@ -18,24 +19,42 @@ const recentEvents = 1000;
 export function showConversation(screen) {
   const { root, query, signal } = screen;
   const [sessionId, worker] = [query.get("id") ?? "", query.get("worker") ?? undefined];
-  const [head, earlier, requests, dock] = [h("div"), h("div"), h("div", "stack"), h("div", "dock")];
+  const [head, earlier, cutOff, plan, requests, dock] = [h("div"), h("div"), h("div"), h("div"), h("div", "stack"), h("div", "dock")];
   const transcript = new Transcript();
   const box = messageBox(sessionId, () => findAgain());
   root.classList.add("narrow");
-  root.append(head, earlier, transcript.element, h("section", "", h("h2", "unseen", "Requests"), requests), dock);
+  root.append(head, earlier, transcript.element, cutOff, plan, h("section", "", h("h2", "unseen", "Requests"), requests), dock);
   if (!query.has("after")) stickToEnd(document.documentElement, root, signal);
+
+  /** @type {string | undefined} the status of the latest turn, or "running" */
+  let latestTurn;
+  /** @type {string | false} the host's folder, while the session is in the mode plan and can be written to */
+  let planningIn = false;
+  const offerPlan = () => {
+    const folder = latestTurn === "succeeded" && planningIn;
+    fill(plan, folder, () => planForm(folder || "", sessionId, findAgain));
+  };
+  /** @type {Element | null} the entry before the one that was first when earlier events were asked for */
+  let place = null;
+  let placeSeq = Number(history.state ? 0 : query.get("at"));
 
   const findAgain = follow(screen, sessionId, {
     begin: ({ lastSeq }) => {
       const after = Math.min(Math.max(Math.trunc(Number(query.get("after") ?? lastSeq - recentEvents)) || 0, 0), lastSeq);
       const further = String(Math.max(after - Math.max(lastSeq - after, recentEvents), 0));
-      if (after > 0) earlier.append(h("a", { class: "button", href: conversationAddress(sessionId, { worker, after: further }) }, "Show earlier events"));
+      const href = conversationAddress(sessionId, { worker, after: further, at: String(after) });
+      if (after > 0) earlier.append(h("a", { class: "button", href }, "Show earlier events"));
       return after;
     },
     event: (event) => {
       if (worker === undefined || (event.worker ?? "") === worker) transcript.push(event);
-      if (event.type === "iteration_started" || event.type === "iteration_finished") box.setBusy(event.type === "iteration_started");
-      if (event.type === "session_configured") findAgain();
+      if (event.seq === placeSeq) place = transcript.element.lastElementChild;
+      if (event.type === "iteration_started" || event.type === "iteration_finished" || event.type === "session_rewound") {
+        latestTurn = event.type === "iteration_finished" ? event.status : event.type === "iteration_started" ? "running" : undefined;
+        box.setBusy(latestTurn === "running");
+        offerPlan();
+      }
+      if (event.type === "session_configured" || event.type === "session_renamed") findAgain();
     },
     requests: (waiting) => sync(requests, requestCards(waiting, [], () => undefined)),
     session: (session, hostFolder) => {
@@ -48,7 +67,13 @@ export function showConversation(screen) {
       const elsewhere = () => h("p", "dim", "Another program has this conversation open. Write there, or close it to go on here.");
       if (session.state === "elsewhere") fill(dock, !ofRun && "elsewhere", elsewhere);
       else fill(dock, !ofRun && "box", () => box.element);
+      const died = !ofRun && latestTurn === "running" && session.state === "closed";
+      fill(cutOff, died, () => h("p", "note warn", "This turn was cut off: the program that ran it has ended. Send a message to go on."));
+      planningIn = !ofRun && session.permissionMode === "plan" && session.state !== "elsewhere" && hostFolder;
+      offerPlan();
       screen.ready(title);
+      if (placeSeq > 0) requestAnimationFrame(() => place?.scrollIntoView({ block: "center" })); // messages are drawn in that frame
+      placeSeq = 0;
     },
   });
 }

@@ -30,20 +30,19 @@ export function showConversations(screen) {
     ]);
     const waiting = new Set(projects.flatMap(({ requests }) => requests.map(({ sessionId }) => sessionId)));
     const titled = sessions.filter(({ title }) => title !== "");
-    fill(starter, true, () => startForm([...new Set([...projects, ...titled].map(({ cwd }) => cwd))], agents));
-    sync(list, titled.slice(0, most).map((session) => [[session, waiting.has(session.sessionId)], () => row(session, waiting.has(session.sessionId))]));
+    const folders = [...new Set([...projects, ...titled].map(({ cwd }) => cwd))];
+    const rows = titled.slice(0, most).map((session) => ({ session, folder: folderName(session.cwd, folders), waiting: waiting.has(session.sessionId) }));
+    fill(starter, true, () => startForm(folders, agents));
+    sync(list, rows.map((shown) => [shown, () => row(shown)]));
     [list.hidden, none.hidden, more.hidden] = [titled.length === 0, titled.length > 0, titled.length <= most];
     screen.ready("Conversations");
   });
 }
 
-/**
- * @param {SessionInfo} session
- * @param {boolean} waiting
- */
-function row({ sessionId, title, agent, cwd, state, updatedAt }, waiting) {
+/** @param {{session: SessionInfo, folder: string, waiting: boolean}} shown */
+function row({ session: { sessionId, title, agent, state, updatedAt }, folder, waiting }) {
   const mark = waiting ? badge("warn", "Waits for you") : state !== "closed" && badge("plain", "Open");
-  return h("li", "", h("div", "row spread", link(conversationAddress(sessionId), plain(title)), mark), h("small", "dim", dotted(folderName(cwd), agent, clock(updatedAt))));
+  return h("li", "", h("div", "row spread", link(conversationAddress(sessionId), plain(title)), mark), h("small", "dim", dotted(folder, agent, clock(updatedAt))));
 }
 
 /**

@@ -16,13 +16,13 @@ import { plain } from "./text.js";
  * @param {{accepted: () => void, changed: () => void}} then
  */
 export function decisionBar(cwd, task, comments, then) {
-  const taskId = task.id;
-  const general = new Field("What should the next attempt do differently?", ["reject", cwd, task.title]);
+  const { id: taskId, title } = task; // with the title, the daemon refuses if the id has become another task's
+  const general = new Field("What should the next attempt do differently?", ["reject", cwd, title]);
   const gathered = h("div");
   const reject = (/** @type {boolean} */ followUp) => async () => {
     const result = await general.send((text) => {
       const message = [text, comments?.message].filter(Boolean).join("\n\n");
-      return ask(cwd, "tasks/reject", { taskId, message, followUp });
+      return ask(cwd, "tasks/reject", { taskId, title, message, followUp });
     });
     comments?.clear();
     showRejection(false);
@@ -54,21 +54,21 @@ export function decisionBar(cwd, task, comments, then) {
   gather();
 
   const accept = async () => {
-    await ask(cwd, "tasks/accept", { taskId });
+    await ask(cwd, "tasks/accept", { taskId, title });
     const unsent = comments?.written.length ? " Your comments on it were not sent, and stay as drafts." : "";
     toast(`Task ${taskId} is accepted.${unsent}`, unsent ? "warn" : "good");
     then.accepted();
   };
   const publish = async () => {
     toast("Its gates are running on a branch of its own, which may take a while.");
-    const { tasks } = await withLink({ cwd }, (host) => host.request("tasks/publish", { taskId }));
+    const { tasks } = await withLink({ cwd }, (host) => host.request("tasks/publish", { taskId, title }));
     const pull = tasks[0]?.pullRequest;
     toast(pull ? `Pull request ${pull.number} is open${pull.draft ? ", as a draft" : ""}.` : "The base branch has this work already.");
     then.changed();
   };
   const accepter = !task.accepted && button("Accept", accept, "primary");
   if (accepter) accepter.setAttribute("aria-keyshortcuts", "a");
-  opener.setAttribute("aria-keyshortcuts", "r");
+  for (const control of [opener, general.control]) control.setAttribute("aria-keyshortcuts", "r");
   const publisher = comments && task.pullRequest?.state !== "open" && button("Open a pull request", publish);
   const choices = actions(accepter, opener, publisher);
   (general.value === "" ? rejection : choices).hidden = true;

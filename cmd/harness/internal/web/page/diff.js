@@ -3,7 +3,7 @@
 import { disclosure, h } from "./dom.js";
 import { highlightWhenSeen } from "./highlight.js";
 import { compareTexts, parsePatch, sideBySide } from "./patch.js";
-import { exact } from "./text.js";
+import { exact, exactPath } from "./text.js";
 
 /** @import { Change, FileDiff } from "@harnessd/client" */
 /** @import { Comments } from "./comments.js" */
@@ -80,7 +80,7 @@ export function fileView({ path, added, removed, check, unified }, comments, ope
     if (unified === "") return [h("p", "empty", "This is too large to show here. git show has it.")];
     return [rowsView(path, parsePatch(unified), { split: check && removed > 0, comments })];
   };
-  const made = disclosure([h("code", "path", exact(path)), counts], content, open);
+  const made = disclosure([h("code", "path", exactPath(path)), added + removed > 0 && counts], content, open);
   made.className = "file";
   return made;
 }
@@ -101,5 +101,5 @@ export function checkView(path, unified) {
 export function changeView({ path, oldText, newText, omitted }) {
   const verb = omitted || (oldText !== null && newText !== null) ? "Changes" : newText === null ? "Deletes" : "Writes";
   const body = omitted ? h("p", "note warn", `It can't be shown: ${omitted}`) : rowsView(path, compareTexts(oldText, newText));
-  return h("div", "file", h("div", "caption", `${verb} `, h("code", "path", exact(path))), body);
+  return h("div", "file", h("div", "caption", `${verb} `, h("code", "path", exactPath(path))), body);
 }

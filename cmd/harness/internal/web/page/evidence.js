@@ -3,7 +3,7 @@
 import { runAddress } from "./addresses.js";
 import { badge, disclosure, h, link } from "./dom.js";
 import { clock, dollars, dotted, duration, levels } from "./figures.js";
-import { exact, output, plain, prose } from "./text.js";
+import { exact, output, prose, withCode } from "./text.js";
 
 /** @import { TaskAttempt, Verification } from "@harnessd/client" */
 
@@ -24,7 +24,7 @@ export function verdictView(verification) {
   const byHand = ["plain", "Ticked in the list", "No run of this clone did it, so nothing is known of its work."];
   const [tone, name, meaning] = level ? (levels[level] ?? ["plain", level, ""]) : byHand;
   const finding = (/** @type {Verification["findings"][number]} */ { message, path, test }) =>
-    h("li", "", plain(message), (path || test) && h("small", "dim", exact(dotted(path, test))));
+    h("li", "", withCode(message), (path || test) && h("small", "dim", exact(dotted(path, test))));
   return h(
     "section",
     `verdict ${tone}`,
@@ -49,7 +49,7 @@ export function attemptsView(cwd, attempts) {
       "article",
       "card",
       h("div", "row", h("h3", "", `Attempt ${i + 1}`), outcome, h("small", "dim", facts), gates.length > 0 && link(runAddress(cwd, runId), "Its run")),
-      reason && h("p", "prose", plain(reason)),
+      reason && h("p", "prose", withCode(reason)),
       gates.map((gate) => gateView(gate, latest && !gate.ok)),
       summary && !latest && disclosure(["Its closing message"], () => prose(summary)),
     );

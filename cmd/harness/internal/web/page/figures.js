@@ -44,9 +44,18 @@ export function clock(time) {
   return (date.toDateString() === new Date().toDateString() ? timeOfDay : dayAndTime).format(date);
 }
 
-/** @param {string} path */
-export function folderName(path) {
-  return path.split("/").at(-1) || path;
+/**
+ * Returns the shortest end of a path that none of the others has.
+ * @param {string} path
+ * @param {string[]} [others]
+ */
+export function folderName(path, others = []) {
+  const parts = path.split("/");
+  for (let count = 1; count < parts.length; count++) {
+    const name = parts.slice(-count).join("/");
+    if (name && !others.some((other) => other !== path && other.endsWith(`/${name}`))) return name;
+  }
+  return path;
 }
 
 /** @param {(string | false | null | undefined)[]} parts */
@@ -143,7 +152,8 @@ export function meters({ done, total }, run) {
   const { costUsd, unpricedTurns, budgetUsd } = run;
   const spent = costUsd === null && unpricedTurns === 0 ? "nothing reported" : dollars(costUsd, unpricedTurns);
   const share = budgetUsd && costUsd !== null ? costUsd / budgetUsd : undefined;
-  const spending = meter("Spent", budgetUsd ? `${spent} of ${dollars(budgetUsd)}` : spent, share);
+  const spending = meter("Spent", budgetUsd && costUsd !== null ? `${spent} of ${dollars(budgetUsd)}` : spent, share);
+  if (budgetUsd && costUsd === null) spending.append(h("small", "dim", `The budget is ${dollars(budgetUsd)}`));
   if (unpricedTurns > 0) spending.append(h("small", "dim", `${plural(unpricedTurns, "turn")} with no known price`));
   return h("div", "meters", progress, spending);
 }

@@ -1,6 +1,7 @@
 // Buttons and forms that do a thing once, keep their drafts, and say how it went.
 
 import { byId, h } from "./dom.js";
+import { withCode } from "./text.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -28,7 +29,11 @@ const calledHere = {
 export function inWords(error) {
   const message = error instanceof Error ? error.message : String(error);
   if (/^(permission|question)Id:/.test(message)) return "Your answer was not used: it was answered elsewhere first, or the agent has stopped.";
-  const text = message.replace(/^\w+:|\b[a-z]+\/list\b/g, (word) => calledHere[word] ?? (/^(cwd|\w+Id):$/.test(word) ? "" : word)).trim();
+  const text = message
+    .replace(/`harness reject [^`]*--follow-up[^`]*`/, "“Keep it, and add a follow-up task”")
+    .replace("hold the run with `harness pause`", "pause the run")
+    .replace(/^\w+:|\b[a-z]+\/list\b/g, (word) => calledHere[word] ?? (/^(cwd|\w+Id):$/.test(word) ? "" : word))
+    .trim();
   return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
 }
 
@@ -42,7 +47,7 @@ let fading = 0;
 export function toast(text, tone = "good") {
   const clear = () => byId("toast").replaceChildren();
   clearTimeout(fading);
-  byId("toast").replaceChildren(h("p", `note ${tone}`, h("span", "", text), button("Dismiss", clear, "quiet")));
+  byId("toast").replaceChildren(h("p", `note ${tone}`, h("span", "", withCode(text)), button("Dismiss", clear, "quiet")));
   if (tone === "good") fading = setTimeout(clear, 6000);
 }
 

@@ -49,7 +49,7 @@ export class Link {
     } catch (error) {
       if (!(error instanceof Lost)) throw error;
       await explainLoss();
-      throw new Lost("There is no connection, so nothing was sent. Try again once it is back.");
+      throw new Lost("Nothing was sent, since there was no connection. Try again.");
     }
     showConnection("");
     return link;

@@ -28,9 +28,10 @@ export function callView({ command, changes, input }) {
  * @param {PendingRequest[]} requests
  * @param {(RunInfo | null)[]} runs say which task each is for
  * @param {() => void} answered
+ * @param {string[]} [folders] of the projects that are shown together
  * @returns {Entry[]}
  */
-export function requestCards(requests, runs, answered) {
+export function requestCards(requests, runs, answered, folders) {
   return requests.map((request) => {
     const { sessionId, cwd, since, worker, permission, question } = request;
     const work = runs.find((run) => run?.sessionId === sessionId)?.work.find((attempt) => attempt.worker === worker);
@@ -39,7 +40,7 @@ export function requestCards(requests, runs, answered) {
       h(
         "article",
         "card request",
-        h("div", "row", badge("warn", permission ? "Approval" : "Question"), h("span", "dim", `${folderName(cwd)} · since ${clock(since)}`)),
+        h("div", "row", badge("warn", permission ? "Approval" : "Question"), h("span", "dim", `${folderName(cwd, folders)} · since ${clock(since)}`)),
         h("div", "row origin", link(conversationAddress(sessionId, { worker }), subject)),
         permission && approvalForm(sessionId, permission, answered),
         question && questionForm(sessionId, question, answered),
@@ -83,18 +84,22 @@ function approvalForm(sessionId, request, answered) {
  * @param {() => void} answered
  */
 function questionForm(sessionId, { questionId, questions }, answered) {
-  const parts = questions.map(({ text, options, multiple }, i) => {
+  const parts = questions.map(({ text, header, options, descriptions, multiple, optional }, i) => {
     const choices = (options ?? []).map((value) => h("input", { type: multiple ? "checkbox" : "radio", name: `question-${i}`, value }));
     const own = new Field(choices.length > 0 ? "Or your own words" : "Your answer", ["answer", sessionId, questionId, String(i)], h("input"));
-    const labels = choices.map((choice) => h("label", "choice", choice, plain(choice.value)));
+    const labels = choices.map((choice, n) => {
+      const description = descriptions?.[n] !== choice.value && descriptions?.[n];
+      return h("label", "choice", choice, h("span", "", plain(choice.value), description && h("small", "dim", plain(description))));
+    });
+    const legend = h("legend", "", header && [badge("plain", plain(header)), " "], plain(text), optional && h("span", "dim", " (optional)"));
     const answer = () => {
       const chosen = choices.filter(({ checked }) => checked).map(({ value }) => value);
       return own.value ? [...(multiple ? chosen : []), own.value] : chosen;
     };
-    return { own, answer, element: h("fieldset", "", h("legend", "", plain(text)), labels, own.element) };
+    return { own, answer, element: h("fieldset", "", legend, labels, own.element) };
   });
   const respond = async (/** @type {string[][] | undefined} */ answers) => {
-    if (answers?.some((answer) => answer.length === 0)) throw new Error("Answer each question, or decline them all.");
+    if (answers?.some((answer, i) => answer.length === 0 && !questions[i]?.optional)) throw new Error("Answer each question, or decline them all.");
     const sending = withLink({ session: sessionId }, (host) => host.request("question/respond", { sessionId, questionId, answers }));
     await Promise.all(parts.map(({ own }) => own.send(() => sending)));
     made.replaceWith(h("p", "dim", answers ? "Answered." : "Declined."));
@@ -122,7 +127,7 @@ export function unblockForm(cwd, { id: taskId, title, state }, answered) {
   const field = new Field(asks ? "Your answer" : "Advice for the next attempt, if you have any", ["unblock", cwd, title]);
   field.control.required = asks;
   const unblock = async () => {
-    await field.send((message) => ask(cwd, "tasks/unblock", { taskId, message }));
+    await field.send((message) => ask(cwd, "tasks/unblock", { taskId, title, message }));
     toast(`Task ${taskId} is open again. The run takes it up, or else the next one.`);
     answered();
   };
@@ -133,9 +138,10 @@ export function unblockForm(cwd, { id: taskId, title, state }, answered) {
  * @param {string} cwd
  * @param {TaskInfo[]} tasks
  * @param {() => void} answered
+ * @param {string[]} [folders] of the projects that are shown together
  * @returns {Entry[]}
  */
-export function stuckCards(cwd, tasks, answered) {
+export function stuckCards(cwd, tasks, answered, folders) {
   const most = 12;
   const stuck = tasks.filter(isStuck).sort((a, b) => Number(b.state === "waiting") - Number(a.state === "waiting"));
   return stuck.slice(0, most).map((task) => [
@@ -144,7 +150,7 @@ export function stuckCards(cwd, tasks, answered) {
       h(
         "article",
         "card",
-        h("div", "row", taskBadge(task), h("span", "dim", folderName(cwd))),
+        h("div", "row", taskBadge(task), h("span", "dim", folderName(cwd, folders))),
         h("h3", "", link(taskAddress(cwd, task.id), `${task.id}. ${plain(task.title)}`)),
         prose(task.reason ?? "It is marked so in the list."),
         (task.gates ?? []).map((gate) => gateView(gate, false)),

@@ -87,7 +87,7 @@ function heading(status, run, report, named) {
     named && ended && h("p", "note info", `This is the run ${named}, beside the tasks as they are now. `, link(runAddress(status.cwd), "Go to the latest run")),
     unreachable && h("p", "note warn", `Process ${unreachable.pid} is working here, and can't be reached from this page.`),
     run?.wait && h("p", "note info", `Waiting until ${clock(run.wait.until)}: ${plain(run.wait.reason)}`),
-    ended?.message && ended.reason !== "complete" && h("p", "note info", `The run ended: ${plain(ended.message)}`),
+    ended?.message && ended.reason !== "complete" && (ended.reason !== "stopped" || Boolean(ended.detail)) && h("p", "note info", `The run ended: ${plain(ended.message)}`),
     status.problems.map((problem) => h("p", "note bad", problem)),
     status.total === 0 &&
       status.problems.length === 0 &&

@@ -20,9 +20,13 @@ const linesAtOnce = 20_000;
 
 /** @param {import("./watch.js").Screen} screen */
 export function showTask(screen) {
-  const [cwd, taskId] = [screen.query.get("project") ?? "", screen.query.get("id") ?? ""];
-  const [head, standing, work, record, decision] = [h("div"), h("div"), h("div"), h("div"), h("div", "dock")];
-  screen.root.append(head, standing, work, record, decision);
+  const cwd = screen.query.get("project") ?? "";
+  let taskId = screen.query.get("id") ?? "";
+  let title = screen.query.get("title") ?? undefined;
+  /** @type {number | undefined} which of the tasks with that title it is */
+  let nth;
+  const [head, moved, standing, work, record, decision] = [h("div"), h("div"), h("div"), h("div"), h("div"), h("div", "dock")];
+  screen.root.append(head, moved, standing, work, record, decision);
   addEventListener("keydown", (event) => pressShortcut(screen.root, event), { signal: screen.signal });
 
   /** @type {{diff?: TaskDiff, comments?: Comments, missing?: string}} */
@@ -33,23 +37,32 @@ export function showTask(screen) {
   const changed = () => refresh();
   const accepted = () => {
     const next = reviewOrder(tasks).find(({ id }) => id !== taskId);
-    if (next && !screen.signal.aborted) go(taskAddress(cwd, next.id));
+    if (next && !screen.signal.aborted) go(taskAddress(cwd, next.id, next.title));
     else changed();
   };
 
   const refresh = poll(screen, cwd, 1500, async (daemon) => {
-    const [status, list, history] = await Promise.all([
-      daemon.request("status", {}),
-      daemon.request("tasks/list", {}),
-      daemon.request("tasks/history", { taskId }),
-    ]);
+    const [status, list] = await Promise.all([daemon.request("status", {}), daemon.request("tasks/list", {})]);
     tasks = list.tasks;
-    const position = tasks.findIndex(({ id }) => id === taskId);
-    const task = tasks[position];
-    if (!task) throw new Error(`The list no longer has a task ${taskId}.`);
+    const numbered = tasks.find(({ id }) => id === taskId);
+    const namesakes = tasks.filter((other) => other.title === (title ?? numbered?.title));
+    const task = namesakes[nth ?? Math.max(namesakes.findIndex((other) => other === numbered), 0)];
+    if (!task) {
+      for (const slot of [moved, standing, work, record, decision]) slot.replaceChildren();
+      fill(head, ["gone", numbered?.title], () => goneView(cwd, title ?? `task ${taskId}`, numbered));
+      screen.ready("No such task");
+      return;
+    }
+    if (screen.signal.aborted) return;
+    if (task.id !== taskId) fill(moved, task.id, () => h("p", "note info", `The list has changed, and this is now task ${task.id}.`));
+    if (task.id !== taskId || title === undefined) window.history.replaceState(window.history.state, "", taskAddress(cwd, task.id, task.title));
+    [taskId, title, nth] = [task.id, task.title, namesakes.indexOf(task)];
+
+    const history = await daemon.request("tasks/history", { taskId, title });
+    const position = tasks.indexOf(task);
     const done = task.state === "done";
     const moment = JSON.stringify([task.title, done, history.attempts.length]);
-    if (moment !== readAt) change = done ? await readChange(daemon, taskId, [cwd, task.title, history.attempts.at(-1)?.startedAt ?? ""]) : {};
+    if (moment !== readAt) change = done ? await readChange(daemon, task, [cwd, task.title, history.attempts.at(-1)?.startedAt ?? ""]) : {};
     readAt = moment;
 
     const neighbours = [tasks[position - 1]?.id, tasks[position + 1]?.id];
@@ -66,13 +79,29 @@ export function showTask(screen) {
 }
 
 /**
+ * @param {string} cwd
+ * @param {string} name
+ * @param {TaskInfo | undefined} heir has the id now
+ */
+function goneView(cwd, name, heir) {
+  return h(
+    "div",
+    "stack",
+    link(runAddress(cwd), `← ${folderName(cwd) || "The run"}`),
+    h("h1", "", "This task is not in the list"),
+    h("p", "", `“${plain(name)}” may have been removed or reworded.`),
+    heir && h("p", "", `Task ${heir.id} is now `, link(taskAddress(cwd, heir.id), plain(heir.title)), "."),
+  );
+}
+
+/**
  * @param {import("./link.js").Link} daemon
- * @param {string} taskId
+ * @param {TaskInfo} task
  * @param {string[]} work names the attempt, so that comments on it are not shown on a later one
  */
-async function readChange(daemon, taskId, work) {
+async function readChange(daemon, { id: taskId, title }, work) {
   try {
-    const diff = await daemon.request("tasks/diff", { taskId });
+    const diff = await daemon.request("tasks/diff", { taskId, title });
     return { diff, comments: new Comments(["comments", ...work]) };
   } catch (error) {
     if (error instanceof Lost) throw error;
@@ -87,10 +116,11 @@ async function readChange(daemon, taskId, work) {
 function pressShortcut(root, event) {
   const typing = event.target instanceof Element && event.target.closest("input, textarea, select");
   if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^[a-z]$/.test(event.key)) return;
-  const control = root.querySelector(`[aria-keyshortcuts="${event.key}"]`);
-  if (!(control instanceof HTMLElement) || control.closest("[hidden]")) return;
+  const control = root.querySelector(`[aria-keyshortcuts="${event.key}"]:not([hidden] *)`);
+  if (!(control instanceof HTMLElement)) return;
   event.preventDefault();
-  control.click();
+  if (control instanceof HTMLTextAreaElement) control.focus();
+  else control.click();
 }
 
 /**

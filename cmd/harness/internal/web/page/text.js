@@ -11,8 +11,20 @@ const colourCodes = new RegExp(`${String.fromCharCode(0x1b)}\\[[0-9;:]*[mK]|\r`,
  * @param {string} text
  */
 export function exact(text) {
-  const name = (/** @type {string} */ part) => `U+${(part.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
-  return text.split(hidden).map((part, i) => (i % 2 ? h("mark", { title: "A hidden character" }, name(part)) : part));
+  return text.split(hidden).map((part, i) => (i % 2 ? named(part) : part));
+}
+
+/**
+ * Also names line breaks and tabs, which in a file's name would pass for spaces.
+ * @param {string} path
+ */
+export function exactPath(path) {
+  return path.split(/([\n\t])/).flatMap((part, i) => (i % 2 ? [named(part)] : exact(part)));
+}
+
+/** @param {string} character */
+function named(character) {
+  return h("mark", { title: "A hidden character" }, `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`);
 }
 
 /**
@@ -35,6 +47,14 @@ export function output(text) {
 export function prose(text) {
   const blocks = plain(text).split(/^ *```.*\n?/m);
   return blocks.map((block, i) => block.trim() !== "" && (i % 2 ? output(block) : h("p", "prose", inline(block.replace(/^\n+/, "").trimEnd()))));
+}
+
+/**
+ * Is for a sentence of the daemon's, which has commands and names in backticks.
+ * @param {string} text
+ */
+export function withCode(text) {
+  return plain(text).split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? h("code", "", part) : part));
 }
 
 /** @param {string} text */

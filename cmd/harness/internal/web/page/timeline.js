@@ -55,7 +55,7 @@ export class Timeline {
     switch (event.type) {
       case "iteration_started": {
         const id = event.task_id ?? "";
-        const bar = h("a", { class: "bar working", href: taskAddress(this.#cwd, id), tabindex: "-1" }, `${id}. ${plain(event.title ?? "")}`);
+        const bar = h("a", { class: "bar working", href: taskAddress(this.#cwd, id, event.title ?? undefined), tabindex: "-1" }, `${id}. ${plain(event.title ?? "")}`);
         this.#end("wait", at);
         return this.#begin(`attempt ${event.iteration}`, lane, at, bar);
       }
@@ -92,6 +92,7 @@ export class Timeline {
    * @param {boolean} live
    */
   draw(live) {
+    this.#lanes.classList.toggle("ended", !live);
     const end = Math.max(live ? Date.now() : 0, this.#latest);
     const span = Math.max(end - this.#start, 1);
     if (this.#lanes.style.getPropertyValue("--span") === String(span)) return;

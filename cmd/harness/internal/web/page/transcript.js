@@ -4,11 +4,13 @@ import { disclosure, h } from "./dom.js";
 import { gateView } from "./evidence.js";
 import { dollars, dotted, duration, levels, modes } from "./figures.js";
 import { callView } from "./requests.js";
-import { exact, output, plain, prose } from "./text.js";
+import { exact, output, plain, prose, withCode } from "./text.js";
 
 /** @import { Event, EventOf } from "@harnessd/client" */
 
 const longPrompt = 600;
+const liveLines = 8;
+const liveLength = 2000;
 const longestStyled = 20_000; // a message is drawn again as it grows, so a huge one stays plain
 
 /** @type {Record<string, string>} */
@@ -21,12 +23,15 @@ export class Transcript {
   element = h("div", "transcript");
   /** @type {Map<string, {text: string, nodes: HTMLElement[]}>} the messages of the turns under way */
   #messages = new Map();
-  /** @type {Map<string, (result: EventOf<"tool_finished">) => void>} */
+  /** @type {Map<string, {print: (text: string) => void, finish: (result: EventOf<"tool_finished">) => void}>} */
   #calls = new Map();
   /** @type {Map<HTMLElement, string>} what is to be drawn at the next frame */
   #unpainted = new Map();
   /** @type {Map<string, HTMLElement>} */
   #gates = new Map();
+  /** @type {WeakMap<Element, number>} the turn that each entry is of */
+  #turns = new WeakMap();
+  #turn = 0;
   #most;
 
   /** @param {number} [most] how many entries it keeps */
@@ -36,8 +41,14 @@ export class Transcript {
 
   /** @param {Event} event */
   push(event) {
+    if (event.type === "iteration_started") this.#turn = event.iteration;
+    if (event.type === "iteration_finished" && this.#turn === 0) {
+      this.#turn = event.iteration; // the transcript began in the middle of this turn
+      for (const earlier of this.element.children) this.#turns.set(earlier, this.#turn);
+    }
     const entry = this.#entryFor(event);
     if (!entry) return;
+    this.#turns.set(entry, this.#turn);
     if (event.parentToolId) entry.classList.add("nested");
     if (event.worker) entry.dataset.worker = event.worker;
     this.element.append(entry);
@@ -62,8 +73,11 @@ export class Transcript {
         return undefined;
       case "tool_started":
         return this.#beginCall(keyOf(event.toolId), event);
+      case "tool_output":
+        this.#calls.get(keyOf(event.toolId))?.print(event.text);
+        return undefined;
       case "tool_finished":
-        this.#calls.get(keyOf(event.toolId))?.(event);
+        this.#calls.get(keyOf(event.toolId))?.finish(event);
         this.#calls.delete(keyOf(event.toolId));
         return undefined;
       case "gate_started":
@@ -75,6 +89,9 @@ export class Transcript {
       case "iteration_finished":
         for (const key of this.#messages.keys()) if (key.startsWith(`${event.worker ?? ""} `)) this.#messages.delete(key);
         return ending(event);
+      case "session_rewound":
+        for (const entry of [...this.element.children]) if ((this.#turns.get(entry) ?? 0) >= event.iteration) entry.remove();
+        return remark("The conversation was taken back to here.");
       default:
         return plainEntry(event);
     }
@@ -113,19 +130,26 @@ export class Transcript {
   #beginCall(key, call) {
     const [mark, result] = [h("span", "mark dim", "…"), h("div")];
     const title = h("code", "clip", exact((call.command ?? (call.title || call.name)).slice(0, 200).replaceAll("\n", " ")));
-    const entry = disclosure([mark, title], () => [...callView(call), result]);
-    entry.className = "call";
-    this.#calls.set(key, ({ ok, output: printed }) => {
+    const entry = h("div", "call", disclosure([mark, title], () => [...callView(call), result]));
+    let tail = "";
+    const print = (/** @type {string} */ text) => {
+      tail = (tail + text).slice(-liveLength);
+      const live = entry.querySelector(".live") ?? entry.appendChild(h("pre", "live"));
+      live.textContent = plain(tail).trimEnd().split("\n").slice(-liveLines).join("\n");
+    };
+    const finish = (/** @type {EventOf<"tool_finished">} */ { ok, output: printed }) => {
+      entry.querySelector(".live")?.remove();
       mark.replaceWith(h("span", { class: `mark ${ok ? "good" : "bad"}`, role: "img", "aria-label": ok ? "Worked" : "Failed" }, ok ? "✓" : "✗"));
       if (printed) result.append(output(printed));
-    });
+    };
+    this.#calls.set(key, { print, finish });
     return entry;
   }
 }
 
 /** @param {string} text */
 function remark(text, className = "dim") {
-  return h("p", `remark ${className}`, plain(text));
+  return h("p", `remark ${className}`, withCode(text));
 }
 
 /** @param {EventOf<"iteration_finished">} event */
@@ -158,6 +182,12 @@ function plainEntry(event) {
       return remark(event.answers ? `Answered: ${event.answers.flat().join(", ")}` : "The questions were declined.");
     case "plan_updated":
       return h("ul", "plan", event.steps.map(({ text, state }) => h("li", "", `${state === "completed" ? "✓" : "○"} ${plain(text)}`)));
+    case "plan_proposed":
+      return h("div", "card proposal", h("strong", "", "The agent's plan"), prose(event.text));
+    case "turn_undone":
+      return remark(`A turn's changes were undone in ${event.paths.join(", ")}.`);
+    case "turn_redone":
+      return remark(`A turn's changes are back in ${event.paths.join(", ")}.`);
     case "session_configured":
       return remark(dotted("The settings were changed", event.model, modes[event.permissionMode]));
     case "fallback_selected":

@@ -22,6 +22,7 @@ export function showUsage(screen) {
     const first = (Math.floor(Date.now() / dayMs) - days + 1) * dayMs;
     const read = (/** @type {Grouping} */ groupBy) => daemon.request("usage", { since: new Date(first).toISOString(), groupBy, limit: 1 });
     const [byDay, byAgent, byModel, byProject] = await Promise.all([read("day"), read("agent"), read("model"), read("project")]);
+    const projects = byProject.groups.map(({ key }) => key ?? "");
     const used = byDay.attemptCount > 0;
     const none = () => empty(`Nothing was used in the last ${days} days. Runs and conversations are counted here as they go.`);
     fill(figures, [first, byDay.groups], () => (used ? overview(byDay, first, days) : none()));
@@ -31,7 +32,7 @@ export function showUsage(screen) {
         "cards",
         section("By agent", table("Agent", dearestFirst(byAgent), (key) => key)),
         section("By model", table("Model", dearestFirst(byModel), (key) => key)),
-        section("By project", table("Project", dearestFirst(byProject), (key) => h("span", { title: key }, link(runAddress(key), folderName(key))))),
+        section("By project", table("Project", dearestFirst(byProject), (key) => h("span", { title: key }, link(runAddress(key), folderName(key, projects))))),
       ),
     );
     screen.ready("Usage");
