@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/host/service"
 	"github.com/harnessd/harness/internal/scope"
@@ -22,40 +25,72 @@ type Client struct {
 	config  config
 	service *local.Service
 	session protocol.SessionParams
+	agent   string
 	close   func() error
+	caller  atomic.Pointer[context.Context] // that of the latest Send
 
 	mu      sync.Mutex
 	sending bool // a Send is under way
 	taking  bool // and will still see a turn that is queued now
 
 	// These belong to the one Send that is under way.
-	seq        int64                 // of the last event taken
-	unreported protocol.UsageUpdated // what the agent's own turns have spent since the last Result
+	seq        int64                         // of the last event taken
+	unreported protocol.UsageUpdated         // what the agent's own turns have spent since the last Result
+	toolCalls  map[string]context.CancelFunc // those that are running, by id
+	calling    sync.WaitGroup
 }
 
 // NewClient opens a conversation. The caller must close it.
 func NewClient(ctx context.Context, options ...Option) (*Client, error) {
-	config, err := configure(options)
+	c := &Client{toolCalls: map[string]context.CancelFunc{}}
+	var err error
+	c.config, c.service, err = start(append(slices.Clone(options), func(config *config) { config.wrapTool = c.withCallerValues }))
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config}
-	at, err := scope.FromProcess(cmp.Or(c.config.open.Cwd, "."))
-	if err != nil {
-		return nil, err
-	}
-	if c.config.open.Cwd != "" {
-		c.config.open.Cwd = at.Dir
-	}
-	c.service = local.Start(at, c.config.agents...)
 	c.close = sync.OnceValue(c.service.Close)
-	opened, err := c.service.Open(ctx, c.config.open)
+	var opened protocol.OpenResult
+	if c.config.imported != "" {
+		opened, err = c.service.Import(ctx, protocol.ImportParams{OpenParams: c.config.open, AgentSessionID: c.config.imported})
+	} else {
+		opened, err = c.service.Open(ctx, c.config.open)
+	}
 	if err != nil {
 		_ = c.Close() // nothing was started
 		return nil, err
 	}
-	c.session, c.seq = protocol.SessionParams{SessionID: opened.SessionID}, opened.LastSeq
+	c.session, c.agent, c.seq = protocol.SessionParams{SessionID: opened.SessionID}, opened.Agent, opened.LastSeq
 	return c, nil
+}
+
+// start returns the service that the options ask for. The caller must close it.
+func start(options []Option) (config, *local.Service, error) {
+	c, err := configure(options)
+	if err != nil {
+		return c, nil, err
+	}
+	at, err := scope.FromProcess(cmp.Or(c.open.Cwd, "."))
+	if err != nil {
+		return c, nil, err
+	}
+	if c.open.Cwd != "" {
+		c.open.Cwd = at.Dir
+	}
+	if c.environ != nil {
+		at.Env = c.environ
+		at.Home = cmp.Or(at.Getenv("HARNESS_HOME"), at.Home)
+	}
+	if at.Home, err = filepath.Abs(at.Home); err == nil && c.sessionDir != "" {
+		c.sessionDir, err = filepath.Abs(c.sessionDir)
+	}
+	if err != nil {
+		return c, nil, err
+	}
+	if c.needsBuiltin != "" {
+		c.builtin.Home = at.Home
+		c.agents = append(c.agents, builtin.New(c.builtin))
+	}
+	return c, local.StartWith(service.Options{Scope: at, Agents: c.agents, Sessions: c.sessionDir}), nil
 }
 
 // SessionID returns the id that [WithResume] takes.
@@ -69,28 +104,32 @@ func (c *Client) Close() error { return c.close() }
 // the loop early or cancelling ctx stops the turn; the client can then take another.
 // What the agent has done by itself since the last Send comes first, and is billed in this one's Result.
 func (c *Client) Send(ctx context.Context, prompt string, attachments ...protocol.Attachment) iter.Seq2[Event, error] {
+	return c.SendWithSchema(ctx, prompt, c.config.schema, attachments...)
+}
+
+// take yields the events of the turn that begin starts.
+func (c *Client) take(ctx context.Context, begin func() (service.Pending[protocol.StepResult], error)) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		take, err := c.begin(ctx, prompt, attachments)
+		var taking sync.WaitGroup
+		end, err := c.claim(ctx, func() error {
+			take, err := begin()
+			if err == nil {
+				taking.Go(func() { _, _ = take() }) // iteration_finished says the same
+			}
+			return err
+		})
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		var taking sync.WaitGroup
-		taking.Go(func() { _, _ = take() }) // iteration_finished says the same
-		turnCtx, stop := context.WithCancel(ctx)
-		awaitStop := c.service.StopWhenDone(turnCtx, c.session)
-		defer func() {
-			c.stopTaking()
-			stop()
-			awaitStop()
-			taking.Wait()
-			c.release()
-		}()
+		defer taking.Wait()
+		defer end()
 		c.stream(ctx, yield)
 	}
 }
 
-func (c *Client) begin(ctx context.Context, prompt string, attachments []protocol.Attachment) (service.Pending[protocol.StepResult], error) {
+// claim starts some work, unless other work is under way. It is stopped when ctx ends, or at the latest by end.
+func (c *Client) claim(ctx context.Context, begin func() error) (end func(), err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := ctx.Err(); err != nil {
@@ -99,11 +138,34 @@ func (c *Client) begin(ctx context.Context, prompt string, attachments []protoco
 	if c.sending {
 		return nil, protocol.Errorf(protocol.ErrBusy, "a turn is under way: use Steer or FollowUp, or wait for its end")
 	}
-	take, err := c.service.Step(ctx, protocol.StepParams{
-		WorkParams: protocol.WorkParams{SessionParams: c.session}, Prompt: &prompt, Attachments: attachments,
-	})
-	c.sending, c.taking = err == nil, err == nil
-	return take, err
+	c.caller.Store(&ctx)
+	if err := begin(); err != nil {
+		return nil, err
+	}
+	c.sending, c.taking = true, true
+	workCtx, stop := context.WithCancel(ctx)
+	awaitStop := c.service.StopWhenDone(workCtx, c.session)
+	return func() {
+		c.stopTaking()
+		stop()
+		awaitStop()
+		c.endToolCalls()
+		c.release()
+	}, nil
+}
+
+// next waits for an event that is news. Work that is cancelled still has its ending.
+func (c *Client) next(ctx context.Context) (protocol.Envelope, error) {
+	for {
+		envelope, err := c.service.Next(context.WithoutCancel(ctx))
+		if err != nil {
+			return envelope, errors.Join(errors.New("the client was closed during the turn"), ctx.Err())
+		}
+		if envelope.Seq == 0 || envelope.Seq > c.seq { // the others are endings that a resume wrote for a crashed turn
+			c.seq = max(c.seq, envelope.Seq)
+			return envelope, nil
+		}
+	}
 }
 
 // stream yields events until the session has nothing more to do, or a turn fails.
@@ -111,15 +173,11 @@ func (c *Client) stream(ctx context.Context, yield func(Event, error) bool) {
 	var result Result
 	var unprompted, answered bool
 	for between := false; !between || !c.finished(); {
-		envelope, err := c.service.Next(context.WithoutCancel(ctx)) // a cancelled turn still has its ending
+		envelope, err := c.next(ctx)
 		if err != nil {
-			yield(nil, errors.Join(errors.New("the client was closed during the turn"), ctx.Err()))
+			yield(nil, err)
 			return
 		}
-		if envelope.Seq != 0 && envelope.Seq <= c.seq {
-			continue // an ending that a resume wrote for a crashed turn
-		}
-		c.seq = max(c.seq, envelope.Seq)
 		result.count(envelope)
 
 		switch e := envelope.Event.(type) {
@@ -134,6 +192,7 @@ func (c *Client) stream(ctx context.Context, yield func(Event, error) bool) {
 			}
 			answered, c.unreported = true, protocol.UsageUpdated{}
 			result.Status, result.Text, result.SessionID, result.Usage, result.CostUSD = e.Status, e.Text, c.SessionID(), spent.Usage, spent.CostUSD
+			result.Iteration, result.Output = e.Iteration, e.Output
 			if err := errorOf(ctx, e.Outcome); !yield(result, err) || err != nil {
 				return
 			}
@@ -150,10 +209,14 @@ func (c *Client) stream(ctx context.Context, yield func(Event, error) bool) {
 }
 
 func eventOf(envelope protocol.Envelope) Event {
+	event := envelope.Event
 	if envelope.ParentToolID != "" {
-		return SubAgentEvent{ParentToolID: envelope.ParentToolID, Event: envelope.Event}
+		event = SubAgentEvent{ParentToolID: envelope.ParentToolID, Event: event}
 	}
-	return envelope.Event
+	if envelope.Worker != "" {
+		event = WorkerEvent{Worker: envelope.Worker, Event: event}
+	}
+	return event
 }
 
 func errorOf(ctx context.Context, outcome protocol.Outcome) error {
@@ -178,28 +241,6 @@ func (r *Result) count(envelope protocol.Envelope) {
 		if e.Attempt.Status == protocol.StatusSucceeded {
 			r.Turns++
 		}
-	}
-}
-
-// answer gives a request to the program's callback. A response fails only if a stop has resolved the request.
-func (c *Client) answer(ctx context.Context, event Event) {
-	switch e := event.(type) {
-	case protocol.PermissionRequested:
-		decision := protocol.Deny
-		if c.config.approve != nil {
-			if chosen := c.config.approve(ctx, e.ToolStarted); chosen == protocol.Allow || chosen == protocol.AllowAlways {
-				decision = chosen
-			}
-		}
-		_, _ = c.service.RespondToPermission(ctx, protocol.PermissionParams{SessionParams: c.session, PermissionID: e.PermissionID, Decision: decision})
-	case protocol.QuestionRequested:
-		response := protocol.QuestionParams{SessionParams: c.session, QuestionID: e.QuestionID}
-		if c.config.answer != nil {
-			if answers := c.config.answer(ctx, e.Questions); len(answers) == len(e.Questions) {
-				response.Answers = answers
-			}
-		}
-		_, _ = c.service.RespondToQuestion(ctx, response)
 	}
 }
 

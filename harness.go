@@ -16,6 +16,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
 
@@ -41,6 +42,8 @@ type Result struct {
 	// Turns counts the built-in agent's model responses. Another agent's turn counts as one.
 	Turns     int
 	ToolCalls int
+	Iteration int              // the turn's number, for [Client.Diff], [Client.Undo] and [Client.Rewind]
+	Output    *json.RawMessage // the answer, if a schema was given for it
 }
 
 // Type returns "result".

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/harnessd/harness/agents"
@@ -17,8 +18,15 @@ type config struct {
 	open    protocol.OpenParams
 	agents  []agents.Agent
 	tiers   []protocol.Tier
-	approve func(context.Context, protocol.ToolStarted) protocol.Decision
+	approve func(context.Context, protocol.PermissionRequested) agents.Verdict
 	answer  func(context.Context, []protocol.Question) []protocol.Answer
+
+	environ    []string // nil for the process's
+	sessionDir string
+	imported   string
+	schema     json.RawMessage
+	tools      []builtin.Tool
+	wrapTool   func(builtin.Tool) builtin.Tool // may be nil
 
 	provider     string
 	builtin      builtin.Options
@@ -30,11 +38,13 @@ func configure(options []Option) (config, error) {
 	for _, option := range options {
 		option(&c)
 	}
+	if err := c.placeTools(); err != nil {
+		return c, err
+	}
 	if c.needsBuiltin != "" {
 		if c.open.Agent = cmp.Or(c.open.Agent, builtin.Name); c.open.Agent != builtin.Name {
 			return c, protocol.Errorf(protocol.ErrInvalidParams, "%s is for the built-in agent %q, not %s: leave one of them out", c.needsBuiltin, builtin.Name, c.open.Agent)
 		}
-		c.agents = append(c.agents, builtin.New(c.builtin))
 	}
 	if c.provider != "" {
 		if c.open.Model == "" {
@@ -50,6 +60,24 @@ func configure(options []Option) (config, error) {
 	// Approvals and the result's counts come by neutral events, whether or not the program wants to see those.
 	c.open.Events = slices.Compact(slices.Concat([]protocol.Tier{protocol.TierNeutral}, c.tiers))
 	return c, nil
+}
+
+// placeTools gives the program's tools to the built-in agent as its own, or to another as the client's.
+func (c *config) placeTools() error {
+	for _, tool := range c.tools {
+		if cmp.Or(c.open.Agent, builtin.Name) == builtin.Name {
+			if c.needsBuiltin = cmp.Or(c.needsBuiltin, "WithTools"); c.wrapTool != nil {
+				tool = c.wrapTool(tool)
+			}
+			c.builtin.Tools = append(c.builtin.Tools, tool)
+			continue
+		}
+		if tool.Run == nil {
+			return protocol.Errorf(protocol.ErrInvalidParams, "tools: %q needs a Run function", tool.Name)
+		}
+		c.open.Tools = append(c.open.Tools, protocol.ClientTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, ReadOnly: tool.ReadOnly})
+	}
+	return nil
 }
 
 // WithAgent names the agent: claude, codex, harness (the built-in one), or any other that harness agents lists.
@@ -72,8 +100,33 @@ func WithDir(dir string) Option { return func(c *config) { c.open.Cwd = dir } }
 // WithEnv adds variables to the agent's environment. They are never stored.
 func WithEnv(env map[string]string) Option { return func(c *config) { c.open.Env = env } }
 
+// WithEnviron gives the agent the NAME=value entries of env, and nothing of this process's environment.
+// If they have HARNESS_HOME, that is where the settings, the sessions and the ledger are.
+func WithEnviron(env []string) Option {
+	return func(c *config) { c.environ = append([]string{}, env...) }
+}
+
+// WithAddDirs gives the agent more folders to work in. A relative one starts from that of [WithDir].
+func WithAddDirs(dirs ...string) Option {
+	return func(c *config) { c.open.AddDirs = append(c.open.AddDirs, dirs...) }
+}
+
+// WithSessionDir stores sessions in a folder of their own, and not in the harness home. Give the same one to resume them.
+func WithSessionDir(dir string) Option { return func(c *config) { c.sessionDir = dir } }
+
+// WithEphemeral deletes the session when it is closed. Its bill stays in the ledger, and a CLI keeps its own records.
+func WithEphemeral() Option { return func(c *config) { c.open.Ephemeral = true } }
+
 // WithSystemPrompt adds text to the agent's own system prompt.
 func WithSystemPrompt(text string) Option { return func(c *config) { c.open.SystemPrompt = text } }
+
+// WithOnlySystemPrompt puts text in the place of the agent's own system prompt.
+func WithOnlySystemPrompt(text string) Option {
+	return func(c *config) { c.open.SystemPrompt, c.open.ReplaceSystemPrompt = text, true }
+}
+
+// WithOutputSchema has every answer fit a JSON Schema, as [Client.SendWithSchema] does for one.
+func WithOutputSchema(schema json.RawMessage) Option { return func(c *config) { c.schema = schema } }
 
 // WithMaxTurns limits how many times the model is called for one prompt.
 func WithMaxTurns(n int) Option { return func(c *config) { c.open.MaxTurns = n } }
@@ -96,7 +149,18 @@ func WithSandbox() Option { return func(c *config) { c.open.Sandbox = true } }
 // WithApproval decides on the tool calls that the agent asks about. Without it, those are denied.
 // It is called from the goroutine that ranges over the events.
 func WithApproval(approve func(ctx context.Context, call protocol.ToolStarted) protocol.Decision) Option {
-	return func(c *config) { c.approve = approve }
+	if approve == nil {
+		return WithVerdicts(nil)
+	}
+	return WithVerdicts(func(ctx context.Context, request protocol.PermissionRequested) agents.Verdict {
+		return agents.Verdict{Decision: approve(ctx, request.ToolStarted)}
+	})
+}
+
+// WithVerdicts is [WithApproval] for a program that wants the whole request, or to give a message or an edited input.
+// A call is denied if its verdict has an input and the request is not editable.
+func WithVerdicts(decide func(ctx context.Context, request protocol.PermissionRequested) agents.Verdict) Option {
+	return func(c *config) { c.approve = decide }
 }
 
 // WithAnswers answers the agent's questions, with one answer for each or nil to decline.
@@ -112,6 +176,9 @@ func WithResume(sessionID string) Option { return func(c *config) { c.open.Resum
 func WithFork(sessionID string) Option {
 	return func(c *config) { c.open.Resume, c.open.Fork = sessionID, true }
 }
+
+// WithImport goes on with a conversation that was begun in the agent's own CLI. [Conversations] lists them.
+func WithImport(agentSessionID string) Option { return func(c *config) { c.imported = agentSessionID } }
 
 // WithEvents picks the tiers of events to yield. The default is the neutral one.
 func WithEvents(tiers ...protocol.Tier) Option { return func(c *config) { c.tiers = tiers } }
@@ -129,9 +196,10 @@ func WithProvider(provider string) Option {
 	return forBuiltin("WithProvider", func(c *config) { c.provider = provider })
 }
 
-// WithTools gives the built-in agent Go functions to call. [builtin.NewTool] makes one.
+// WithTools gives the agent Go functions to call, and chooses the built-in agent unless another is named. [builtin.NewTool] makes one.
+// A tool's context has the values of the one that was given to [Run] or [Client.Send].
 func WithTools(tools ...builtin.Tool) Option {
-	return forBuiltin("WithTools", func(c *config) { c.builtin.Tools = append(c.builtin.Tools, tools...) })
+	return func(c *config) { c.tools = append(c.tools, tools...) }
 }
 
 // WithOnlyTools keeps only the named ones of the built-in agent's own tools, such as Read and Grep.

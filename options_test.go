@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness"
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -52,4 +53,21 @@ func TestOptionsReachAnAgentOfTheProgramsOwn(t *testing.T) {
 	}
 	require.Contains(t, events, harness.SubAgentEvent{ParentToolID: "call", Event: protocol.TextDelta{Text: "aside"}})
 	require.Equal(t, "[[b]] high 3 files plan\n", events[len(events)-1].(harness.Result).Text)
+}
+
+func TestAToolGetsTheCallersContext(t *testing.T) {
+	type key struct{}
+	var got any
+	tool := builtin.NewTool("whoami", "Says who.", func(ctx context.Context, _ struct{}) (string, error) {
+		got = ctx.Value(key{})
+		return "you", nil
+	})
+	client, err := harness.NewClient(t.Context(), harness.WithTools(tool))
+	require.NoError(t, err)
+	defer client.Close()
+	for _, user := range []string{"first", "second"} {
+		_, err = harness.Wait(client.Send(context.WithValue(t.Context(), key{}, user), "MOCK:call whoami {}"))
+		require.NoError(t, err)
+		require.Equal(t, user, got)
+	}
 }

@@ -37,7 +37,8 @@ type CommandLister interface {
 
 // A ModelChecker is an [Agent] that knows which models it can use.
 type ModelChecker interface {
-	// CheckModel calls no model. It says unsupported only if a turn with the model is sure to fail.
+	// CheckModel calls no model. It says unsupported only if a turn with the model is sure to fail. PWD in env is the project's folder.
+	// An empty status says that the agent knows no more than its list of models.
 	CheckModel(ctx context.Context, env []string, model string) protocol.Compatibility
 }
 

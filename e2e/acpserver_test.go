@@ -39,9 +39,16 @@ func TestACPServerWithTheOfficialSDK(t *testing.T) {
 
 	seen := gjson.Parse(printed(t, r, "node", script, filepath.Join(rig.Cache(), "acpx"), rig.Binary(t, "harnessd"), "claude"))
 	require.JSONEq(t, `{
-		"mode": "ask", "commands": ["run", "undo", "redo"], "allowed": "completed", "denied": "failed", "cancelled": "cancelled", "exit": 0,
-		"replayed": "MOCK:run touch allowed.txtMOCK:run touch denied.txtMOCK:slow", "recalled": "turns=4"
-	}`, seen.Get("{mode,commands,allowed,denied,cancelled,exit,replayed,recalled}").Raw)
+		"mode": "ask", "commands": ["run", "undo", "redo", "compact"], "allowed": "completed", "denied": "failed", "cancelled": "cancelled", "exit": 0,
+		"replayed": "MOCK:run touch allowed.txtMOCK:run touch denied.txtMOCK:slow", "recalled": "turns=4",
+		"login": ["--login"], "options": ["mode", "model", "thought_level"], "chosen": ["ask", "sonnet", "low"]
+	}`, seen.Get("{mode,commands,allowed,denied,cancelled,exit,replayed,recalled,login,options,chosen}").Raw)
+	first := r.Model.Requests()[0]
+	require.Contains(t, first.Model, "sonnet")
+	require.Contains(t, string(first.Body), `"effort":"low"`)
+	require.Len(t, first.UserTurns("Not saved yet."), 1)
+	require.Equal(t, modelserver.PerReply().Total(), seen.Get("usage.used").Int())
+	require.Greater(t, seen.Get("costAfterLoad").Num, 2*seen.Get("usage.cost.amount").Num, "the cost is that of the whole session")
 	require.Equal(t, "touch allowed.txt", seen.Get("asked.0").Str)
 	require.Equal(t, "in_progress", seen.Get("plans.0").Str)
 	require.Equal(t, "completed", seen.Get("plans|@reverse|0").Str)

@@ -122,8 +122,8 @@ func TestQuestionsAndPlans(t *testing.T) {
 		talk := talkTo(t, r, name, config)
 		talk.Answers = []protocol.Answer{{"Teal"}}
 		turn := talk.Say("MOCK:call " + ask + ` {"questions":[{"id":"q","header":"Colour","question":"Which?","multiSelect":false,` +
-			`"options":[{"label":"Red","description":"-"},{"label":"Teal","description":"-"}]}]}`)
-		assert.Equal(t, []protocol.QuestionRequested{{Questions: []protocol.Question{{Text: "Which?", Options: []string{"Red", "Teal"}}}}},
+			`"options":[{"label":"Red","description":"Warm"},{"label":"Teal","description":"Cool"}]}]}`)
+		assert.Equal(t, []protocol.QuestionRequested{{Questions: []protocol.Question{{Text: "Which?", Header: "Colour", Options: []string{"Red", "Teal"}, Descriptions: []string{"Warm", "Cool"}}}}},
 			contract.All[protocol.QuestionRequested](turn.Events))
 		assert.Contains(t, lastRequest(r).Results(modelserver.Marker)[0].Text, "Teal")
 

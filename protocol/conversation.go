@@ -40,9 +40,11 @@ type CompactParams struct {
 	Instructions string `json:"instructions,omitempty"` // what the summary should keep
 }
 
-// PlanProposed gives a plan that the agent has made in the mode plan, in Markdown. After the turn, plan/approve has it carried out.
+// PlanProposed says that the agent has made a plan in the mode plan. After the turn, plan/approve has it carried out.
 type PlanProposed struct {
-	Text string `json:"text"`
+	Text string `json:"text"` // in Markdown
+	// MessageID names the message in which the same text has just come, so show only one of the two. The session makes both.
+	MessageID string `json:"messageId"`
 }
 
 // ApprovePlanParams are the params of plan/approve.

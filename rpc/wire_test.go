@@ -56,6 +56,20 @@ func TestFormsOfARequest(t *testing.T) {
 	}
 }
 
+func TestAParamThatNothingActsOnIsNamed(t *testing.T) {
+	options := inProcess(t)
+	for request, want := range map[string]string{
+		`"session/open","params":{"agent":"puppet","permission_mode":"plan","PermissionMode":"ask","env":{"ANY":"name"}}`:                 `["permission_mode"]`,
+		`"session/open","params":{"agent":"puppet","mcpServers":[],"tools":null,"addDirs":[]}`:                                            ``,
+		`"step","params":{"agent":"puppet","prompt":"hi","max_output_tokens":5,"attachments":[{"type":"text","range":{"a":1},"txt":""}]}`: `["max_output_tokens","attachments[0].txt"]`,
+		`"ping","params":{"sessionId":"x"}`: `["sessionId"]`,
+	} {
+		got := replies(t, options, `{"jsonrpc":"2.0","id":7,"method":`+request+`}`)
+		require.True(t, gjson.Get(got[0], "result").IsObject(), got[0])
+		require.Equal(t, want, gjson.Get(got[0], "result.ignoredParams").Raw)
+	}
+}
+
 func TestBadLinesAreRefusedAndTheNextIsServed(t *testing.T) {
 	options := inProcess(t)
 	nested := func(n int) string {

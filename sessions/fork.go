@@ -38,7 +38,8 @@ func (m *Manager) forkOf(parent *store) *store {
 // a conversation as it is now. It goes back to the last turn that the two share, or else is told the messages.
 func (s *Session) settleFork() error {
 	st := s.store.get()
-	if st.Fork == nil || st.Fork.Mark != "" || st.Fork.Imported {
+	inTerminal := st.Transport == protocol.TransportPTY // where an agent can't go back to a mark
+	if st.Fork == nil || st.Fork.Mark != "" && !inTerminal || st.Fork.Imported {
 		return nil
 	}
 	parent, err := s.manager.storeOf(st.Fork.SessionID)
@@ -48,7 +49,7 @@ func (s *Session) settleFork() error {
 	s.putAway()
 	var last turnRecord
 	if err := s.store.eachLiveTurn(func(record turnRecord) {
-		if record.Agent != "" && record.Prompt == "" {
+		if record.Agent != "" && record.Prompt == "" && !inTerminal {
 			last = record
 		}
 	}); err != nil {

@@ -55,10 +55,19 @@ func (h host) Emit(event protocol.Event) {
 			return
 		}
 		event = e
-	case protocol.ContextUpdated, protocol.PlanProposed:
+	case protocol.ContextUpdated:
 		if h.sub || t.parent != nil {
 			return
 		}
+	case protocol.PlanProposed:
+		// A client that knows nothing of plans still has to show one.
+		e.MessageID = newID("plan")
+		s.stream.emit(h.from, protocol.TextDelta{MessageID: e.MessageID, Text: e.Text})
+		if h.sub {
+			return
+		}
+		t.plan.Store(&e.Text)
+		event = e
 	case protocol.ToolFinished:
 		if !t.finishTool(h.from, e.ToolID) {
 			return

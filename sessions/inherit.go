@@ -67,6 +67,9 @@ func (st *store) writeInherited(fill func(add func(line []byte)) error) error {
 // Import opens a session that goes on with a conversation from the agent's own store.
 // An agent that can fork leaves the original as it is.
 func (m *Manager) Import(ctx context.Context, params protocol.ImportParams) (*Session, error) {
+	if params.Transport == protocol.TransportPTY {
+		return nil, invalid("transport: import the conversation first, and then resume the session in a terminal")
+	}
 	if params.Resume != "" || params.Fork {
 		return nil, invalid("resume: it names a session of ours, and so can't go with agentSessionId")
 	}
@@ -80,13 +83,6 @@ func (m *Manager) Import(ctx context.Context, params protocol.ImportParams) (*Se
 	if !imports || !about.Capabilities.Import {
 		return nil, invalid("agent: %s has no conversations to import", about.Name)
 	}
-	var messages []agents.Message
-	if err := contain(func() (err error) {
-		messages, err = importer.Messages(ctx, dir, env, params.AgentSessionID)
-		return err
-	}); err != nil {
-		return nil, err
-	}
 	imported := settings{}.forAgent(about)
 	if imported.State = params.AgentSessionID; about.Capabilities.Fork {
 		imported.Fork = &forkPoint{Imported: true}
@@ -95,17 +91,26 @@ func (m *Manager) Import(ctx context.Context, params protocol.ImportParams) (*Se
 	if err != nil {
 		return nil, err
 	}
-	if err := s.takeIn(about.Name, messages); err != nil {
+	if err := contain(func() error { return s.takeIn(ctx, importer, params.AgentSessionID) }); err != nil {
 		return nil, errors.Join(err, m.Delete(s.ID()))
 	}
 	return s, nil
 }
 
-// takeIn makes messages the session's history.
-func (s *Session) takeIn(agent string, messages []agents.Message) error {
-	secrets := s.stream.secrets()
+// takeIn makes the messages of a conversation the session's history.
+func (s *Session) takeIn(ctx context.Context, importer agents.Importer, id string) error {
+	l, err := s.conversation(ctx)
+	if err != nil {
+		return err
+	}
+	// An agent may load the project's plugins to read a conversation, so it gets the session's sandbox.
+	messages, err := importer.Messages(ctx, s.Dir(), l.config.Env, id)
+	if err != nil {
+		return err
+	}
+	agent, secrets := l.agent.Name, s.stream.secrets()
 	var records []byte
-	err := s.store.writeInherited(func(add func(line []byte)) error {
+	err = s.store.writeInherited(func(add func(line []byte)) error {
 		for i, message := range messages {
 			text := secrets.String(message.Text)
 			record, envelope := turnRecord{Agent: agent, Text: text}, protocol.Envelope{Seq: 1, Time: time.Now(), SessionID: s.ID()}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/harnessd/harness/agents"
@@ -43,6 +44,7 @@ type turn struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	asking   sync.WaitGroup
+	plan     atomic.Pointer[string] // the last that the agent proposed
 
 	mu      sync.Mutex
 	tools   []openTool
@@ -150,6 +152,9 @@ func (t *turn) windUp() {
 }
 
 func (t *turn) result(outcome agents.Outcome, interruption error) Result {
+	if plan := t.plan.Load(); plan != nil && !strings.Contains(outcome.Text, *plan) {
+		outcome.Text = strings.TrimSpace(*plan + "\n\n" + outcome.Text)
+	}
 	text := t.session.stream.secrets().String(outcome.Text)
 	result := Result{Outcome: protocol.Outcome{Status: protocol.StatusSucceeded, Text: lastBytes(text, maxText), Denials: t.denials}}
 	result.Question = strings.Join(t.unheard, " ")

@@ -16,12 +16,14 @@ func New(runner agents.Runner) agents.Agent {
 	program := min(1, len(runner.Argv))
 	args := runner.Argv[program:]
 	runner.Argv, runner.Verbatim = runner.Argv[:program], false
-	return cli.New(cli.Spec{
+	return cli.New(acpclient.WithImport(cli.Spec{
 		LoginHint: "Log in with the agent's own command.",
-		// Whether it can resume, take images or change its model is learnt when it starts, and reported then.
+		// Whether it can resume, take images, change its model and so on is learnt when it starts, and reported then.
 		Capabilities: protocol.Capabilities{
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Resume: true, Warm: true, Images: true, Model: true, MCP: true,
 			PermissionModes: cli.AllModes(),
+
+			ToolOutput: true, Context: true, Commands: true, SwitchMode: true, Elicitation: true, AddDirs: true,
 		},
 		Models: func(ctx context.Context, program cli.Program) ([]protocol.Model, error) {
 			return acpclient.Models(ctx, program, args...)
@@ -32,5 +34,5 @@ func New(runner agents.Runner) agents.Agent {
 			}
 			return c, nil
 		},
-	}, runner)
+	}, args...), runner)
 }

@@ -289,6 +289,10 @@ func TestCheckingAModel(t *testing.T) {
 	assert.Contains(t, keyless.Reason, "OPENAI_API_KEY")
 	assert.Equal(t, new("anthropic/claude-sonnet-4-6"), keyless.FallbackModel)
 	require.NoError(t, settings.SetTrusted(b.options.Home, b.config.Dir, true))
-	assert.Equal(t, protocol.SupportUnknown, check("nobody/x").Status, "that project may define the provider")
+	require.NoError(t, os.MkdirAll(filepath.Join(b.config.Dir, ".harness"), 0o700))
+	provider := "[providers.nobody]\nprotocol = \"chat_completions\"\nendpoint = \"" + b.model.URL + "/v1\"\n"
+	require.NoError(t, os.WriteFile(filepath.Join(b.config.Dir, ".harness", "config.toml"), []byte(provider), 0o600))
+	b.config.Env = append(b.config.Env, "PWD="+b.config.Dir)
+	assert.Equal(t, protocol.SupportUnknown, check("nobody/x").Status, "the project defines the provider")
 	assert.Empty(t, b.model.Requests())
 }

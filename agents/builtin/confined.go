@@ -15,7 +15,7 @@ func (agent) SandboxName() string { return sandbox.Builtin }
 
 // checkFile refuses a call that a process in the sandbox could not make, whatever the mode and the rules say.
 func (c *conversation) checkFile(effect tool.Effect, file string) error {
-	if c.box == nil || effect != tool.Reads && effect != tool.Writes || fspath.Within(tool.Real(file), c.policy.Memory) {
+	if c.box == nil || effect != tool.Reads && effect != tool.Writes || fspath.Within(fspath.Real(file), c.policy.Memory) {
 		return nil
 	}
 	return c.box.CheckFile(file, effect == tool.Writes)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/chat"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
 	"github.com/harnessd/harness/protocol"
@@ -61,7 +62,8 @@ func described(m protocol.Model, index catalog.Index) protocol.Model {
 // CheckModel goes by the user's settings, the catalogue and the lists of their own servers. It does not try a key.
 func (a agent) CheckModel(ctx context.Context, env []string, name string) protocol.Compatibility {
 	found := protocol.Compatibility{Status: protocol.SupportUnknown}
-	s, homeDir, err := a.settings("")
+	dir := proc.Getenv(env, "PWD")
+	s, _, err := a.settings(dir)
 	if err != nil {
 		found.Reason = err.Error()
 		return found
@@ -71,8 +73,8 @@ func (a agent) CheckModel(ctx context.Context, env []string, name string) protoc
 		found.AuthModes = []string{"api_key"}
 	}
 	switch {
-	case err != nil && (s.IsBare(name) || settings.TrustsAny(homeDir)): // a project's own settings may have what it lacks
-		found.Reason = "Unless the project's settings see to it, " + err.Error() + "."
+	case err != nil && s.IsBare(name): // a server of the user's that is not running now may have it
+		found.Reason = err.Error() + "."
 	case err != nil:
 		found.Status, found.Reason = protocol.Unsupported, err.Error()+"."
 	case m.known || slices.Contains(servedModels(ctx, s, env), m.name):

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 
 	"github.com/harnessd/harness/agents/builtin/internal/permit"
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // readRules returns the policy for the conversation's folder. Only the nearest project may allow anything,
@@ -47,7 +47,7 @@ func (c *conversation) projectsAround() (projects []string) {
 	seen := map[string]bool{}
 	folders := []string{c.settings.Project}
 	for _, dir := range append([]string{c.config.Dir}, c.config.AddDirs...) {
-		dir = tool.Real(dir)
+		dir = fspath.Real(dir)
 		root := settings.Folders(dir)[0]
 		inside, _ := filepath.Rel(root, dir) // both are absolute
 		folders = append(folders, dir, filepath.Join(settings.MainCheckout(root), inside))
@@ -56,7 +56,7 @@ func (c *conversation) projectsAround() (projects []string) {
 		for ; !seen[folder]; folder = filepath.Dir(folder) {
 			seen[folder] = true
 			file := settings.ProjectFile(folder)
-			if _, err := os.Stat(file); err == nil && tool.Real(file) != tool.Real(settings.UserFile(c.home)) {
+			if _, err := os.Stat(file); err == nil && fspath.Real(file) != fspath.Real(settings.UserFile(c.home)) {
 				projects = append(projects, folder)
 			}
 		}

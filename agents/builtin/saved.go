@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/harnessd/harness/agents/builtin/internal/grants"
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -33,7 +33,7 @@ func (a *approved) latestFirst() []grants.Grant {
 }
 
 func (c *conversation) grantStore() grants.Store {
-	return grants.Store{Home: c.home, Folder: tool.Real(c.config.Dir)}
+	return grants.Store{Home: c.home, Folder: fspath.Real(c.config.Dir)}
 }
 
 // isSaved reads the file each time, so that what is forgotten in one session is forgotten in all.

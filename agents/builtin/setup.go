@@ -21,6 +21,7 @@ import (
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
 )
@@ -41,10 +42,10 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 		options: options, config: config, settings: s, home: homeDir,
 		catalog: catalog.Open(homeDir, s.Models),
 		place:   tool.Place{Dir: config.Dir, UserHome: proc.UserHome(config.Env)},
-		scratch: filepath.Join(tool.Real(os.TempDir()), "harness-output-"+rand.Text()),
+		scratch: filepath.Join(fspath.Real(os.TempDir()), "harness-output-"+rand.Text()),
 	}
 	if c.box = sandbox.Of(config.Env); c.box != nil {
-		c.scratch = tool.Real(c.box.Temp())
+		c.scratch = fspath.Real(c.box.Temp())
 	}
 	for _, warning := range s.Warnings {
 		c.warnings = append(c.warnings, warning.Error())
@@ -125,16 +126,16 @@ func (c *conversation) loadPolicy() (err error) {
 	if c.policy, err = c.readRules(); err != nil {
 		return err
 	}
-	c.policy.Memory = tool.Real(c.memoryDir())
+	c.policy.Memory = fspath.Real(c.memoryDir())
 	for _, dir := range c.config.AddDirs {
-		c.policy.Extra = append(c.policy.Extra, tool.Real(dir))
+		c.policy.Extra = append(c.policy.Extra, fspath.Real(dir))
 	}
 	c.policy.Readable = []string{c.scratch}
 	if _, err := c.grantStore().Load(); err != nil {
 		c.warn("What was allowed for good is asked about again: %v", err)
 	}
 	for _, dir := range slices.Concat(sandbox.Temp(c.config.Env), c.settings.Sandbox.Writable) {
-		c.policy.Writable = append(c.policy.Writable, tool.Real(c.place.Abs(dir)))
+		c.policy.Writable = append(c.policy.Writable, fspath.Real(c.place.Abs(dir)))
 	}
 	switch {
 	case c.config.PermissionMode != protocol.ModeUnattended, c.box != nil:
@@ -148,7 +149,7 @@ func (c *conversation) loadPolicy() (err error) {
 
 // memoryDir is the project's own, and the same from any of its folders and worktrees.
 func (c *conversation) memoryDir() string {
-	root := tool.Real(settings.MainCheckout(settings.Folders(c.config.Dir)[0]))
+	root := fspath.Real(settings.MainCheckout(settings.Folders(c.config.Dir)[0]))
 	return filepath.Join(c.home, "memory", fmt.Sprintf("%s-%.4x", filepath.Base(root), sha256.Sum256([]byte(root))))
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/settings/skills"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -25,7 +26,7 @@ func (c *conversation) loadSkills() {
 	}
 	for _, skill := range c.skills {
 		if skill.Dir != "" && !skill.From.Project { // a project's skill could be a link to anywhere
-			c.policy.Readable = append(c.policy.Readable, tool.Real(skill.Dir))
+			c.policy.Readable = append(c.policy.Readable, fspath.Real(skill.Dir))
 		}
 	}
 }

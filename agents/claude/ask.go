@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
+	"github.com/harnessd/harness/agents/internal/elicit"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
@@ -19,9 +20,16 @@ func (k *talker) request(t *report.Turn, id string, request gjson.Result) {
 		response["request_id"] = id
 		cli.WriteLine(stdin, cli.Object{"type": "control_response", "response": response})
 	}
+	succeed := func(result cli.Object) { respond(cli.Object{"subtype": "success", "response": result}) }
 	switch subtype := request.Get("subtype").Str; subtype {
 	case "hook_callback":
-		respond(cli.Object{"subtype": "success", "response": k.checkCall(t, request.Get("input"))})
+		succeed(k.checkCall(t, request.Get("input")))
+		return
+	case "elicitation":
+		form := elicit.Request{
+			Server: request.Get("mcp_server_name").Str, Message: request.Get("message").Str, Schema: cli.Raw(request.Get("requested_schema")), URL: request.Get("url").Str,
+		}
+		k.asks[id] = k.c.Answer(t, func(ctx context.Context, host agents.Host) cli.Object { return elicit.Ask(ctx, host, form).Object() }, succeed)
 		return
 	case "can_use_tool":
 	default:
@@ -34,6 +42,11 @@ func (k *talker) request(t *report.Turn, id string, request gjson.Result) {
 	approval := approvalOf(call, request)
 	approval.Dir = k.folders[toolID]
 	planning := k.c.Config.PermissionMode == protocol.ModePlan
+	if plan := request.Get("input.plan").Str; planning && name == "ExitPlanMode" && plan != "" && k.c.Config.Lasting {
+		t.Emit(protocol.PlanProposed{Text: plan})
+		succeed(deny(planShown))
+		return
+	}
 	ask := func(ctx context.Context, host agents.Host) cli.Object {
 		switch {
 		case name == "AskUserQuestion":
@@ -44,9 +57,7 @@ func (k *talker) request(t *report.Turn, id string, request gjson.Result) {
 			return askPermission(ctx, host, approval)
 		}
 	}
-	k.asks[id] = k.c.Answer(t.Under(k.parents[toolID]), ask, func(verdict cli.Object) {
-		respond(cli.Object{"subtype": "success", "response": verdict})
-	})
+	k.asks[id] = k.c.Answer(t.Under(k.parents[toolID]), ask, succeed)
 }
 
 func deny(message string) cli.Object { return cli.Object{"behavior": "deny", "message": message} }
@@ -77,17 +88,17 @@ func cureFor(call protocol.ToolStarted, request gjson.Result) string {
 }
 
 func askPermission(ctx context.Context, host agents.Host, request agents.Approval) cli.Object {
-	allowed, message := report.Approve(ctx, host, request)
+	allowed, message, input := report.ApproveInput(ctx, host, request)
 	if !allowed {
 		return deny(cmp.Or(message, "The user did not allow this."))
 	}
-	return cli.Object{"behavior": "allow", "updatedInput": request.Call.Input}
+	return cli.Object{"behavior": "allow", "updatedInput": input}
 }
 
 func askQuestions(ctx context.Context, host agents.Host, input gjson.Result) cli.Object {
 	var questions []protocol.Question
 	for _, q := range input.Get("questions").Array() {
-		questions = append(questions, protocol.Question{Text: q.Get("question").Str, Options: report.Strings(q.Get("options.#.label")), Multiple: q.Get("multiSelect").Bool()})
+		questions = append(questions, report.Question(q))
 	}
 	answers := host.AskQuestions(ctx, questions)
 	if len(answers) == 0 {

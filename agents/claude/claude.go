@@ -3,7 +3,6 @@ package claude
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +30,9 @@ func New(runner agents.Runner) agents.Agent {
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Questions: true, Steering: true, Resume: true, Fork: true,
 			Warm: true, Images: true, Usage: true, Cost: true, Model: true, Effort: true, SystemPrompt: true, MaxTurns: true, MCP: true,
 			PermissionModes: cli.AllModes(),
+
+			ToolOutput: true, Context: true, Commands: true, Compact: true, Plans: true, SwitchMode: true, EditInput: true, Elicitation: true,
+			Rewind: true, Import: true, AddDirs: true, ReplaceSystemPrompt: true,
 		},
 		OwnFlags:  map[string]int{"-p": 0, "--print": 0, "--verbose": 0, "--include-partial-messages": 0, "--output-format": 1, "--input-format": 1},
 		ModeFlags: map[string]int{"--permission-mode": 1, "--dangerously-skip-permissions": 0, "--allowedTools": -1, "--allowed-tools": -1},
@@ -39,6 +41,8 @@ func New(runner agents.Runner) agents.Agent {
 		Open:      open,
 		Terminal:  openTerminal,
 		Read:      func(c *cli.Conversation) cli.Grammar { return &reader{c: c} },
+
+		Commands: commands, CheckModel: checkModel, Conversations: conversations, Messages: messages,
 	}, runner)
 }
 
@@ -96,14 +100,15 @@ func sessionArgs(c *cli.Conversation) ([]string, error) {
 	}
 	args := slices.Concat(config.Args, modeArgs(c), cli.Option("--model", config.Model), cli.Option("--effort", config.Effort), cli.Option("--resume", c.State().ID))
 	if c.Forking() {
-		args = append(args, "--fork-session")
+		args = slices.Concat(args, []string{"--fork-session"}, cli.Option("--resume-session-at", c.Mark()))
 	}
+	args = append(args, cli.Options("--add-dir", config.AddDirs)...)
 	if config.SystemPrompt != "" {
 		path, err := c.Scratch("system-prompt.md", []byte(config.SystemPrompt))
 		if err != nil {
 			return nil, err
 		}
-		args = append(args, "--append-system-prompt-file", path)
+		args = append(args, map[bool]string{true: "--system-prompt-file", false: "--append-system-prompt-file"}[config.ReplaceSystemPrompt], path)
 	}
 	if len(config.MCPServers) > 0 {
 		path, err := c.Scratch("mcp.json", cli.MCPConfig(config.MCPServers))
@@ -142,30 +147,4 @@ func loggedIn(ctx context.Context, program cli.Program) *bool {
 		return new(answer.Bool())
 	}
 	return nil
-}
-
-func models(ctx context.Context, program cli.Program) ([]protocol.Model, error) {
-	query := &modelQuery{}
-	err := program.Query(ctx, append(twoWayArgs(), "--strict-mcp-config", "--no-session-persistence"), func(*cli.Conversation) cli.Talker { return query })
-	return query.models, err
-}
-
-// A modelQuery reads the models from the reply to the greeting.
-type modelQuery struct{ models []protocol.Model }
-
-func (*modelQuery) Send(_ *report.Turn, stdin io.Writer, _ agents.Prompt) {
-	control(stdin, cli.Object{"subtype": "initialize"})
-}
-
-func (*modelQuery) Interrupt(*report.Turn) bool { return false }
-
-func (q *modelQuery) Line(t *report.Turn, line gjson.Result) {
-	if line.Get("type").Str != "control_response" {
-		return
-	}
-	for _, model := range line.Get("response.response.models").Array() {
-		id := model.Get("value").Str
-		q.models = append(q.models, protocol.Model{ID: id, Name: model.Get("displayName").Str, Default: id == "default"})
-	}
-	t.End(nil)
 }

@@ -8,7 +8,10 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-const readOnly = "This session is read only. Give your plan or your findings as your answer."
+const (
+	readOnly  = "This session is read only. Give your plan or your findings as your answer."
+	planShown = "The user has been shown your plan, and will approve it or reply in their next message. End your turn now, without repeating it."
+)
 
 // modeName returns the name by which the CLI reports a mode, or "" where a runner's flags may have chosen it.
 func modeName(mode protocol.PermissionMode) string {
@@ -40,7 +43,11 @@ func strictPlanning() cli.Object { return cli.Object{"useAutoModeDuringPlan": fa
 func (k *talker) greet() {
 	const patienceSeconds = 24 * 60 * 60 // a call may have to wait for a turn to report to
 	hook := cli.Object{"hookCallbackIds": []string{"harness"}, "timeout": patienceSeconds}
-	control(k.stdin, cli.Object{"subtype": "initialize", "hooks": cli.Object{"PreToolUse": []cli.Object{hook}}})
+	hello := cli.Object{"subtype": "initialize", "hooks": cli.Object{"PreToolUse": []cli.Object{hook}}}
+	if k.c.Config.SystemPrompt != "" && k.c.State().ID != "" {
+		hello["systemPromptSnapshot"] = false // it would keep the prompt that the conversation began with
+	}
+	k.call(hello, k.offerCommands)
 	control(k.stdin, cli.Object{"subtype": "apply_flag_settings", "settings": strictPlanning()})
 }
 
@@ -78,7 +85,7 @@ func (k *talker) checkCall(t *report.Turn, input gjson.Result) cli.Object {
 // keepMode notes the mode that the process says it is in, and puts it back if that is not the session's.
 // A model that chooses to plan first is left to, until its next prompt.
 func (k *talker) keepMode(t *report.Turn, mode string) {
-	if mode == "" {
+	if mode == "" || k.switching > 0 {
 		return
 	}
 	if k.wantedMode == "" {
@@ -88,6 +95,20 @@ func (k *talker) keepMode(t *report.Turn, mode string) {
 	if !k.planning && reach(mode) != reach(k.wantedMode) {
 		k.putBack(t, mode)
 	}
+}
+
+// SwitchMode implements [cli.Switcher]. The hook holds calls to a stricter mode even before the process has confirmed it.
+func (k *talker) SwitchMode(mode protocol.PermissionMode, done func(bool)) {
+	before := k.wantedMode
+	k.wantedMode, k.planning = modeName(mode), false
+	k.switching++
+	k.call(cli.Object{"subtype": "set_permission_mode", "mode": k.wantedMode}, func(_ *report.Turn, reply gjson.Result) {
+		refused := reply.Get("error").Exists()
+		if k.switching--; refused {
+			k.wantedMode = before
+		}
+		done(!refused)
+	})
 }
 
 func (k *talker) putBack(t *report.Turn, from string) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,6 +31,9 @@ type talker struct {
 	planning      bool   // the model has gone into plan mode by its own choice
 	news          string // what it last said of a task in the background
 	checkedKey    bool
+	switching     int // changes of mode that it has not confirmed
+	gauge         gauge
+	replies       map[string]func(*report.Turn, gjson.Result) // what is done with each, by its request's id
 
 	// Of the current turn:
 	unread      map[string]bool // the prompts that it has not taken up
@@ -41,7 +45,7 @@ type talker struct {
 }
 
 func newTalker(c *cli.Conversation) *talker {
-	return &talker{reader: reader{c: c}, began: time.Now(), wantedMode: modeName(c.Config.PermissionMode)}
+	return &talker{reader: reader{c: c}, began: time.Now(), wantedMode: modeName(c.Config.PermissionMode), replies: map[string]func(*report.Turn, gjson.Result){}}
 }
 
 func (k *talker) Send(t *report.Turn, stdin io.Writer, prompt agents.Prompt) {
@@ -101,14 +105,38 @@ func (k *talker) Interrupt(*report.Turn) bool {
 	return k.keySource != "" // before its init line it has done nothing
 }
 
-func control(stdin io.Writer, request cli.Object) {
-	cli.WriteLine(stdin, cli.Object{"type": "control_request", "request_id": uuid.NewString(), "request": request})
+func control(stdin io.Writer, request cli.Object) (id string) {
+	id = uuid.NewString()
+	cli.WriteLine(stdin, cli.Object{"type": "control_request", "request_id": id, "request": request})
+	return id
+}
+
+// call sends a request, and gives then its result, or a line whose member error says why there is none.
+func (k *talker) call(request cli.Object, then func(*report.Turn, gjson.Result)) {
+	k.replies[control(k.stdin, request)] = then
+}
+
+func (k *talker) route(t *report.Turn, response gjson.Result) {
+	id := response.Get("request_id").Str
+	if then := k.replies[id]; then != nil {
+		delete(k.replies, id)
+		then(t, report.First(response, "response", "@this"))
+	}
+}
+
+// offerCommands goes straight to the host, since they may change between turns too.
+func (k *talker) offerCommands(_ *report.Turn, holder gjson.Result) {
+	if k.c.Config.Lasting && holder.Get("commands").Exists() {
+		k.c.Host.Emit(protocol.CommandsUpdated{Commands: commandsIn(holder)})
+	}
 }
 
 func (k *talker) Line(t *report.Turn, line gjson.Result) {
 	switch line.Get("type").Str {
 	case "control_request":
 		k.request(t, line.Get("request_id").Str, line.Get("request"))
+	case "control_response":
+		k.route(t, line.Get("response"))
 	case "control_cancel_request":
 		if withdraw := k.asks[line.Get("request_id").Str]; withdraw != nil {
 			withdraw()
@@ -141,11 +169,19 @@ func (k *talker) follow(t *report.Turn, line gjson.Result) {
 	}
 	kind := cmp.Or(line.Get("subtype").Str, line.Get("type").Str)
 	k.followBackground(t, kind)
+	k.followContext(t, kind, line)
+	if (kind == "assistant" || kind == "user") && line.Get("parent_tool_use_id").Str == "" {
+		t.Outcome.Mark = strings.Clone(line.Get("uuid").Str)
+	}
 	switch kind {
 	case "command_lifecycle":
 		k.tracksPrompts = true
 		k.followPrompt(line.Get("command_uuid").Str, line.Get("state").Str)
 		k.countUnread(t)
+	case "commands_changed":
+		k.offerCommands(t, line)
+	case "task_started":
+		k.followOutput(t, line)
 	case "task_notification":
 		k.news = report.Clip(line.Get("summary").Str)
 	case "status":

@@ -72,7 +72,7 @@ func (tr *trouble) failure(c *cli.Conversation, result gjson.Result) *protocol.F
 		return report.Cancelled()
 	case strings.HasPrefix(message, "No conversation found"):
 		return c.Lost(message)
-	case strings.HasPrefix(subtype, "error_max_"):
+	case strings.HasPrefix(subtype, "error_max_"), strings.HasPrefix(message, "No message found with message.uuid"):
 		return protocol.NewFailure(protocol.CodeInvalidRequest, message)
 	default:
 		return tr.classify(c, message, tr.cause, int(result.Get("api_error_status").Int()))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
+	"github.com/harnessd/harness/agents/internal/elicit"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
@@ -27,6 +28,10 @@ func (k *talker) request(t *report.Turn, id gjson.Result, method string, params 
 			call = t.Call(itemID, "fileChange", protocol.ToolEdit, params.Get("{reason,grantRoot}"))
 		}
 		request.Call, request.Unsandboxed = call, k.editLeavesSandbox(call, params)
+		if k.acceptsEdits && len(call.Changes) > 0 && !request.Unsandboxed {
+			k.peer.Reply(id, cli.Object{"decision": "accept"})
+			return
+		}
 		ask = askApproval(request)
 	case "item/permissions/requestApproval":
 		request.Call = t.Call(itemID, "permissions", protocol.ToolOther, params.Get(`{"description":reason,permissions}`))
@@ -70,13 +75,20 @@ func askForAccess(request agents.Approval, wanted gjson.Result) cli.Asker {
 	return byDecision(request, cli.Object{"permissions": cli.Raw(wanted), "scope": "turn"}, cli.Object{"permissions": cli.Object{}, "scope": "turn"})
 }
 
-// askForServer serves the elicitations that are a plain yes or no, as the approval of an MCP tool is.
+// askForServer serves an elicitation. One that is a plain yes or no, as the approval of an MCP tool is, is put as an approval.
 func askForServer(request agents.Approval, params gjson.Result) cli.Asker {
 	accept, decline := cli.Object{"action": "accept", "content": cli.Object{}}, cli.Object{"action": "decline"}
-	if params.Get("mode").Str != "form" || len(params.Get("requestedSchema.properties").Map()) > 0 {
+	form := elicit.Request{
+		Server: params.Get("serverName").Str, Message: params.Get("message").Str, Schema: cli.Raw(params.Get("requestedSchema")), URL: params.Get("url").Str,
+	}
+	switch mode := params.Get("mode").Str; {
+	case mode == "form" && len(params.Get("requestedSchema.properties").Map()) == 0:
+		return byDecision(request, accept, decline)
+	case mode == "form", mode == "url":
+		return func(ctx context.Context, host agents.Host) cli.Object { return elicit.Ask(ctx, host, form).Object() }
+	default:
 		return func(context.Context, agents.Host) cli.Object { return decline }
 	}
-	return byDecision(request, accept, decline)
 }
 
 // noteRefusal reports a call of an MCP tool that Codex refused because it may never ask.
@@ -100,7 +112,7 @@ func askQuestions(asked []gjson.Result) cli.Asker {
 	return func(ctx context.Context, host agents.Host) cli.Object {
 		var questions []protocol.Question
 		for _, q := range asked {
-			questions = append(questions, protocol.Question{Text: q.Get("question").Str, Options: report.Strings(q.Get("options.#.label"))})
+			questions = append(questions, report.Question(q))
 		}
 		answers, byID := host.AskQuestions(ctx, questions), cli.Object{}
 		for i, answer := range answers[:min(len(answers), len(asked))] {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
-	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -33,6 +32,9 @@ func New(runner agents.Runner) agents.Agent {
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Questions: true, Steering: true, Resume: true, Fork: true,
 			Warm: true, Images: true, Usage: true, Model: true, Effort: true, SystemPrompt: true, MCP: true,
 			PermissionModes: cli.AllModes(),
+
+			ToolOutput: true, Context: true, Commands: true, Compact: true, Plans: true, SwitchMode: true, Elicitation: true,
+			Rewind: true, Import: true, AddDirs: true, ReplaceSystemPrompt: true,
 		},
 		OwnFlags: map[string]int{
 			"exec": 0, "e": 0, "app-server": 0, "--json": 0, "--full-auto": 0, "--skip-git-repo-check": 0, "--color": 1, "-a": 1, "--ask-for-approval": 1,
@@ -43,6 +45,8 @@ func New(runner agents.Runner) agents.Agent {
 		Open:      open,
 		Terminal:  openTerminal,
 		Read:      func(*cli.Conversation) cli.Grammar { return &execReader{} },
+
+		Commands: commands, CheckModel: checkModel, Conversations: conversations, Messages: messages,
 	}, runner)
 }
 
@@ -87,7 +91,7 @@ func policy(c *cli.Conversation) (approvals, sandbox string) {
 
 func loggedIn(ctx context.Context, program cli.Program) *bool {
 	// `codex login status` says no even when a provider of the user's own works.
-	account, err := ask(ctx, program, "account/read")
+	account, err := ask(ctx, program, "account/read", cli.Object{})
 	if err != nil {
 		return nil
 	}
@@ -103,16 +107,7 @@ func configDir(program cli.Program) string {
 }
 
 // hasOwnEndpoint reports whether OpenAI's address is replaced by one that may want no login.
-func hasOwnEndpoint(c *cli.Conversation) bool {
-	settings, _ := os.ReadFile(filepath.Join(configDir(c.Program), "config.toml"))
-	return c.Program.HasAny("OPENAI_BASE_URL") || strings.Contains(string(settings)+strings.Join(c.Config.Args, " "), "openai_base_url")
-}
-
-func models(ctx context.Context, program cli.Program) ([]protocol.Model, error) {
-	list, err := ask(ctx, program, "model/list")
-	var found []protocol.Model
-	for _, model := range list.Get("data").Array() {
-		found = append(found, protocol.Model{ID: report.First(model, "model", "id").Str, Name: model.Get("displayName").Str, Default: model.Get("isDefault").Bool()})
-	}
-	return found, err
+func hasOwnEndpoint(program cli.Program, args []string) bool {
+	settings, _ := os.ReadFile(filepath.Join(configDir(program), "config.toml"))
+	return program.HasAny("OPENAI_BASE_URL") || strings.Contains(string(settings)+strings.Join(args, " "), "openai_base_url")
 }

@@ -13,7 +13,9 @@ import (
 
 func (k *talker) item(t *report.Turn, method string, params gjson.Result) {
 	switch id := params.Get("itemId").Str; method {
-	case "item/agentMessage/delta", "item/plan/delta":
+	case "item/commandExecution/outputDelta":
+		t.ToolOutput(id, params.Get("delta").Str)
+	case "item/agentMessage/delta":
 		k.streamed[id] = params.Get("threadId").Str
 		t.Text(id, params.Get("delta").Str)
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
@@ -63,7 +65,9 @@ func readItem(t *report.Turn, item gjson.Result, completed, streamed bool) (call
 		t.Plan(item.Get("items"))
 	} else if completed && !streamed {
 		switch kind {
-		case "agentMessage", "agent_message", "plan":
+		case "plan":
+			t.Emit(protocol.PlanProposed{Text: strings.TrimSpace(item.Get("text").Str)})
+		case "agentMessage", "agent_message":
 			t.Text(id, item.Get("text").Str)
 		case "reasoning":
 			t.Thinking(id, cmp.Or(item.Get("text").Str, strings.Join(report.Strings(item.Get("summary")), "\n\n")))

@@ -12,26 +12,49 @@ import (
 	"github.com/harnessd/harness/agents/internal/report"
 )
 
+// clientName is how Codex knows us, and marks the threads that we begin.
+const clientName = "harness"
+
 // ask starts a server for one call.
-func ask(ctx context.Context, program cli.Program, method string) (gjson.Result, error) {
-	q := &query{method: method}
-	err := program.Query(ctx, []string{"app-server"}, func(*cli.Conversation) cli.Talker { return q })
+func ask(ctx context.Context, program cli.Program, method string, params cli.Object) (gjson.Result, error) {
+	q := &query{method: method, params: params}
+	err := q.run(ctx, program)
 	return q.answer, err
+}
+
+// askForAll is [ask] for a list that comes in pages. It returns the entries of them all.
+func askForAll(ctx context.Context, program cli.Program, method string, params cli.Object) ([]gjson.Result, error) {
+	q := &query{method: method, params: params, paged: true}
+	err := q.run(ctx, program)
+	return q.entries, err
 }
 
 type query struct {
 	method string
-	peer   *calls.Peer
-	answer gjson.Result
+	params cli.Object
+	paged  bool
+
+	peer    *calls.Peer
+	answer  gjson.Result
+	entries []gjson.Result
 }
 
-func (q *query) Send(_ *report.Turn, stdin io.Writer, _ agents.Prompt) {
-	q.peer = greet(stdin, func() {
-		q.peer.Call(q.method, cli.Object{}, must(func(t *report.Turn, result gjson.Result) {
-			q.answer = result
+func (q *query) run(ctx context.Context, program cli.Program) error {
+	return program.Query(ctx, []string{"app-server"}, func(*cli.Conversation) cli.Talker { return q })
+}
+
+func (q *query) Send(_ *report.Turn, stdin io.Writer, _ agents.Prompt) { q.peer = greet(stdin, q.call) }
+
+func (q *query) call() {
+	q.peer.Call(q.method, q.params, must(func(t *report.Turn, result gjson.Result) {
+		q.answer, q.entries = result, append(q.entries, result.Get("data").Array()...)
+		if cursor := result.Get("nextCursor").Str; q.paged && cursor != "" {
+			q.params["cursor"] = cursor
+			q.call()
+		} else {
 			t.End(nil)
-		}))
-	})
+		}
+	}))
 }
 
 func (q *query) Line(t *report.Turn, line gjson.Result) { q.peer.Route(t, line) }
@@ -41,7 +64,7 @@ func (*query) Interrupt(*report.Turn) bool { return false }
 // greet opens the exchange with a server, and calls next when that is ready.
 func greet(stdin io.Writer, next func()) *calls.Peer {
 	peer := calls.NewPeer(stdin)
-	hello := cli.Object{"clientInfo": cli.Object{"name": "harness", "version": "1"}, "capabilities": cli.Object{"experimentalApi": true}}
+	hello := cli.Object{"clientInfo": cli.Object{"name": clientName, "version": "1"}, "capabilities": cli.Object{"experimentalApi": true}}
 	peer.Call("initialize", hello, must(func(*report.Turn, gjson.Result) {
 		peer.Notify("initialized", nil)
 		next()

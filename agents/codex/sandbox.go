@@ -12,6 +12,7 @@ import (
 
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -70,10 +71,21 @@ func (k *talker) editLeavesSandbox(call protocol.ToolStarted, request gjson.Resu
 		return true
 	}
 	return slices.ContainsFunc(call.Changes, func(change protocol.Change) bool {
-		within, err := filepath.Rel(k.c.Config.Dir, change.Path)
-		top, _, _ := strings.Cut(filepath.ToSlash(within), "/")
-		return err != nil || top == ".." || slices.Contains(guardedFolders(), top)
+		return !isWritable(fspath.Resolve(k.c.Config.Dir, change.Path), append([]string{k.c.Config.Dir}, k.c.Config.AddDirs...))
 	})
+}
+
+// isWritable reports whether a path leads, through any symlinks, to a part of the roots that the sandbox does not guard.
+func isWritable(path string, roots []string) (inside bool) {
+	for _, root := range roots {
+		within, err := filepath.Rel(fspath.Real(root), fspath.Real(path))
+		top, _, _ := strings.Cut(filepath.ToSlash(within), "/")
+		if slices.Contains(guardedFolders(), top) {
+			return false
+		}
+		inside = inside || err == nil && top != ".."
+	}
+	return inside
 }
 
 // guardedFolders returns the folders of a project that the sandbox keeps read only.

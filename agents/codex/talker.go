@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"io"
 	"strings"
@@ -30,6 +29,9 @@ type talker struct {
 	missing                 []string                   // see [missingGuarded]
 	running                 int                        // commands, which may outlast their turn
 	resetAt                 time.Time                  // of the usage limit that is spent
+	effort                  string                     // the thread's own
+	commands                []protocol.Command         // nil until its skills are listed
+	acceptsEdits            bool                       // the session has gone from ask to accept_edits, which Codex can't be told during a turn
 
 	// Of the current turn:
 	turn     string
@@ -76,7 +78,7 @@ func (k *talker) Send(t *report.Turn, stdin io.Writer, prompt agents.Prompt) {
 	k.peer = greet(stdin, func() {
 		// With no login it would spend its retries on a request that has no key.
 		k.peer.Call("account/read", cli.Object{}, func(t *report.Turn, account, _ gjson.Result) {
-			if !hasLogin(account) && !hasOwnEndpoint(k.c) {
+			if !hasLogin(account) && !hasOwnEndpoint(k.c.Program, k.c.Config.Args) {
 				t.GiveUp(protocol.NewFailure(protocol.CodeInvalidCredential, "Codex is not logged in."))
 			}
 		})
@@ -91,19 +93,30 @@ func (k *talker) openThread(prompt agents.Prompt) {
 		if method = "thread/resume"; k.c.Forking() {
 			method = "thread/fork"
 		}
+		if mark := k.c.Mark(); mark != "" {
+			params["lastTurnId"] = mark
+		}
 	}
 	opened := must(func(t *report.Turn, result gjson.Result) {
 		k.thread, k.model, k.provider = result.Get("thread.id").Str, report.First(result, "model", "thread.model").Str, result.Get("modelProvider").Str
-		k.records[k.thread] = result.Get("thread.path").Str
+		k.records[k.thread], k.effort = result.Get("thread.path").Str, result.Get("reasoningEffort").Str
 		if sandbox := result.Get("sandbox.type").Str; params["permissions"] != nil && sandbox != "readOnly" {
 			t.GiveUp(protocol.NewFailure(protocol.CodeInvalidConfiguration, "This Codex can't be kept read only while it has rules that allow commands: upgrade it."))
 			return
 		}
-		k.startTurn(t, prompt)
+		if k.c.Config.Lasting {
+			k.listSkills(func(t *report.Turn) { k.startTurn(t, prompt) })
+		} else {
+			k.startTurn(t, prompt)
+		}
 	})
 	k.peer.Call(method, params, func(t *report.Turn, result, failure gjson.Result) {
 		if message := failure.Get("message").Str; method != "thread/start" && report.Mentions(message, "no rollout found", "thread not found") {
 			t.GiveUp(k.c.Lost(message))
+			return
+		}
+		if message := failure.Get("message").Str; k.c.Mark() != "" && message != "" {
+			t.GiveUp(protocol.NewFailure(protocol.CodeInvalidRequest, message))
 			return
 		}
 		opened(t, result, failure)
@@ -133,6 +146,12 @@ func (k *talker) threadParams() cli.Object {
 		"approvalsReviewer": "user", // for some accounts a model would otherwise answer in the user's place
 		"model":             protocol.NonZero(config.Model), "developerInstructions": protocol.NonZero(config.SystemPrompt),
 	}
+	if config.ReplaceSystemPrompt {
+		params["baseInstructions"], params["developerInstructions"] = config.SystemPrompt, nil
+	}
+	if len(config.AddDirs) > 0 {
+		params["runtimeWorkspaceRoots"] = append([]string{config.Dir}, config.AddDirs...)
+	}
 	if needsStrictProfile(k.c) {
 		settings["default_permissions"] = strictProfile
 		settings["permissions."+strictProfile] = cli.Object{"extends": ":read-only", "filesystem": cli.Object{hiddenFile(k.c): "deny"}}
@@ -159,28 +178,6 @@ func orEmpty(values map[string]string) map[string]string {
 	return values
 }
 
-func (k *talker) startTurn(t *report.Turn, prompt agents.Prompt) {
-	if t.Interrupted {
-		t.End(nil)
-		return
-	}
-	t.Outcome.Provider = k.provider
-	t.Started(k.thread, k.model)
-	params := cli.Object{"threadId": k.thread, "input": input(prompt), "effort": protocol.NonZero(k.c.Config.Effort)}
-	k.peer.Call("turn/start", params, must(func(_ *report.Turn, result gjson.Result) {
-		k.turn = result.Get("turn.id").Str
-		k.c.SaveID(k.thread) // not before: a thread with no turn is not stored
-	}))
-}
-
-func input(prompt agents.Prompt) []cli.Object {
-	parts := []cli.Object{{"type": "text", "text": prompt.Text}}
-	for _, image := range prompt.Images {
-		parts = append(parts, cli.Object{"type": "image", "url": "data:" + image.MIMEType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)})
-	}
-	return parts
-}
-
 func (k *talker) Steer(_ *report.Turn, prompt agents.Prompt, done func(error)) {
 	if k.turn == "" {
 		done(cli.ErrNotSteerable)
@@ -195,6 +192,16 @@ func (k *talker) Steer(_ *report.Turn, prompt agents.Prompt, done func(error)) {
 			done(nil)
 		}
 	})
+}
+
+// SwitchMode implements [cli.Switcher]. A thread that began in accept_edits asks too little to be made stricter.
+func (k *talker) SwitchMode(mode protocol.PermissionMode, done func(bool)) {
+	if k.c.Config.PermissionMode != protocol.ModeAsk {
+		done(false)
+		return
+	}
+	k.acceptsEdits = mode == protocol.ModeAcceptEdits
+	done(true)
 }
 
 func (k *talker) Interrupt(*report.Turn) bool {
@@ -244,13 +251,20 @@ func (k *talker) notification(t *report.Turn, method string, params gjson.Result
 	case "turn/completed":
 		delete(k.working, thread)
 		if thread == k.thread && params.Get("turn.id").Str == k.turn {
-			k.ending = params.Get("turn")
+			k.ending, t.Outcome.Mark = params.Get("turn"), k.turn
 		}
 		k.complete(t)
 	case "turn/plan/updated":
 		t.Plan(params.Get("plan"))
 	case "thread/tokenUsage/updated":
 		k.count(t, params)
+		if used := params.Get("tokenUsage.last.totalTokens"); thread == k.thread && k.working[thread] && used.Exists() {
+			t.Emit(protocol.ContextUpdated{UsedTokens: used.Int(), WindowTokens: report.Number[int64](params.Get("tokenUsage.modelContextWindow"))})
+		}
+	case "skills/changed":
+		if k.commands != nil {
+			k.listSkills(func(*report.Turn) {})
+		}
 	case "account/rateLimits/updated":
 		k.quotas(t, params.Get("rateLimits"))
 	case "error":

@@ -25,7 +25,7 @@ func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 			"those that only read run unasked, inside its sandbox, and it asks for the rest."})
 	}
 	return terminal.OpenCLI(c, terminal.Interface{
-		Args:      func() ([]string, error) { return terminalArgs(c), nil },
+		Args:      func() ([]string, error) { return terminalArgs(c) },
 		Interrupt: terminal.Escape,
 		State:     terminal.Signalled,
 		SessionID: func(screen pty.Screen) string { return threadInTitle(c, screen.Title) },
@@ -34,8 +34,12 @@ func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	})
 }
 
-func terminalArgs(c *cli.Conversation) []string {
-	var args []string
+func terminalArgs(c *cli.Conversation) (args []string, err error) {
+	instructions := [2]string{"developer_instructions", c.Config.SystemPrompt}
+	if c.Config.ReplaceSystemPrompt {
+		instructions[0] = "model_instructions_file"
+		instructions[1], err = c.Scratch("instructions.md", []byte(c.Config.SystemPrompt))
+	}
 	if c.Forking() {
 		args = []string{"fork", c.State().ID}
 	} else if c.State().ID != "" {
@@ -55,13 +59,13 @@ func terminalArgs(c *cli.Conversation) []string {
 	}
 	for _, setting := range [][2]string{
 		{"approval_policy", approvals}, {"approvals_reviewer", "user"}, {"sandbox_mode", sandbox}, {"model", c.Config.Model},
-		{"model_reasoning_effort", c.Config.Effort}, {"developer_instructions", c.Config.SystemPrompt},
+		{"model_reasoning_effort", c.Config.Effort}, instructions,
 	} {
 		if setting[1] != "" {
 			args = append(args, "-c", setting[0]+"="+strings.TrimSpace(string(cli.Encode(setting[1]))))
 		}
 	}
-	return slices.Concat(args, c.Config.Args)
+	return slices.Concat(args, cli.Options("--add-dir", c.Config.AddDirs), c.Config.Args), err
 }
 
 // threadInTitle completes the id that the title cuts short, from the name of the thread's file.

@@ -20,7 +20,7 @@ import (
 // New returns Copilot CLI as runner starts it. The zero runner finds it on the PATH.
 // A verbatim one prints `--output-format json`.
 func New(runner agents.Runner) agents.Agent {
-	return cli.New(cli.Spec{
+	return cli.New(acpclient.WithImport(cli.Spec{
 		Name:        "copilot",
 		Programs:    []string{"copilot"},
 		Package:     "@github/copilot",
@@ -31,6 +31,8 @@ func New(runner agents.Runner) agents.Agent {
 		Capabilities: protocol.Capabilities{
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Resume: true, Warm: true, Images: true, Usage: true, Model: true, Effort: true, MCP: true,
 			PermissionModes: cli.AllModes(),
+
+			ToolOutput: true, Context: true, Commands: true, Compact: true, SwitchMode: true, AddDirs: true,
 		},
 		OwnFlags:  map[string]int{"-p": 0, "--prompt": 0, "-s": 0, "--silent": 0, "--output-format": 1, "--acp": 0, "--stdio": 0},
 		ModeFlags: map[string]int{"--allow-all": 0, "--yolo": 0, "--allow-all-tools": 0, "--allow-tool": -1},
@@ -46,7 +48,7 @@ func New(runner agents.Runner) agents.Agent {
 		Open:     open,
 		Terminal: openTerminal,
 		Read:     func(c *cli.Conversation) cli.Grammar { return &reader{c: c} },
-	}, runner)
+	}, "--acp", "--no-auto-update"), runner)
 }
 
 func open(c *cli.Conversation) (agents.Conversation, error) {
@@ -85,7 +87,7 @@ func sessionArgs(c *cli.Conversation) ([]string, error) {
 		protocol.ModeUnattended:  {"--allow-all-tools"},
 	}[c.Config.PermissionMode]
 	args := slices.Concat(c.Config.Args, c.ModeArgs(mode...), []string{"--no-auto-update"},
-		cli.Option("--model", c.Config.Model), cli.Option("--reasoning-effort", c.Config.Effort))
+		cli.Option("--model", c.Config.Model), cli.Option("--reasoning-effort", c.Config.Effort), cli.Options("--add-dir", c.Config.AddDirs))
 	if len(c.Config.MCPServers) == 0 {
 		return args, nil
 	}
@@ -99,7 +101,9 @@ func quirks(c *cli.Conversation) acpclient.Quirks {
 	var held string // an error, unless more text follows
 	var total *protocol.Usage
 	return acpclient.Quirks{
-		ModeIsSet: true, ModelIsSet: true, ServersAreSet: true,
+		ModeIsSet: true, ModelIsSet: true, ServersAreSet: true, DirsAreSet: true,
+		Widening:  []string{"allow-all", "yolo", "permissions", "autopilot", "add-dir", "cwd", "cd", "sandbox"},
+		Compacted: func(t *report.Turn) { t.Unbilled(c.Name() + " does not count the call that compacts") },
 		Text: func(t *report.Turn, piece string) bool {
 			t.Text("", held)
 			held = ""

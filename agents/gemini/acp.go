@@ -14,7 +14,7 @@ import (
 func quirks(h history, m *meter) acpclient.Quirks {
 	var echo report.Echoes
 	return acpclient.Quirks{
-		ModeIsSet: true, ModelIsSet: true, TitleIsCommand: true,
+		ModeIsSet: true, DirsAreSet: true, ModelIsSet: true, TitleIsCommand: true,
 		ToolName: func(id, _ string) string {
 			if name, _, found := strings.Cut(id, "__"); found {
 				return name

@@ -34,6 +34,8 @@ func New(runner agents.Runner) agents.Agent {
 		Capabilities: protocol.Capabilities{
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Resume: true, Warm: true, Images: true, Usage: true, Model: true, MCP: true,
 			PermissionModes: cli.AllModes(),
+
+			Context: true, Commands: true, SwitchMode: true, AddDirs: true,
 		},
 		OwnFlags:  map[string]int{"-p": 0, "--prompt": 0, "-o": 1, "--output-format": 1, "--acp": 0, "--experimental-acp": 0},
 		ModeFlags: map[string]int{"-y": 0, "--yolo": 0, "--approval-mode": 1},
@@ -86,7 +88,7 @@ func sessionArgs(c *cli.Conversation) ([]string, error) {
 	mode := cmp.Or(map[protocol.PermissionMode]string{
 		protocol.ModePlan: "plan", protocol.ModeAcceptEdits: "auto_edit", protocol.ModeBypass: "yolo", protocol.ModeUnattended: "yolo",
 	}[c.Config.PermissionMode], "default")
-	args := slices.Concat(c.Config.Args, c.ModeArgs("--approval-mode", mode), cli.Option("--model", c.Config.Model))
+	args := slices.Concat(c.Config.Args, c.ModeArgs("--approval-mode", mode), cli.Option("--model", c.Config.Model), cli.Options("--include-directories", c.Config.AddDirs))
 	if mode == "yolo" && len(c.RunnerMode) == 0 {
 		return args, nil
 	}

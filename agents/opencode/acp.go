@@ -52,7 +52,7 @@ func launchACP(c *cli.Conversation) (cli.Launch, error) {
 		Args: slices.Concat([]string{"acp", "--hostname", "127.0.0.1", "--port", s.port}, args),
 		Env:  append(modeEnv(c), "OPENCODE_SERVER_USERNAME=opencode", "OPENCODE_SERVER_PASSWORD="+s.password),
 		Grammar: acpclient.New(c, acpclient.Quirks{
-			ModeIsSet: true, FolderIsApart: true, Totals: s.totals, Text: text, Exited: warnIfCutShort,
+			ModeIsSet: true, DirsAreSet: true, Compacted: func(*report.Turn) {}, FolderIsApart: true, Totals: s.totals, Text: text, Exited: warnIfCutShort,
 			ToolName: func(_, firstTitle string) string { return firstTitle },
 		}),
 	}, nil

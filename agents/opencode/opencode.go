@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/acpclient"
@@ -17,7 +20,7 @@ import (
 // New returns OpenCode as runner starts it. The zero runner finds it on the PATH.
 // A verbatim one prints what `opencode run --format json` does.
 func New(runner agents.Runner) agents.Agent {
-	return cli.New(cli.Spec{
+	return cli.New(acpclient.WithImport(cli.Spec{
 		Name:        "opencode",
 		Programs:    []string{"opencode"},
 		Package:     "opencode-ai",
@@ -27,6 +30,8 @@ func New(runner agents.Runner) agents.Agent {
 		Capabilities: protocol.Capabilities{
 			Streaming: true, Thinking: true, Tools: true, Approvals: true, Resume: true, Fork: true, Warm: true, Images: true,
 			Usage: true, Cost: true, Model: true, MCP: true, PermissionModes: cli.AllModes(),
+
+			ToolOutput: true, Context: true, Commands: true, Compact: true, SwitchMode: true, AddDirs: true,
 		},
 		OwnFlags:  map[string]int{"run": 0, "acp": 0, "--format": 1, "--thinking": 0},
 		ModeFlags: map[string]int{"--auto": 0},
@@ -34,7 +39,7 @@ func New(runner agents.Runner) agents.Agent {
 		Open:      open,
 		Terminal:  openTerminal,
 		Read:      func(c *cli.Conversation) cli.Grammar { return newReader(c) },
-	}, runner)
+	}, "acp"), runner)
 }
 
 func open(c *cli.Conversation) (agents.Conversation, error) {
@@ -83,7 +88,22 @@ func modeEnv(c *cli.Conversation) []string {
 		rules = map[string]json.RawMessage{}
 	}
 	rules["bash"], rules["edit"] = cli.Encode(bash), cli.Encode(edit)
+	if len(c.Config.AddDirs) > 0 {
+		rules["external_directory"] = withFolders(rules["external_directory"], c.Config.AddDirs)
+	}
 	return []string{variable + "=" + string(cli.Encode(rules))}
+}
+
+// withFolders adds to a rule about other folders. Of its patterns the last that matches counts, so they keep their order.
+func withFolders(rule json.RawMessage, dirs []string) json.RawMessage {
+	var patterns []string
+	for pattern, action := range gjson.ParseBytes(rule).ForEach {
+		patterns = append(patterns, cmp.Or(pattern.Raw, `"*"`)+":"+action.Raw)
+	}
+	for _, dir := range dirs {
+		patterns = append(patterns, string(cli.Encode(filepath.Join(dir, "*")))+`:"allow"`)
+	}
+	return json.RawMessage("{" + strings.Join(patterns, ",") + "}")
 }
 
 func models(ctx context.Context, program cli.Program) ([]protocol.Model, error) {

@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +11,6 @@ import (
 	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/doctor"
-	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -60,7 +57,6 @@ func loginCommand(a *app) *cobra.Command {
 	}
 }
 
-// login gives the terminal itself to the agent's program, so that no credential passes through us.
 func (a *app) login(agent string) error {
 	if agent == builtin.Name {
 		return misuse("the built-in agent has no login: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY")
@@ -72,16 +68,7 @@ func (a *app) login(agent string) error {
 	if !isTerminal(os.Stdin) {
 		return misuse("a login asks questions, so it needs a terminal: run harness login %s in one", agent)
 	}
-	program, err := proc.LookPath(argv[0], a.scope.Env)
-	if err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(a.ctx, program, argv[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = proc.Shell("", a.dir, a.scope.Env).Env, os.Stdin, os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
-		return errors.Join(fmt.Errorf("%s: %w", strings.Join(argv, " "), err), a.ctx.Err())
-	}
-	return nil
+	return a.service.RunLogin(a.ctx, argv)
 }
 
 func trustCommand(a *app) *cobra.Command {

@@ -25,8 +25,10 @@ async function connect() {
       seen.asked.push(toolCall.title);
       return { outcome: { outcome: "selected", optionId: options.find((o) => o.kind === verdict).optionId } };
     })
+    .onRequest("fs/read_text_file", () => ({ content: "Not saved yet." }))
     .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
-  await connection.request("initialize", { protocolVersion: 1, clientCapabilities: {} });
+  const clientCapabilities = { fs: { readTextFile: true }, auth: { terminal: true } };
+  seen.login = (await connection.request("initialize", { protocolVersion: 1, clientCapabilities })).authMethods[0].args;
   const hangUp = async () => (child.stdin.end(), (await once(child, "exit"))[0]);
   return { connection, hangUp };
 }
@@ -36,16 +38,21 @@ const textOf = (kind) => ofKind(kind).map((u) => u.content.text).join("");
 
 let { connection, hangUp } = await connect();
 const offered = new Promise((resolve) => (onUpdate = (u) => u.availableCommands && resolve(u.availableCommands)));
-const { sessionId, modes } = await connection.request("session/new", place);
+const { sessionId, modes, configOptions } = await connection.request("session/new", place);
 seen.mode = modes.currentModeId;
-seen.commands = (await offered).map((command) => command.name);
+seen.commands = (await offered).map((command) => command.name).filter((name) => ["run", "undo", "redo", "compact"].includes(name));
+seen.options = configOptions.map((option) => option.category);
+await connection.request("session/set_config_option", { sessionId, configId: "model", value: "sonnet" });
+const chosen = await connection.request("session/set_config_option", { sessionId, configId: "effort", value: "low" });
+seen.chosen = chosen.configOptions.map((option) => option.currentValue);
 
-async function say(text) {
+async function say(text, ...more) {
   updates = [];
-  return (await connection.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).stopReason;
+  return (await connection.request("session/prompt", { sessionId, prompt: [{ type: "text", text }, ...more] })).stopReason;
 }
 
-await say("MOCK:run touch allowed.txt");
+await say("MOCK:run touch allowed.txt\n", { type: "resource_link", name: "draft.md", uri: `file://${process.cwd()}/draft.md` });
+seen.usage = ofKind("usage_update").at(-1);
 seen.allowed = ofKind("tool_call_update").at(-1).status;
 verdict = "reject_once";
 await say("MOCK:run touch denied.txt");
@@ -59,9 +66,10 @@ seen.exit = await hangUp();
 ({ connection, hangUp } = await connect());
 updates = [];
 await connection.request("session/load", { ...place, sessionId });
-seen.replayed = textOf("user_message_chunk");
+seen.replayed = textOf("user_message_chunk").replace(/\n+.*draft\.md/, "");
 await say("MOCK:recall");
 seen.recalled = textOf("agent_message_chunk");
+seen.costAfterLoad = ofKind("usage_update").at(-1).cost.amount;
 
 await connection.request("session/set_mode", { sessionId, modeId: "accept_edits" });
 verdict = "allow_once";

@@ -110,6 +110,9 @@ func (r *Run) admit(ctx context.Context) error {
 	if err := r.checkAgents(ctx, b.Settings); err != nil {
 		return err
 	}
+	if err := r.checkModels(ctx, b.Settings); err != nil {
+		return err
+	}
 	if err := records.Refuse(records.ReasonGit, r.checkRepo(b.Settings)); err != nil {
 		return err
 	}
@@ -228,6 +231,29 @@ func (r *Run) checkAgents(ctx context.Context, settings *config.Config) error {
 		}
 	}
 	return err
+}
+
+// checkModels refuses a run whose every attempt would fail for a wrong model. With fallback agents, the first turn hands over to them.
+func (r *Run) checkModels(ctx context.Context, settings *config.Config) error {
+	params := r.record.Params
+	check := func(name, model string) error {
+		if agent, err := r.host.Agent(name); err == nil && !r.IsStep() {
+			return r.host.Unusable(ctx, agent, model)
+		}
+		return nil
+	}
+	for _, gate := range []config.Opinion{settings.Gates.Judge, settings.Gates.Review.Opinion} {
+		if !gate.Enabled {
+			continue
+		}
+		if err := check(cmp.Or(gate.Agent, params.Agent), gate.Model); err != nil {
+			return records.Refuse(records.ReasonBadConfig, errors.New("a judge or review gate in ralph.toml: "+err.Error()))
+		}
+	}
+	if len(params.Race) > 0 || len(settings.Loop.FallbackAgents) > 0 {
+		return nil
+	}
+	return check(params.Agent, params.Model)
 }
 
 func (r *Run) checkRepo(settings *config.Config) error {

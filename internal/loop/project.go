@@ -7,6 +7,7 @@ package loop
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,6 +37,8 @@ type Host struct {
 	Session *sessions.Session
 	// Agent finds an agent by name. The empty name asks for the default.
 	Agent func(name string) (agents.Agent, error)
+	// Unusable returns why a model is sure not to work with an agent, or nil. It may take seconds.
+	Unusable func(ctx context.Context, agent agents.Agent, model string) error
 	// Priced reports whether the price of a model is known.
 	Priced func(model string) bool
 	// Quotas returns what the agents last said of their usage limits.

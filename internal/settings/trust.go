@@ -34,12 +34,6 @@ func Trusted(at scope.Scope) bool {
 	return err == nil && (list.covers(at.Dir) || list.covers(MainCheckout(at.Dir)))
 }
 
-// TrustsAny reports whether there is any folder whose settings count in full.
-func TrustsAny(home string) bool {
-	list, err := readTrust(home)
-	return err == nil && len(list.Folders) > 0
-}
-
 func (l trustList) covers(project string) bool {
 	folder, err := filepath.EvalSymlinks(project)
 	return err == nil && fspath.Within(folder, l.Folders...)

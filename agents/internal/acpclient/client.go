@@ -7,12 +7,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/calls"
 	"github.com/harnessd/harness/agents/internal/cli"
+	"github.com/harnessd/harness/agents/internal/elicit"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
@@ -27,9 +30,14 @@ type Quirks struct {
 	ModeIsSet      bool // by the command line, so that no mode of the session need be chosen
 	ModelIsSet     bool // likewise
 	ServersAreSet  bool // likewise, the MCP servers
+	DirsAreSet     bool // likewise, the added folders
 	TitleIsCommand bool // a command is given only as its call's title
 	FolderIsApart  bool // a command's folder is not in the request for it, but in an update that may come later
 
+	// Widening are the commands by which the agent would get more rights than the session shows. They are neither offered nor sent.
+	Widening []string
+	// Compacted is set if the agent takes the prompt /compact. It is called when that has succeeded, of which the agent gives no sign.
+	Compacted func(t *report.Turn)
 	// ToolName returns the name of a call's tool, from the call's id or its first title, or "".
 	ToolName func(id, firstTitle string) string
 	// Text sees each piece of the agent's text first, and reports whether it has dealt with it.
@@ -69,10 +77,15 @@ type Client struct {
 	totals   *Totals
 	tools    map[string]*tool
 	folders  map[string]*folder
+
+	mode      protocol.PermissionMode   // by which its requests are answered
+	onHistory func(update gjson.Result) // may be nil
 }
 
 // New returns a client for the conversation's next process.
-func New(c *cli.Conversation, quirks Quirks) *Client { return &Client{c: c, quirks: quirks} }
+func New(c *cli.Conversation, quirks Quirks) *Client {
+	return &Client{c: c, quirks: quirks, mode: c.Config.PermissionMode}
+}
 
 // Send implements [cli.Talker].
 func (k *Client) Send(t *report.Turn, stdin io.Writer, prompt agents.Prompt) {
@@ -90,9 +103,13 @@ func (k *Client) Send(t *report.Turn, stdin io.Writer, prompt agents.Prompt) {
 
 func (k *Client) greet(stdin io.Writer, next func(*report.Turn)) {
 	k.peer = calls.NewPeer(stdin)
+	able := cli.Object{"session": cli.Object{"notices": cli.Object{}, "compaction": cli.Object{}}}
+	if k.c.Config.Lasting {
+		able["elicitation"] = cli.Object{"form": cli.Object{}, "url": cli.Object{}}
+	}
 	k.call("initialize", cli.Object{
 		"protocolVersion": version, "clientInfo": cli.Object{"name": "harness", "version": "1"},
-		"clientCapabilities": cli.Object{"session": cli.Object{"notices": cli.Object{}, "compaction": cli.Object{}}},
+		"clientCapabilities": able,
 	}, func(t *report.Turn, result gjson.Result) {
 		if spoken := result.Get("protocolVersion"); spoken.Int() != version {
 			t.GiveUp(protocol.NewFailure(protocol.CodeUnsupportedCapability, fmt.Sprintf("%s speaks version %s of ACP, and not %d.", k.c.Name(), spoken.Raw, version)))
@@ -121,6 +138,12 @@ func (k *Client) openSession(t *report.Turn, next func(*report.Turn, gjson.Resul
 		return
 	}
 	method, params := k.openingMethod(t), cli.Object{"cwd": k.c.Config.Dir, "mcpServers": servers}
+	if dirs := k.c.Config.AddDirs; len(dirs) > 0 && !k.quirks.DirsAreSet {
+		if params["additionalDirectories"] = dirs; !k.offers.Get("sessionCapabilities.additionalDirectories").IsObject() {
+			t.GiveUp(protocol.NewFailure(protocol.CodeUnsupportedCapability, "addDirs: "+k.c.Name()+" can't be given more folders."))
+			return
+		}
+	}
 	if k.fresh = method == "session/new"; k.fresh {
 		k.totals = &Totals{}
 	} else {
@@ -200,6 +223,10 @@ func (k *Client) prompt(t *report.Turn, prompt agents.Prompt) {
 		t.End(protocol.NewFailure(protocol.CodeUnsupportedCapability, "attachments: "+k.c.Name()+" takes no images."))
 		return
 	}
+	if name, _ := cli.CommandIn(strings.TrimSpace(prompt.Text)); slices.Contains(k.quirks.Widening, name) {
+		t.End(protocol.NewFailure(protocol.CodeInvalidRequest, "/"+name+" would let "+k.c.Name()+" do more than the session shows. Change the session's mode or folders instead."))
+		return
+	}
 	blocks := []cli.Object{{"type": "text", "text": prompt.Text}}
 	for _, image := range prompt.Images {
 		blocks = append(blocks, cli.Object{"type": "image", "mimeType": image.MIMEType, "data": image.Data})
@@ -252,6 +279,12 @@ func (k *Client) Line(t *report.Turn, line gjson.Result) {
 	switch method := line.Get("method").Str; {
 	case method == "session/request_permission":
 		k.requestPermission(t, id, params)
+	case method == "elicitation/create":
+		peer := k.peer
+		form := elicit.Request{Server: k.c.Name(), Message: params.Get("message").Str, Schema: cli.Raw(params.Get("requestedSchema")), URL: params.Get("url").Str}
+		t.Go(func(ctx context.Context, host agents.Host) { peer.Reply(id, elicit.Ask(ctx, host, form).Object()) })
+	case method == "fs/write_text_file": // OpenCode offers each edit to an editor, whether or not there is one
+		k.peer.Refuse(id)
 	case id.Exists():
 		t.Unknown(method)
 		k.peer.Refuse(id)
@@ -264,19 +297,44 @@ func (k *Client) Line(t *report.Turn, line gjson.Result) {
 func (k *Client) sessionUpdate(t *report.Turn, update gjson.Result) {
 	if commands := update.Get("availableCommands"); commands.Exists() {
 		k.commands = report.Strings(commands.Get("#.name"))
+		k.offerCommands(commands)
 	}
 	k.keepMode(t, update)
 	if k.prompted {
 		k.update(t, update)
-	} else {
-		k.replayed = true
+		return
+	}
+	if k.replayed = true; k.onHistory != nil {
+		k.onHistory(update)
 	}
 }
 
-// Needed reports whether a turn needs what only ACP gives: somebody to ask, MCP servers or images.
+func (k *Client) offerCommands(available gjson.Result) {
+	if !k.c.Config.Lasting {
+		return
+	}
+	commands := []protocol.Command{}
+	for _, command := range available.Array() {
+		if name := command.Get("name").Str; !slices.Contains(k.quirks.Widening, name) {
+			commands = append(commands, protocol.Command{Name: name, Description: command.Get("description").Str, Hint: command.Get("input.hint").Str})
+		}
+	}
+	k.c.Host.Emit(protocol.CommandsUpdated{Commands: commands})
+}
+
+// SwitchMode implements [cli.Switcher]. A process that began in accept_edits may not ask about edits, and so can't be made stricter.
+func (k *Client) SwitchMode(mode protocol.PermissionMode, done func(bool)) {
+	if k.c.Config.PermissionMode == protocol.ModeAsk {
+		k.mode = mode
+	}
+	done(k.mode == mode)
+}
+
+// Needed reports whether a turn needs what only ACP gives: somebody to ask, MCP servers, images or /compact.
 // Otherwise an agent's one-shot lines are the better, as they give exact usage and errors.
 func Needed(config agents.Config, prompt agents.Prompt) bool {
 	mode := config.PermissionMode
 	unasked := mode == protocol.ModePlan || mode == protocol.ModeBypass || mode == protocol.ModeUnattended
-	return !unasked || len(config.MCPServers) > 0 || len(prompt.Images) > 0
+	name, _ := cli.CommandIn(prompt.Text)
+	return name == "compact" || !unasked || len(config.MCPServers) > 0 || len(prompt.Images) > 0
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
 	"github.com/harnessd/harness/protocol"
 )
@@ -32,6 +33,10 @@ func (k *Client) finish(t *report.Turn, prompt agents.Prompt, result, problem gj
 	}
 	if failure == nil {
 		k.c.SaveID(k.session)
+	}
+	if name, _ := cli.CommandIn(prompt.Text); name == "compact" && failure == nil && k.quirks.Compacted != nil {
+		t.Emit(protocol.Compacted{})
+		k.quirks.Compacted(t)
 	}
 	knewBefore := k.totals != nil
 	k.meter(t, func(t *report.Turn) {

@@ -3,6 +3,7 @@ package acpclient
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -10,6 +11,7 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -27,6 +29,9 @@ func (k *Client) update(t *report.Turn, update gjson.Result) {
 	case "plan":
 		t.Plan(update.Get("entries"))
 	case "usage_update":
+		if used := update.Get("used"); used.Exists() {
+			t.Emit(protocol.ContextUpdated{UsedTokens: used.Int(), WindowTokens: protocol.NonZero(update.Get("size").Int())})
+		}
 		if cost := update.Get("cost"); k.quirks.Totals == nil && cost.Get("currency").Str == "USD" {
 			k.account(t, Totals{CostUSD: report.Number[float64](cost.Get("amount"))})
 		}
@@ -49,8 +54,21 @@ func (k *Client) update(t *report.Turn, update gjson.Result) {
 // A tool is the fields of a call so far. Each update replaces those that it has.
 type tool map[string]gjson.Result
 
-// firstTitle is a field of our own, which no update replaces.
-const firstTitle = "_firstTitle"
+// These fields are our own, and no update replaces them.
+const (
+	firstTitle = "_firstTitle"
+	printed    = "_printed"
+)
+
+// growth returns what an update adds to a command's output, all of which it repeats. One that has only its end adds nothing.
+func (fields tool) growth(update gjson.Result) string {
+	news, grown := strings.CutPrefix(report.Join(update.Get("content.#.content")), fields[printed].Str)
+	if !grown {
+		return ""
+	}
+	fields[printed] = gjson.Result{Type: gjson.String, Str: fields[printed].Str + news}
+	return news
+}
 
 func (k *Client) patch(update gjson.Result) tool {
 	id := update.Get("toolCallId").Str
@@ -80,6 +98,9 @@ func (k *Client) toolUpdate(t *report.Turn, update gjson.Result) {
 		return
 	}
 	t.ToolStarted(call)
+	if call.Kind == protocol.ToolExecute && update.Get("sessionUpdate").Str == "tool_call_update" && status != "completed" && status != "failed" {
+		t.ToolOutput(call.ToolID, fields.growth(update))
+	}
 	if status == "completed" || status == "failed" {
 		raw := fields["rawOutput"]
 		t.ToolFinished(protocol.ToolFinished{
@@ -136,7 +157,10 @@ func (k *Client) requestPermission(t *report.Turn, id, params gjson.Result) {
 	t.ToolStarted(call) // the request may be the first word of it
 	request := agents.Approval{Call: call, Dir: k.folderOf(fields)}
 	late := k.lateFolder(call)
-	decision, peer := decide(k.c.Config.PermissionMode, call.Kind), k.peer
+	decision, peer := decide(k.mode, call.Kind), k.peer
+	if k.mode != k.c.Config.PermissionMode && !k.staysInFolders(call) {
+		decision = ""
+	}
 	t.Go(func(ctx context.Context, host agents.Host) {
 		if decision == "" {
 			decision = protocol.Deny
@@ -155,6 +179,15 @@ func (k *Client) requestPermission(t *report.Turn, id, params gjson.Result) {
 			k.c.Locked(func() { t.ToolFinished(protocol.ToolFinished{ToolID: call.ToolID, Output: "Permission was denied."}) })
 		}
 		peer.Reply(id, cli.Object{"outcome": outcome})
+	})
+}
+
+// staysInFolders reports whether an edit is known to change only files of the session's folders.
+func (k *Client) staysInFolders(call protocol.ToolStarted) bool {
+	config := k.c.Config
+	return len(call.Changes) > 0 && !slices.ContainsFunc(call.Changes, func(change protocol.Change) bool {
+		path := fspath.Real(fspath.Resolve(config.Dir, change.Path))
+		return !slices.ContainsFunc(append([]string{config.Dir}, config.AddDirs...), func(dir string) bool { return fspath.Within(path, fspath.Real(dir)) })
 	})
 }
 

@@ -37,6 +37,13 @@ type Spec struct {
 	Open     func(c *Conversation) (agents.Conversation, error)
 	Terminal func(c *Conversation) (agents.Conversation, error) // Open, for a PTY
 	Read     func(c *Conversation) Grammar                      // of its one-shot lines
+
+	// These run nothing of the project in dir, which may not be trusted.
+	Commands      func(ctx context.Context, program Program, dir string) ([]protocol.Command, error)
+	CheckModel    func(ctx context.Context, program Program, model string) protocol.Compatibility
+	Conversations func(ctx context.Context, program Program, dir string) ([]protocol.AgentConversation, error)
+
+	Messages func(ctx context.Context, program Program, dir, id string) ([]agents.Message, error)
 }
 
 // An Agent is a [Spec], started in its usual way or in a runner's.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/protocol"
 )
 
 // A Grammar reads the lines of one process. Calls of its methods, and of those
@@ -32,6 +33,12 @@ type Talker interface {
 type Steerer interface {
 	// Steer sends prompt, and calls done once, with an error if the agent did not take it.
 	Steer(t *report.Turn, prompt agents.Prompt, done func(error))
+}
+
+// A Switcher is a [Talker] that can go from the mode ask to accept_edits during a turn, or back.
+type Switcher interface {
+	// SwitchMode calls done once, with whether the mode now holds.
+	SwitchMode(mode protocol.PermissionMode, done func(bool))
 }
 
 // A SelfStarter is a [Talker] whose process may begin a turn by itself.

@@ -99,6 +99,14 @@ func Option(flag, value string) []string {
 	return []string{flag, value}
 }
 
+// Options returns a flag with each of the values in turn.
+func Options(flag string, values []string) (args []string) {
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}
+
 // ModeArgs returns the runner's own flags for permissions if it has any, or else those given.
 func (c *Conversation) ModeArgs(own ...string) []string {
 	if len(c.RunnerMode) > 0 {

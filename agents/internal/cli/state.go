@@ -16,6 +16,8 @@ type State struct {
 	Version int             `json:"version"`
 	ID      string          `json:"id"`
 	Usage   *protocol.Usage `json:"usage,omitempty"` // of an agent that gives only running totals
+
+	Planning bool `json:"planning,omitempty"` // the agent is in a plan mode of its own, which it has to be told to leave
 }
 
 // ParseState reads what [State.String] wrote.
@@ -41,6 +43,14 @@ func (c *Conversation) State() State { return c.state }
 
 // Forking reports whether the next start is to branch off from [Conversation.State].
 func (c *Conversation) Forking() bool { return c.Config.Fork && c.state.ID != "" }
+
+// Mark returns the last turn that the next start is to keep, or "" for all.
+func (c *Conversation) Mark() string {
+	if !c.Forking() {
+		return ""
+	}
+	return c.Config.Mark
+}
 
 // HasStarted reports whether the agent has taken the conversation up since it was opened.
 func (c *Conversation) HasStarted() bool { return c.started }

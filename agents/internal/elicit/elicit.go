@@ -28,8 +28,16 @@ type Request struct {
 
 // A Reply is what the server is sent.
 type Reply struct {
-	Action  string         `json:"action"` // accept or decline
-	Content map[string]any `json:"content,omitzero"`
+	Action  string // accept or decline
+	Content map[string]any
+}
+
+// Object returns the reply for an agent that passes it on as it is.
+func (r Reply) Object() map[string]any {
+	if r.Content == nil {
+		return map[string]any{"action": r.Action}
+	}
+	return map[string]any{"action": r.Action, "content": r.Content}
 }
 
 // Ask waits for the user. Answers that don't fit the form are asked for again, with the reason.

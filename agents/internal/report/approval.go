@@ -2,6 +2,9 @@ package report
 
 import (
 	"context"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/protocol"
@@ -17,6 +20,31 @@ func Approve(ctx context.Context, host agents.Host, request agents.Approval) (al
 		decision, message = host.AskPermission(ctx, request.Call)
 	}
 	return decision == protocol.Allow || decision == protocol.AllowAlways, message
+}
+
+// ApproveInput is [Approve] for an agent that can run a call as the user has edited it. The input is the one to run it with.
+func ApproveInput(ctx context.Context, host agents.Host, request agents.Approval) (allowed bool, message string, input json.RawMessage) {
+	approver, ok := host.(agents.InputApprover)
+	if !ok {
+		allowed, message = Approve(ctx, host, request)
+		return allowed, message, request.Call.Input
+	}
+	verdict := approver.ApproveInput(ctx, request)
+	if verdict.Input == nil {
+		verdict.Input = request.Call.Input
+	}
+	return verdict.Decision == protocol.Allow, verdict.Message, verdict.Input
+}
+
+// Question reads a question in the form that several agents share.
+func Question(asked gjson.Result) protocol.Question {
+	question := protocol.Question{
+		Text: asked.Get("question").Str, Header: asked.Get("header").Str, Options: Strings(asked.Get("options.#.label")), Multiple: asked.Get("multiSelect").Bool(),
+	}
+	for _, option := range asked.Get("options").Array() {
+		question.Descriptions = append(question.Descriptions, option.Get("description").Str)
+	}
+	return question
 }
 
 // Denied reports that the agent refused one of its own calls, and how the user can allow it.

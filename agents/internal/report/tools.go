@@ -29,6 +29,16 @@ func (t *Turn) ToolFinished(result protocol.ToolFinished) {
 	}
 }
 
+// ToolIsOpen reports whether a call has started and not finished.
+func (t *Turn) ToolIsOpen(toolID string) bool { return t.tools[toolID] }
+
+// ToolOutput reports a piece of what a call has printed, if it is open.
+func (t *Turn) ToolOutput(toolID, piece string) {
+	if t.tools[toolID] && piece != "" {
+		t.Emit(protocol.ToolOutput{ToolID: toolID, Text: piece})
+	}
+}
+
 // OpenTools counts the calls that have not finished.
 func (t *Turn) OpenTools() (count int) {
 	for _, open := range t.tools {

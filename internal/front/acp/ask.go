@@ -56,6 +56,9 @@ func (s *session) askQuestions(ctx context.Context, request protocol.QuestionReq
 	for i, question := range request.Questions {
 		var options []acp.PermissionOption
 		for n, option := range question.Options {
+			if n < len(question.Descriptions) && question.Descriptions[n] != "" {
+				option += ": " + question.Descriptions[n]
+			}
 			options = append(options, acp.PermissionOption{OptionId: acp.PermissionOptionId(strconv.Itoa(n)), Name: option, Kind: acp.PermissionOptionKindAllowOnce})
 		}
 		options = append(options, acp.PermissionOption{OptionId: "skip", Name: "Skip", Kind: acp.PermissionOptionKindRejectOnce})

@@ -12,18 +12,30 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-func (s *session) offerCommands(ctx context.Context) {
-	s.send(ctx, acp.SessionUpdate{AvailableCommandsUpdate: &acp.SessionAvailableCommandsUpdate{
-		SessionUpdate: "available_commands_update",
-		AvailableCommands: []acp.AvailableCommand{
-			{
-				Name: "run", Description: "Work through the task list; a task is done only when the project's checks pass",
-				Input: &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: "most iterations (optional)"}},
-			},
-			{Name: "undo", Description: "Take back the changes of the last turn"},
-			{Name: "redo", Description: "Put back what was undone"},
-		},
-	}})
+// askForCommands offers ours alone if the agent can't name its own yet.
+func (s *session) askForCommands(ctx context.Context) {
+	listed, _ := s.service.Commands(ctx, s.params())
+	s.offerCommands(ctx, listed.Commands)
+}
+
+func (s *session) offerCommands(ctx context.Context, agents []protocol.Command) {
+	ours := []protocol.Command{
+		{Name: "run", Description: "Work through the task list; a task is done only when the project's checks pass", Hint: "most iterations (optional)"},
+		{Name: "undo", Description: "Take back the changes of the last turn"},
+		{Name: "redo", Description: "Put back what was undone"},
+	}
+	var available []acp.AvailableCommand
+	for i, command := range append(ours, agents...) {
+		if i >= len(ours) && s.command("/"+command.Name) != nil {
+			continue
+		}
+		offered := acp.AvailableCommand{Name: command.Name, Description: command.Description}
+		if command.Hint != "" {
+			offered.Input = &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: command.Hint}}
+		}
+		available = append(available, offered)
+	}
+	s.send(ctx, acp.SessionUpdate{AvailableCommandsUpdate: &acp.SessionAvailableCommandsUpdate{SessionUpdate: "available_commands_update", AvailableCommands: available}})
 }
 
 // command returns the command that a prompt asks for, or nil if it is meant for the agent.

@@ -2,6 +2,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,11 +15,14 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/host/service"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/version"
 	"github.com/harnessd/harness/protocol"
 )
+
+const loginMethod = "login"
 
 // Options say which agent new sessions get.
 type Options struct {
@@ -35,6 +39,7 @@ type server struct {
 	ready   chan struct{} // closed once conn is set
 
 	mu       sync.Mutex
+	files    acp.FileSystemCapabilities // what the client lets us do with its buffers
 	sessions map[acp.SessionId]*session // nil after the end
 }
 
@@ -62,11 +67,14 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	return errors.Join(errs...)
 }
 
-func (s *server) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {
+func (s *server) Initialize(_ context.Context, request acp.InitializeRequest) (acp.InitializeResponse, error) {
+	s.mu.Lock()
+	s.files = request.ClientCapabilities.Fs
+	s.mu.Unlock()
 	return acp.InitializeResponse{
 		ProtocolVersion: acp.ProtocolVersionNumber,
 		AgentInfo:       &acp.Implementation{Name: "harnessd", Version: version.Number},
-		AuthMethods:     []acp.AuthMethod{},
+		AuthMethods:     s.authMethods(request.ClientCapabilities),
 		AgentCapabilities: acp.AgentCapabilities{
 			LoadSession:        true,
 			McpCapabilities:    acp.McpCapabilities{Http: true},
@@ -74,44 +82,58 @@ func (s *server) Initialize(context.Context, acp.InitializeRequest) (acp.Initial
 			SessionCapabilities: acp.SessionCapabilities{
 				Resume: &acp.SessionResumeCapabilities{}, List: &acp.SessionListCapabilities{},
 				Close: &acp.SessionCloseCapabilities{}, Delete: &acp.SessionDeleteCapabilities{},
+				AdditionalDirectories: &acp.SessionAdditionalDirectoriesCapabilities{},
 			},
 		},
 	}, nil
 }
 
+// authMethods offers the agent's own login to a client that can run our command in a terminal. Credentials never pass through us.
+func (s *server) authMethods(client acp.ClientCapabilities) []acp.AuthMethod {
+	if !client.Auth.Terminal || s.withService(func(stored *service.Service) error {
+		_, err := stored.LoginCommand(protocol.AgentParams{Agent: s.options.Agent})
+		return err
+	}) != nil {
+		return []acp.AuthMethod{}
+	}
+	return []acp.AuthMethod{{Terminal: &acp.AuthMethodTerminalInline{
+		Type: "terminal", Id: loginMethod, Name: "Log in to " + cmp.Or(s.options.Agent, "the agent"), Args: []string{"--login"},
+	}}}
+}
+
 func (s *server) NewSession(ctx context.Context, request acp.NewSessionRequest) (acp.NewSessionResponse, error) {
-	opened, err := s.open(ctx, protocol.OpenParams{Agent: s.options.Agent, Model: s.options.Model, Cwd: request.Cwd}, request.McpServers)
+	opened, err := s.open(ctx, protocol.OpenParams{Agent: s.options.Agent, Model: s.options.Model, Cwd: request.Cwd, AddDirs: request.AdditionalDirectories}, request.McpServers)
 	if err != nil {
 		return acp.NewSessionResponse{}, translate(err)
 	}
 	// A client drops an update for a session that it has not heard of yet.
-	s.out.after(string(opened.id), func() { opened.offerCommands(context.Background()) })
-	return acp.NewSessionResponse{SessionId: opened.id, Modes: opened.modes}, nil
+	s.out.after(string(opened.id), func() { opened.askForCommands(context.Background()) })
+	return acp.NewSessionResponse{SessionId: opened.id, Modes: opened.modes, ConfigOptions: opened.options(ctx)}, nil
 }
 
 func (s *server) ResumeSession(ctx context.Context, request acp.ResumeSessionRequest) (acp.ResumeSessionResponse, error) {
-	opened, err := s.reopen(ctx, request.SessionId, request.Cwd, request.McpServers)
+	opened, err := s.reopen(ctx, request.SessionId, request.Cwd, request.AdditionalDirectories, request.McpServers)
 	if err != nil {
 		return acp.ResumeSessionResponse{}, translate(err)
 	}
-	return acp.ResumeSessionResponse{Modes: opened.modes}, nil
+	return acp.ResumeSessionResponse{Modes: opened.modes, ConfigOptions: opened.options(ctx)}, nil
 }
 
 func (s *server) LoadSession(ctx context.Context, request acp.LoadSessionRequest) (acp.LoadSessionResponse, error) {
-	opened, err := s.reopen(ctx, request.SessionId, request.Cwd, request.McpServers)
+	opened, err := s.reopen(ctx, request.SessionId, request.Cwd, request.AdditionalDirectories, request.McpServers)
 	if err != nil {
 		return acp.LoadSessionResponse{}, translate(err)
 	}
-	return acp.LoadSessionResponse{Modes: opened.modes}, translate(opened.replay(ctx))
+	return acp.LoadSessionResponse{Modes: opened.modes, ConfigOptions: opened.options(ctx)}, translate(opened.replay(ctx))
 }
 
-func (s *server) reopen(ctx context.Context, id acp.SessionId, cwd string, servers []acp.McpServer) (*session, error) {
+func (s *server) reopen(ctx context.Context, id acp.SessionId, cwd string, dirs []string, servers []acp.McpServer) (*session, error) {
 	if err := s.forget(id); err != nil {
 		return nil, err
 	}
-	opened, err := s.open(ctx, protocol.OpenParams{Resume: string(id), Cwd: cwd}, servers)
+	opened, err := s.open(ctx, protocol.OpenParams{Resume: string(id), Cwd: cwd, AddDirs: append([]string{}, dirs...)}, servers)
 	if err == nil {
-		opened.offerCommands(ctx)
+		opened.askForCommands(ctx)
 	}
 	return opened, err
 }
@@ -121,11 +143,11 @@ func (s *server) Prompt(ctx context.Context, request acp.PromptRequest) (acp.Pro
 	if err != nil {
 		return acp.PromptResponse{}, err
 	}
-	reason, err := session.prompt(ctx, request.Prompt)
+	response, err := session.prompt(ctx, request.Prompt)
 	if ctx.Err() != nil {
-		return acp.PromptResponse{StopReason: acp.StopReasonCancelled}, nil
+		response.StopReason, err = acp.StopReasonCancelled, nil
 	}
-	return acp.PromptResponse{StopReason: reason}, translate(err)
+	return response, translate(err)
 }
 
 // Cancel stops a turn that the agent began by itself. For a prompt's, the library cancels the prompt's context.
@@ -181,16 +203,26 @@ func (s *server) DeleteSession(ctx context.Context, request acp.DeleteSessionReq
 	})
 }
 
-func (s *server) Authenticate(context.Context, acp.AuthenticateRequest) (acp.AuthenticateResponse, error) {
+func (s *server) Authenticate(_ context.Context, request acp.AuthenticateRequest) (acp.AuthenticateResponse, error) {
+	if request.MethodId == loginMethod { // it has happened in the terminal, and the next turn finds out how it went
+		return acp.AuthenticateResponse{}, nil
+	}
 	return acp.AuthenticateResponse{}, acp.NewRequestError(int(protocol.ErrInvalidParams), "each agent has its own login: run harness login AGENT", nil)
+}
+
+// Login runs the login of the agent that options name, in this process's terminal.
+func Login(ctx context.Context, options Options) error {
+	service := local.Start(options.Scope, options.Agents...)
+	defer service.Close()
+	argv, err := service.LoginCommand(protocol.AgentParams{Agent: options.Agent})
+	if err != nil {
+		return err
+	}
+	return service.RunLogin(ctx, argv)
 }
 
 func (s *server) Logout(context.Context, acp.LogoutRequest) (acp.LogoutResponse, error) {
 	return acp.LogoutResponse{}, acp.NewMethodNotFound(acp.AgentMethodLogout)
-}
-
-func (s *server) SetSessionConfigOption(context.Context, acp.SetSessionConfigOptionRequest) (acp.SetSessionConfigOptionResponse, error) {
-	return acp.SetSessionConfigOptionResponse{}, acp.NewMethodNotFound(acp.AgentMethodSessionSetConfigOption)
 }
 
 func (s *server) find(id acp.SessionId) (*session, error) {

@@ -99,6 +99,26 @@ func (p *peer) call(method string, params map[string]any) gjson.Result {
 	}
 }
 
+func TestAProposedPlanIsCarriedOutInTheModeThatTheUserPicks(t *testing.T) {
+	puppet := &contract.Puppet{Play: func(_ context.Context, host agents.Host, prompt string) agents.Outcome {
+		if prompt == "plan" {
+			host.Emit(protocol.PlanProposed{Text: "1. Build."})
+		} else {
+			host.Emit(protocol.ToolStarted{ToolID: "t"})
+			host.Emit(protocol.ToolOutput{ToolID: "t", Text: "building"})
+		}
+		return agents.Outcome{Usage: protocol.Usage{InputTokens: new(int64(5))}.Totalled()}
+	}}
+	p := connect(t, puppet)
+	id := p.call("session/new", map[string]any{"cwd": t.TempDir(), "mcpServers": []any{}}).Get("result.sessionId").Str
+	p.call("session/set_config_option", map[string]any{"sessionId": id, "configId": "mode", "value": "plan"})
+	reply := p.call("session/prompt", map[string]any{"sessionId": id, "prompt": []any{map[string]any{"type": "text", "text": "plan"}}})
+	require.EqualValues(t, 10, reply.Get("result.usage.totalTokens").Int())
+	require.Equal(t, protocol.ModeAcceptEdits, puppet.Config().PermissionMode)
+	require.Equal(t, "1. Build.", p.first("agent_message_chunk").Get("content.text").Str)
+	require.Regexp(t, `"currentModeId":"accept_edits".*"text":"building"`, fmt.Sprint(p.updates))
+}
+
 func (p *peer) first(kind string) gjson.Result {
 	for _, update := range p.updates {
 		if update.Get("sessionUpdate").Str == kind {

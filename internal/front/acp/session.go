@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/harnessd/harness/internal/front/local"
+	"github.com/harnessd/harness/internal/host/service"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -19,14 +21,20 @@ type session struct {
 	conn    *acp.AgentSideConnection
 	service *local.Service
 	modes   *acp.SessionModeState
+	can     protocol.Capabilities
+	models  []protocol.Model
+	buffers buffers
 
 	prompting     sync.Mutex                       // guards the rest
 	seq           int64                            // of the last event that was passed on, or that is history
 	diffs         map[string][]acp.ToolCallContent // of the open tool calls, by id
 	gates         map[string]string                // the tool call that stands for each worker's gate
-	stopListening func()                           // ends what passes events on between prompts; nil before the first
-	running       bool                             // a run's tasks are the plan
-	warning       string                           // for the first prompt
+	printed       map[string]string                // the end of each open command's output, by id
+	tally         tally
+	plan          *protocol.PlanProposed // of the turn under way
+	stopListening func()                 // ends what passes events on between prompts; nil before the first
+	running       bool                   // a run's tasks are the plan
+	warning       string                 // for the first prompt
 }
 
 func (s *server) open(ctx context.Context, params protocol.OpenParams, servers []acp.McpServer) (*session, error) {
@@ -36,9 +44,12 @@ func (s *server) open(ctx context.Context, params protocol.OpenParams, servers [
 	<-s.ready
 	opened := &session{
 		dir: params.Cwd, conn: s.conn,
-		diffs: map[string][]acp.ToolCallContent{}, gates: map[string]string{},
+		diffs: map[string][]acp.ToolCallContent{}, gates: map[string]string{}, printed: map[string]string{},
 	}
-	opened.service = local.Start(s.options.Scope.In(params.Cwd), s.options.Agents...)
+	s.mu.Lock()
+	opened.buffers = buffers{opened, s.files}
+	s.mu.Unlock()
+	opened.service = local.StartWith(service.Options{Scope: s.options.Scope.In(params.Cwd), Agents: s.options.Agents, Buffers: opened.buffers})
 	if err := opened.start(ctx, params, servers); err != nil {
 		return nil, errors.Join(err, opened.service.Close())
 	}
@@ -58,55 +69,74 @@ func (s *session) start(ctx context.Context, params protocol.OpenParams, servers
 	}
 	params.Events = []protocol.Tier{protocol.TierNeutral}
 	info, err := s.service.Open(ctx, params)
+	if err != nil && strings.HasPrefix(err.Error(), "addDirs:") {
+		params.AddDirs, s.warning = []string{}, "The editor's other folders are left out. "+err.Error()+"\n"
+		info, err = s.service.Open(ctx, params)
+	}
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Code == protocol.ErrInvalidParams && len(servers) > 0 {
 		// An editor sends its servers to every agent, so refusing would lock out those that take none.
-		params.MCPServers, s.warning = nil, "The editor's MCP servers are not connected. "+refusal.Message
+		params.MCPServers, s.warning = nil, s.warning+"The editor's MCP servers are not connected. "+refusal.Message
 		info, err = s.service.Open(ctx, params)
 	}
 	if err != nil {
 		return err
 	}
-	can, err := s.service.Capabilities(info.Agent)
-	s.id, s.seq, s.modes = acp.SessionId(info.SessionID), info.LastSeq, modes(info.PermissionMode, can.PermissionModes)
-	return err
+	s.can, err = s.service.Capabilities(info.Agent)
+	s.id, s.seq, s.modes = acp.SessionId(info.SessionID), info.LastSeq, modes(info.PermissionMode, s.can.PermissionModes)
+	s.learnModels(ctx, info.Agent)
+	return errors.Join(err, s.countEarlierTurns(ctx))
 }
 
 func (s *session) params() protocol.SessionParams {
 	return protocol.SessionParams{SessionID: string(s.id)}
 }
 
-func (s *session) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.StopReason, error) {
+func (s *session) prompt(ctx context.Context, blocks []acp.ContentBlock) (acp.PromptResponse, error) {
 	s.prompting.Lock()
 	defer s.prompting.Unlock()
 	defer s.pauseListening()()
 	text, attachments, err := promptOf(blocks)
 	if err != nil {
-		return "", err
+		return acp.PromptResponse{}, err
 	}
 	if s.warning != "" {
 		s.remark(ctx, s.warning)
 		s.warning = ""
 	}
 	if run := s.command(text); run != nil {
-		return acp.StopReasonEndTurn, run(ctx)
+		return acp.PromptResponse{StopReason: acp.StopReasonEndTurn}, run(ctx)
 	}
 
-	take, err := s.service.Step(ctx, protocol.StepParams{
-		WorkParams: protocol.WorkParams{SessionParams: s.params()}, Prompt: &text, Attachments: attachments,
-	})
-	if err != nil {
-		return "", err
+	s.plan = nil
+	result, err := s.turnTaker(ctx)(s.service.Step(ctx, protocol.StepParams{
+		WorkParams: protocol.WorkParams{SessionParams: s.params()}, Prompt: &text, Attachments: append(attachments, s.buffers.unsaved(ctx, blocks)...),
+	}))
+	usage := result.Usage
+	if s.plan != nil && result.Status == protocol.StatusSucceeded {
+		if mode := s.offerPlan(ctx, *s.plan); mode != "" {
+			result, err = s.turnTaker(ctx)(s.service.ApprovePlan(ctx, protocol.ApprovePlanParams{SessionParams: s.params(), PermissionMode: mode}))
+			usage = usage.Plus(result.Usage)
+		}
 	}
-	defer s.service.StopWhenDone(ctx, s.params())()
-	var result protocol.StepResult
-	s.service.During(func() { result, err = take() }, func(envelope protocol.Envelope) { s.pass(ctx, envelope) })
+	response := acp.PromptResponse{StopReason: acp.StopReasonEndTurn, Usage: usageOf(usage)}
 	if result.Status == protocol.StatusCancelled { // as by a stricter mode, which is no fault
-		return acp.StopReasonCancelled, err
-	}
-	if err == nil && result.Error != nil {
+		response.StopReason = acp.StopReasonCancelled
+	} else if err == nil && result.Error != nil {
 		err = result.Error
 	}
-	return acp.StopReasonEndTurn, err
+	return response, err
+}
+
+// turnTaker returns the function that takes a turn, unless it was refused, and passes its events on.
+func (s *session) turnTaker(ctx context.Context) func(service.Pending[protocol.StepResult], error) (protocol.StepResult, error) {
+	return func(take service.Pending[protocol.StepResult], refusal error) (result protocol.StepResult, err error) {
+		if refusal != nil {
+			return result, refusal
+		}
+		defer s.service.StopWhenDone(ctx, s.params())()
+		s.service.During(func() { result, err = take() }, func(envelope protocol.Envelope) { s.pass(ctx, envelope) })
+		return result, err
+	}
 }
 
 // pauseListening takes the events over from what passes them on between prompts, when the
@@ -145,8 +175,18 @@ func (s *session) pass(ctx context.Context, envelope protocol.Envelope) bool {
 		s.askPermission(ctx, e)
 	case protocol.QuestionRequested:
 		s.askQuestions(ctx, e)
+	case protocol.PlanProposed:
+		s.plan = &e
+	case protocol.CommandsUpdated:
+		s.offerCommands(ctx, e.Commands)
+	case protocol.SessionConfigured:
+		s.send(ctx,
+			acp.SessionUpdate{CurrentModeUpdate: &acp.SessionCurrentModeUpdate{SessionUpdate: "current_mode_update", CurrentModeId: acp.SessionModeId(e.PermissionMode)}},
+			acp.SessionUpdate{ConfigOptionUpdate: &acp.SessionConfigOptionUpdate{SessionUpdate: "config_option_update", ConfigOptions: s.options(ctx)}})
+	case protocol.ToolOutput:
+		s.send(ctx, s.printing(e))
 	default:
-		s.send(context.WithoutCancel(ctx), s.updatesFor(envelope)...)
+		s.send(context.WithoutCancel(ctx), append(s.updatesFor(envelope), s.tally.count(envelope)...)...)
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package acp
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -28,6 +29,10 @@ func (s *session) updatesFor(envelope protocol.Envelope) []acp.SessionUpdate {
 		return one(aside(e.Message))
 	case protocol.MessageReturned:
 		return one(aside("This never reached the model: " + e.Text))
+	case protocol.SessionRewound:
+		return one(aside(fmt.Sprintf("The conversation was taken back to before turn %d.", e.Iteration)))
+	case protocol.Compacted:
+		return one(aside("The context was compacted."))
 	case protocol.ErrorReported:
 		return one(aside(e.Message))
 	case protocol.FallbackSelected:
@@ -38,6 +43,7 @@ func (s *session) updatesFor(envelope protocol.Envelope) []acp.SessionUpdate {
 		// An update's content replaces the call's, so the diffs go again.
 		content := s.diffs[e.ToolID]
 		delete(s.diffs, e.ToolID)
+		delete(s.printed, e.ToolID)
 		return one(finished(e.ToolID, e.OK, e.Output, content))
 	case protocol.GateStarted:
 		s.gates[envelope.Worker] = fmt.Sprint("gate-", envelope.Seq)
@@ -55,6 +61,14 @@ func (s *session) updatesFor(envelope protocol.Envelope) []acp.SessionUpdate {
 		}
 	}
 	return nil
+}
+
+// printing shows the end of a running command's output. An update's content replaces the call's, so it is kept short.
+func (s *session) printing(piece protocol.ToolOutput) acp.SessionUpdate {
+	const shown = 4 << 10
+	end := s.printed[piece.ToolID] + piece.Text
+	s.printed[piece.ToolID] = strings.ToValidUTF8(end[max(len(end)-shown, 0):], "")
+	return acp.UpdateToolCall(acp.ToolCallId(piece.ToolID), acp.WithUpdateContent([]acp.ToolCallContent{acp.ToolContent(acp.TextBlock(s.printed[piece.ToolID]))}))
 }
 
 // aside shows something that is not the agent's answer. Few clients show ACP's own notices, and all show thoughts.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/host/scaffold"
 	"github.com/harnessd/harness/internal/host/service"
@@ -90,6 +91,11 @@ func project(ctx context.Context, svc *service.Service, session protocol.Session
 	if s, err := resolved.User(); err == nil {
 		for _, warning := range s.Warnings {
 			report(Finding{Warning, "settings", warning.Error()})
+		}
+		if s.Agent != "" && s.Agent != builtin.Name { // the built-in agent's is among the faults below
+			if err := svc.Unusable(ctx, resolved, s.Agent, s.Model); err != nil {
+				report(Finding{Problem, "settings", err.Error()})
+			}
 		}
 	}
 	for _, fault := range Faults(ctx, svc, resolved) {

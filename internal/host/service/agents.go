@@ -126,49 +126,6 @@ func (s *Service) Capabilities(name string) (protocol.Capabilities, error) {
 	return agent.Describe().Capabilities, nil
 }
 
-// Models lists an agent's models. The list is empty if the agent can't name them.
-func (s *Service) Models(ctx context.Context, params protocol.AgentParams) (protocol.ModelsResult, error) {
-	result := protocol.ModelsResult{Models: []protocol.Model{}}
-	resolved := s.resolve(s.scope.Dir, proc.MergeEnv(s.scope.Env, params.Env))
-	agent, err := s.agent(params.Agent, resolved, consentToNamed)
-	lister, ok := agent.(agents.ModelLister)
-	if err != nil || !ok {
-		return result, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	models, err := lister.Models(ctx, resolved.Env)
-	result.Models = append(result.Models, models...)
-	return result, s.Masked(err, params.Env)
-}
-
-// Compatibility says whether a model works with an agent as it is installed and logged in.
-func (s *Service) Compatibility(ctx context.Context, params protocol.CompatibilityParams) (protocol.Compatibility, error) {
-	if params.Model == "" {
-		return protocol.Compatibility{}, protocol.Errorf(protocol.ErrInvalidParams, "model: name the one to check; agents/models lists some")
-	}
-	resolved := s.resolve(s.scope.Dir, proc.MergeEnv(s.scope.Env, params.Env))
-	agent, err := s.agent(params.Agent, resolved, consentToNamed)
-	if err != nil {
-		return protocol.Compatibility{}, err
-	}
-	return checkModel(ctx, agent, resolved.Env, params.Model), nil
-}
-
-func checkModel(ctx context.Context, agent agents.Agent, env []string, model string) protocol.Compatibility {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	about := agent.Describe()
-	found := protocol.Compatibility{Status: protocol.SupportUnknown, Reason: about.Name + " does not say which models it can use."}
-	if checker, checks := agent.(agents.ModelChecker); !about.Capabilities.Model {
-		found = protocol.Compatibility{Status: protocol.Unsupported, Reason: about.Name + " has no choice of model: leave it out."}
-	} else if checks {
-		found = checker.CheckModel(ctx, env, model)
-	}
-	found.AuthModes = append([]string{}, found.AuthModes...)
-	return found
-}
-
 // Conversations lists those that an agent keeps in its own store for a folder.
 func (s *Service) Conversations(ctx context.Context, params protocol.ConversationsParams) (protocol.ConversationsResult, error) {
 	result := protocol.ConversationsResult{Conversations: []protocol.AgentConversation{}}

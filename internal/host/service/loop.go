@@ -80,6 +80,12 @@ func (s *Service) loopHost(session *sessions.Session, resolved *settings.Resolve
 				_ = s.sessions.Settle(id) // one that is open has been settled, and one that is deleted has no bill left
 			}
 		},
+		Unusable: func(ctx context.Context, agent agents.Agent, model string) error {
+			if opened := session.OpenedWith(); len(opened.Args) > 0 || opened.Resume != "" { // its arguments may name another provider
+				return nil
+			}
+			return unusable(ctx, agent, resolved.Scope, model)
+		},
 		Priced: func(model string) bool {
 			return pricesOf(resolved)("", model, protocol.Usage{InputTokens: new(int64(1))}.Totalled()) != nil
 		},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/textfile"
 	"github.com/harnessd/harness/protocol"
@@ -68,7 +69,7 @@ func (f *files) prepareRead(in readInput) (*tool.Call, error) {
 			return tool.Failf("%v", err)
 		}
 		data, _ = f.unsaved(path, data)
-		f.seen.Store(tool.Real(path), sha256.Sum256(data))
+		f.seen.Store(fspath.Real(path), sha256.Sum256(data))
 		return render(data, max(in.Offset, 1), cmp.Or(max(in.Limit, 0), defaultLines))
 	}}, nil
 }

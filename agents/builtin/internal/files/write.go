@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/internal/text/textfile"
 	"github.com/harnessd/harness/protocol"
@@ -42,7 +43,7 @@ type version struct {
 
 func (f *files) current(name string) (*version, error) {
 	v := &version{path: f.place.Abs(name)}
-	v.real = tool.Real(v.path)
+	v.real = fspath.Real(v.path)
 	data, err := load(v.real)
 	if errors.Is(err, fs.ErrNotExist) {
 		return v, nil
@@ -196,7 +197,7 @@ func (v *version) replaceWith(data []byte) error {
 	writing.Lock()
 	defer writing.Unlock()
 	now, err := load(v.real)
-	if tool.Real(v.path) != v.real || v.exists != (err == nil) || !bytes.Equal(now, v.data) {
+	if fspath.Real(v.path) != v.real || v.exists != (err == nil) || !bytes.Equal(now, v.data) {
 		return fmt.Errorf("%s has just been changed by someone else: read it again first", v.path)
 	}
 	if !v.exists {

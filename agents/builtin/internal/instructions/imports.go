@@ -7,6 +7,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/pattern"
 )
 
@@ -29,7 +30,7 @@ func (f *Finder) imports(text, path string) (paths []string) {
 		bare, _, _ := strings.Cut(name, "#")
 		bare, _, _ = strings.Cut(bare, "](")
 		var candidates []string
-		for _, dir := range []string{filepath.Dir(path), filepath.Dir(tool.Real(path))} {
+		for _, dir := range []string{filepath.Dir(path), filepath.Dir(fspath.Real(path))} {
 			from := tool.Place{Dir: dir, UserHome: proc.UserHome(f.Scope.Env)}
 			candidates = append(candidates, from.Abs(name), from.Abs(strings.TrimRight(bare, `.,;:!?)]*_'"`)))
 		}

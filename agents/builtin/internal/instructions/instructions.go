@@ -14,10 +14,10 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/skills"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 )
 
@@ -78,7 +78,7 @@ func (f *Finder) Opening() (files []File, problems []string) {
 // For returns the further instructions that hold for a file: those of the folders on the way to it, and the rules that name it.
 func (f *Finder) For(path string) (files []File, problems []string) {
 	r := &reading{Finder: f, seen: maps.Clone(f.opening), waiting: slices.Clone(f.rules)}
-	path, dir := tool.Real(path), tool.Real(f.Scope.Dir) // a way through links could pass folders outside the project
+	path, dir := fspath.Real(path), fspath.Real(f.Scope.Dir) // a way through links could pass folders outside the project
 	if inside, err := filepath.Rel(dir, filepath.Dir(path)); err == nil && filepath.IsLocal(inside) && inside != "." {
 		for name := range strings.SplitSeq(inside, string(filepath.Separator)) {
 			if slices.Contains([]string{"node_modules", "vendor", "site-packages", ".git"}, name) { // what is there is not the user's word
@@ -121,7 +121,7 @@ func (r *reading) readRules(folder skills.Folder, base string) {
 		d, _ := skills.ParseDocument(text) // with front matter that is broken, it holds for every path
 		if paths := d.Fields["paths"]; paths != "" {
 			glob := "{" + strings.NewReplacer(", ", ",", "./", "").Replace(paths) + "}"
-			r.waiting = append(r.waiting, rule{path, folder, tool.Real(base), glob})
+			r.waiting = append(r.waiting, rule{path, folder, fspath.Real(base), glob})
 		} else {
 			r.read(folder, path, 0)
 		}

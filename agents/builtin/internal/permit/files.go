@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // These bound the work of finding a line's files. Past one, nothing is known for sure.
@@ -105,7 +106,7 @@ func changesArgument(words []string, i int) bool {
 
 func (f *finder) mayEnter(folders ...string) {
 	for _, folder := range folders {
-		for _, name := range []string{folder, tool.Real(folder)} {
+		for _, name := range []string{folder, fspath.Real(folder)} {
 			if len(f.folders) == mostFolders {
 				f.unsure = true
 			} else if !slices.Contains(f.folders, name) {

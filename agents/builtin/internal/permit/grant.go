@@ -17,7 +17,7 @@ func (p *Policy) Grant(name string, call *tool.Call) string {
 	case tool.Executes:
 		return ""
 	case tool.Writes:
-		file := tool.Real(call.Subject)
+		file := fspath.Real(call.Subject)
 		extra := slices.IndexFunc(p.Extra, func(folder string) bool { return fspath.Within(file, folder) })
 		switch {
 		case p.protected(file) || p.Restricted(family(name), call.Effect, call.Subject):
@@ -28,7 +28,7 @@ func (p *Policy) Grant(name string, call *tool.Call) string {
 		}
 		return "any change to " + file
 	case tool.Reads:
-		return "any call of " + name + " on " + tool.Real(call.Subject)
+		return "any call of " + name + " on " + fspath.Real(call.Subject)
 	}
 	if call.Subject == "" {
 		return "any call of " + name
@@ -45,7 +45,7 @@ func (p *Policy) MayLast(name string, call *tool.Call) bool {
 	if call.Effect == tool.Delegates {
 		return len(p.deny)+len(p.ask) == 0
 	}
-	return call.Effect != tool.Writes || fspath.Within(tool.Real(call.Subject), p.workFolders()...) && !p.protected(tool.Real(call.Subject))
+	return call.Effect != tool.Writes || fspath.Within(fspath.Real(call.Subject), p.workFolders()...) && !p.protected(fspath.Real(call.Subject))
 }
 
 // protected takes a file in one of the session's folders.

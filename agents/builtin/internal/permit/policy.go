@@ -37,7 +37,7 @@ type Policy struct {
 
 // New reads the rules. An error names the one that can't be read.
 func New(rules settings.Permissions, place tool.Place) (*Policy, error) {
-	p := &Policy{place: place, project: tool.Real(place.Dir)}
+	p := &Policy{place: place, project: fspath.Real(place.Dir)}
 	for _, text := range rules.Allow {
 		r, err := parseRule(text, place)
 		if err != nil {
@@ -119,12 +119,12 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 	case tool.Harmless:
 		return Allow, ""
 	case tool.Reads:
-		if unattended || p.mayRead(tool.Real(r.Subject)) {
+		if unattended || p.mayRead(fspath.Real(r.Subject)) {
 			return Allow, ""
 		}
 		return Ask, "it is outside the project"
 	case tool.Writes:
-		file := tool.Real(r.Subject)
+		file := fspath.Real(r.Subject)
 		switch inside := fspath.Within(file, p.workFolders()...); {
 		case fspath.Within(file, p.Memory):
 			return Allow, ""
@@ -221,7 +221,7 @@ func (p *Policy) allows(r request) bool {
 		case rule.all:
 			return true
 		case rule.globs != nil: // a link in the project must not lead the rule out of it
-			file := tool.Real(r.Subject)
+			file := fspath.Real(r.Subject)
 			strays := fspath.Within(r.Subject, p.place.Dir) && !fspath.Within(file, p.project)
 			return !strays && matchesPath(rule.globs[1], file)
 		default:

@@ -143,7 +143,7 @@ func (p *Policy) readablePath(folder, name string) (string, bool) {
 	if inside, err := filepath.Rel(p.place.Dir, at); err == nil && filepath.IsLocal(inside) { // the project may itself be behind a link
 		at = filepath.Join(p.project, inside)
 	}
-	return at, p.mayRead(at) && tool.Real(at) == at
+	return at, p.mayRead(at) && fspath.Real(at) == at
 }
 
 // HidesFiles reports whether the user's rules keep anything from a search.
@@ -170,7 +170,7 @@ func (l *look) isInstalled(program string) bool {
 	found, err := proc.LookPath(program, l.env)
 	hasOwnOptions := program == "rg" && proc.Getenv(l.env, "RIPGREP_CONFIG_PATH") != "" || program == "grep" && proc.Getenv(l.env, "GREP_OPTIONS") != ""
 	return err == nil && !hasOwnOptions && all(filepath.SplitList(proc.Getenv(l.env, "PATH")), filepath.IsAbs) &&
-		!fspath.Within(tool.Real(filepath.Dir(found)), l.workFolders()...) && !fspath.Within(tool.Real(found), l.workFolders()...)
+		!fspath.Within(fspath.Real(filepath.Dir(found)), l.workFolders()...) && !fspath.Within(fspath.Real(found), l.workFolders()...)
 }
 
 func (l *look) isInertRepository(folder string, showsFiles bool) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/agents/builtin/internal/tooltest"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -27,7 +28,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	root := tool.Real(tooltest.Folder(t, map[string]string{
+	root := fspath.Real(tooltest.Folder(t, map[string]string{
 		"p/a.go": "one\ntwo\n", "p/src/b.go": "three\n", "p/odd/--output=made": "", "out/key": "PRIVATE\n", "home/key": "PRIVATE\n",
 	}))
 	s := &site{T: t, root: root, dir: filepath.Join(root, "p"), env: []string{

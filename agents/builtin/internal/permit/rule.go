@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // A rule is a tool's name, and maybe which of its calls are meant.
@@ -89,7 +90,7 @@ func (r *rule) parsePath(detail string, place tool.Place) error {
 	}
 	base, pattern := doublestar.SplitPattern(strings.TrimSuffix(detail, "/**") + "/**")
 	folder := place.Abs(filepath.FromSlash(base))
-	for _, folder := range []string{folder, tool.Real(folder)} {
+	for _, folder := range []string{folder, fspath.Real(folder)} {
 		escaped := strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(filepath.ToSlash(folder))
 		r.globs = append(r.globs, path.Join(escaped, pattern))
 	}
@@ -111,7 +112,7 @@ func matchesPath(glob, file string) bool {
 
 // touchesPath is for rules that restrict: the path counts by either of its names.
 func (r rule) touchesPath(file string) bool {
-	target := tool.Real(file)
+	target := fspath.Real(file)
 	return r.all || slices.ContainsFunc(r.globs, func(glob string) bool { return matchesPath(glob, file) || matchesPath(glob, target) })
 }
 

@@ -19,7 +19,7 @@ func (s *Shell) withStage(env []string) (_, writable []string) {
 		return env, nil
 	}
 	repo := git.Find(s.Dir)
-	isWritable := func(folder string) bool { return fspath.Within(tool.Real(repo.CommonDir), tool.Real(folder)) }
+	isWritable := func(folder string) bool { return fspath.Within(fspath.Real(repo.CommonDir), fspath.Real(folder)) }
 	if repo == nil || slices.ContainsFunc(s.Writable, isWritable) {
 		return env, s.Writable
 	}

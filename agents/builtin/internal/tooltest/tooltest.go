@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // Args are a call's arguments.
@@ -37,7 +38,7 @@ func Run(t testing.TB, tools []tool.Tool, name string, args Args) tool.Result {
 // Folder returns the real path of a new folder that holds files.
 func Folder(t testing.TB, files map[string]string) string {
 	t.Helper()
-	dir := tool.Real(t.TempDir())
+	dir := fspath.Real(t.TempDir())
 	for name, text := range files {
 		path := filepath.Join(dir, name)
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
