@@ -81,12 +81,12 @@ func TestSandboxRulesForFiles(t *testing.T) {
 			}
 
 			allowed := []string{"touch made", "mktemp", "touch /tmp/" + abstract + " && rm /tmp/" + abstract, "touch ~/extra/made", "touch ~/.npm/made ~/go/pkg/made",
-				"grep private ~/notes", "git log", python("import socket; s = socket.socket(socket.AF_UNIX); s.bind('own'); s.listen(); socket.socket(socket.AF_UNIX).connect('own')")}
+				"grep private ~/notes", "git log", python("import socket; s = socket.socket(socket.AF_UNIX); s.bind('own'); s.listen(); socket.socket(socket.AF_UNIX).connect('own')") + " && rm own"}
 			refused := []string{
 				"touch ~/made", "touch home/by-link", "touch " + elsewhere + "/made", "echo >> ~/.gitconfig", "ln ~/notes hard && echo >> hard",
 				"touch .git/hooks/post-merge", "git config a.b c", "echo . > .git/commondir && rm .git/commondir", "touch .git/harness/made", "mkdir -p .ralph/receipts/made",
 				"mv .git aside && mv aside .git", "mv .ralph aside && mv aside .ralph", "mv tools aside && mv aside tools", "touch tools/hooks/post-merge",
-				"touch ralph.toml", "touch .harness/config.toml", "mkdir -p .claude && echo {} > .claude/settings.json", "touch opencode.json", "touch shared/tasks.json",
+				"touch .ralph/state.json && { test -s .ralph/state.json || rm .ralph/state.json; }", "touch ralph.toml", "touch .harness/config.toml", "mkdir -p .claude && echo {} > .claude/settings.json", "touch opencode.json", "touch shared/tasks.json",
 				"grep private ~/.ssh/key", "grep private keys/key", "grep private /proc/self/root$HOME/.ssh/key", "grep private ~/.aws/credentials", "grep private ~/.npmrc",
 				"grep private ~/.config/gh/hosts.yml", "grep private ~/.codex/auth.json", "grep private ~/.claude/.credentials.json", "grep private ~/diary/today", "grep private .env",
 				"ls ~/.harness/sessions", "env | grep OTHER_TOKEN=", "env | grep ANTHROPIC_API_KEY=", "env | grep DATABASE_URL=",
@@ -137,8 +137,9 @@ func TestSandboxTakesBackWhatWouldActOutside(t *testing.T) {
 		}
 		assert.FileExists(t, u.home("outside/hooks/own"), "no link is followed in taking things back")
 		if on {
-			assert.Equal(t, "{}\n", u.read(".mcp.json.refused"))
-			assert.Contains(t, b.events().Notices(), "It is now .mcp.json.refused")
+			assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
+			assert.NotContains(t, u.sh("git log --all --name-only --format=; git status -s"), "refused")
+			assert.Contains(t, b.events().Notices(), "It is now .mcp.json.refused/kept")
 		}
 	})
 }

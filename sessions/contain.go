@@ -63,7 +63,7 @@ func (l *link) ask(ctx context.Context, input userInput) (agents.Outcome, error)
 	if err := l.enterCell(); err != nil {
 		return agents.Outcome{}, err
 	}
-	defer l.syncStage()
+	defer l.leaveCell()
 	answered := make(chan answer, 1)
 	go func() {
 		var a answer

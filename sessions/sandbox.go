@@ -23,6 +23,7 @@ type SandboxRules struct {
 	AllowHosts                 []string // nil for an open network
 	AgentEnv                   []string // the secret variables that every agent gets
 	Keys                       []string // variables that are secret whatever their names
+	Unread                     []string // what is wrong with each line of the sandbox's settings that was passed over
 }
 
 // Sandbox returns the rules for what works for the session. They are on if the settings or the session ask for that.
@@ -46,6 +47,9 @@ type cell struct {
 func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, from origin) (*cell, error) {
 	rules, err := s.Sandbox()
 	if err != nil || !rules.On && !sandbox.Asked(config.Env) || s.store.login {
+		for _, fault := range rules.Unread {
+			s.warnOnce(from, "The sandbox is off, and "+fault+".")
+		}
 		return nil, err
 	}
 	tenant, ok := agent.(sandbox.Tenant)
@@ -89,15 +93,17 @@ func (s *Session) policyFor(tenant sandbox.Tenant, config agents.Config, job Job
 	}
 	refused := job.OnRefusedHost
 	if refused == nil {
-		refused = func(host string) {
-			if _, told := s.refusedHosts.LoadOrStore(host, true); !told {
-				warn(sandbox.RefusalOf(host))
-			}
-		}
+		refused = func(host string) { s.warnOnce(from, sandbox.RefusalOf(host)) }
 	}
 	return sandbox.Policy{
 		Home: s.manager.options.Home, Dir: filepath.Clean(config.Dir), Projects: s.store.get().AddDirs, Env: s.Env(),
 		Agent: tenant.SandboxName(), Notify: warn, Refused: refused,
+	}
+}
+
+func (s *Session) warnOnce(from origin, message string) {
+	if _, told := s.warned.LoadOrStore(message, true); !told {
+		s.stream.emit(from, protocol.Notice{Level: protocol.LevelWarning, Message: message})
 	}
 }
 
@@ -124,6 +130,14 @@ func (l *link) enterCell() error {
 		err = errors.Join(err, sandbox.NoteEntry(s.manager.options.Home, folder))
 	}
 	return err
+}
+
+// leaveCell is called after a turn, since a warm agent's process may last for hours more.
+func (l *link) leaveCell() {
+	if l.cell != nil {
+		l.cell.box.Sweep()
+	}
+	l.syncStage()
 }
 
 // syncStage carries over what the agent has staged with git, and gives it what others have.

@@ -36,7 +36,7 @@ type Session struct {
 	tools     []clientTool
 	toolToken string
 
-	refusedHosts sync.Map // that the user has been told of
+	warned sync.Map // the warnings about the sandbox that the user has had
 
 	news string // what the agent should know before the next prompt; it belongs to the activity
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc/sandbox"
+	"github.com/harnessd/harness/internal/settings/skills"
 	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
@@ -41,7 +42,14 @@ func (c *conversation) reachable(servers []protocol.MCPServer) (kept []protocol.
 	return kept
 }
 
-// keepsFromModel reports whether a file that a project's instructions or skills lead to must be left out of the prompt.
-func (c *conversation) keepsFromModel(file string) bool {
-	return c.policy.NamesFile(file) || c.checkFile(tool.Reads, file) != nil
+// guarded returns a folder of instructions, skills or sub-agents that leads to no file which is kept from the model.
+// The rules under [permissions] bind only a project's. The sandbox binds the user's too, which may link to a file that the agent can replace.
+func (c *conversation) guarded(folder skills.Folder) skills.Folder {
+	switch {
+	case folder.Project:
+		folder.Hidden = func(file string) bool { return c.policy.NamesFile(file) || c.checkFile(tool.Reads, file) != nil }
+	case c.box != nil:
+		folder.Hidden = c.box.HidesUsersText
+	}
+	return folder
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *conversation) loadInstructions() {
-	c.finder = &instructions.Finder{Scope: c.scope(), Hidden: c.keepsFromModel}
+	c.finder = &instructions.Finder{Scope: c.scope(), Guard: c.guarded}
 	var problems []string
 	c.instructions, problems = c.finder.Opening()
 	c.warnings = append(c.warnings, problems...)

@@ -14,7 +14,7 @@ import (
 func (c *conversation) loadSkills() {
 	folders := skills.SkillFolders(c.scope(), c.settings.Project)
 	for i := range folders {
-		folders[i].Hidden = c.keepsFromModel
+		folders[i] = c.guarded(folders[i])
 	}
 	for _, dir := range c.options.SkillDirs {
 		folders = append(folders, skills.Folder{Path: c.place.Abs(dir)})

@@ -35,7 +35,7 @@ func (c *conversation) loadSubAgents() error {
 		c.subAgents = append(slices.DeleteFunc(c.subAgents, func(old subAgent) bool { return strings.EqualFold(old.Name, sub.Name) }), sub)
 	}
 	for _, folder := range skills.AgentFolders(c.scope(), c.settings.Project) {
-		folder.Hidden = c.keepsFromModel
+		folder = c.guarded(folder)
 		for _, path := range folder.Markdown() {
 			if sub, err := c.readSubAgent(folder, path); err != nil {
 				c.warn("The sub-agent %s is left out: %v", path, err)

@@ -76,6 +76,9 @@ func (s *Stage) objects() string { return filepath.Join(s.repo.CommonDir, "objec
 
 // Sync gives the repository what commands have staged, and them what others have. If both have, the repository's index wins.
 func (s *Stage) Sync() error {
+	if base, _ := s.read("base"); base != nil { // the script may have caught up since
+		s.base = base
+	}
 	var err error
 	if staged, _ := s.read("index"); staged != nil && !bytes.Equal(staged, s.base) {
 		err = s.publish(staged)
@@ -106,13 +109,19 @@ func (s *Stage) refresh() error {
 		return err
 	}
 	if staged, _ := s.read("index"); bytes.Equal(staged, index) {
-		s.base = index
+		s.noteBase(index)
 		return nil
 	}
 	// Git tells by the index's own time which of its entries are too fresh to trust.
 	err = errors.Join(s.dir.RemoveAll("index"), s.dir.WriteFile("index", index, 0o600), s.dir.Chtimes("index", info.ModTime(), info.ModTime()))
-	s.base = index
+	s.noteBase(index)
 	return err
+}
+
+// noteBase gives the copy of the index a second name. Git replaces the first when it writes, which is how the script can tell.
+func (s *Stage) noteBase(index []byte) {
+	s.base = index
+	_, _ = s.dir.RemoveAll("base"), s.dir.Link("index", "base") // without it, the copy catches up only at the next Sync
 }
 
 // publish replaces the repository's index under git's own lock.

@@ -21,7 +21,14 @@ is_ours() (
 	[ "$("$git" rev-parse --absolute-git-dir)" -ef "$repository" ]
 )
 
+# While nothing is staged here, the copy follows the user's own index, or git restore would undo what they have committed.
+catch_up() {
+	[ "$stage/index" -ef "$stage/base" ] && [ "$repository/index" -nt "$stage/base" ] &&
+		cp -p "$repository/index" "$stage/next.$$" && ln -f "$stage/next.$$" "$stage/index" && mv -f "$stage/next.$$" "$stage/base"
+}
+
 if is_ours "$@" >/dev/null 2>&1; then
+	catch_up 2>/dev/null
 	export GIT_INDEX_FILE="$stage/index" GIT_OBJECT_DIRECTORY="$stage/objects" GIT_OPTIONAL_LOCKS=0
 	exec "$git" -c core.splitIndex=false "$@"
 fi

@@ -137,6 +137,9 @@ func (r *Run) settle(b schedule.Board) error {
 	if err := cmp.Or(r.checkStep(b), r.project.HideFrom(r.repo, b.Settings)); err != nil {
 		return err
 	}
+	if err := r.storeState(); err != nil {
+		return err
+	}
 	r.opening, r.branch = b, r.repo.Head().Branch
 	r.setBudget(b.Settings)
 	r.retireInterrupted(b)

@@ -13,6 +13,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/site"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/store/ownerlock"
 	"github.com/harnessd/harness/internal/text/fspath"
@@ -125,6 +126,9 @@ func (r *Run) conclude(ctx context.Context, file string, record records.Iteratio
 	}
 	if record.Sites[0].Worktree != "" && r.repo == nil {
 		return errors.New("its repository is gone")
+	}
+	if record.Sandbox {
+		sandbox.RemovePlaceholders(r.project.Dir)
 	}
 	if record.Sandbox && r.sandbox == nil { // its hooks must not run outside, and the rest of this request is as it was asked for
 		defer func(repo *git.Repo) { r.sandbox, r.repo = nil, repo }(r.repo)

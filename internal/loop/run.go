@@ -178,9 +178,14 @@ func (r *Run) Step(ctx context.Context) protocol.StepResult {
 	defer r.leave(false)
 	defer r.keepAlive()()
 	r.warnOfUnknownPrices(r.opening.Settings)
+	r.warnOfMisplacedSandbox(r.opening.Settings)
 	c := newCoordinator(r)
-	position, _ := r.opening.Pick(r.step.TaskID) // the step was admitted on this board
-	it := c.start(ctx, r.opening, position)
+	b, position, err := c.trySandbox(ctx)
+	if err != nil {
+		r.writeAdded(r.opening.Settings)
+		return r.unmadeStep(err)
+	}
+	it := c.start(ctx, b, position)
 	for len(c.busy()) > 0 {
 		c.wait(ctx, time.Time{})
 	}

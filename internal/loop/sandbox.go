@@ -2,10 +2,13 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/loop/verify"
 	"github.com/harnessd/harness/internal/proc/sandbox"
@@ -60,6 +63,51 @@ func (r *Run) confineJob(job sessions.Job, files ...string) sessions.Job {
 		job.Env, job.Files, job.OnRefusedHost = sandbox.Ask(job.Env), files, r.noteRefusedHost
 	}
 	return job
+}
+
+// warnOfMisplacedSandbox tells of a table that the user may believe to be in force.
+func (r *Run) warnOfMisplacedSandbox(settings *config.Config) {
+	for _, key := range settings.Ignored {
+		if key.Name == "sandbox" {
+			r.Warn("%s:%d: [sandbox] does nothing in this file; move it to .harness/config.toml", key.File, key.Line)
+		}
+	}
+}
+
+// storeState writes a state.json that is missing, since a sandbox can guard only a file that exists.
+func (r *Run) storeState() error {
+	file := r.project.StateFile()
+	if _, err := os.Lstat(file); r.sandbox == nil || err == nil {
+		return nil
+	}
+	return records.Refuse(records.ReasonRecords, r.memory.Save(file))
+}
+
+// trySandbox tries the gates of a lone step that is confined, and returns the board and the task to go on with.
+func (c *coordinator) trySandbox(ctx context.Context) (b schedule.Board, position int, err error) {
+	if b = c.opening; c.sandbox != nil {
+		c.tryGatesIfDue(ctx, b)
+		if c.halt != nil {
+			return b, 0, errors.New(c.halt.Message)
+		}
+		// The user may have edited the list meanwhile. A stop is left for the iteration to report.
+		if b, err = c.board(context.WithoutCancel(ctx)); err != nil {
+			return b, 0, err
+		}
+	}
+	position, err = b.Pick(c.step.TaskID)
+	return b, position, err
+}
+
+// unmadeStep returns the result of a step that ended before its iteration began.
+func (r *Run) unmadeStep(cause error) protocol.StepResult {
+	var verdict records.Result
+	message := r.Secrets.String(cause.Error())
+	verdict.EndTurn(protocol.CodeInvalidConfiguration, message)
+	r.Notify(protocol.LevelError, "%s", message)
+	return protocol.StepResult{
+		Agent: r.record.Params.Agent, ReturnCode: verdict.ReturnCode, Outcome: verdict.Outcome, TaskOutcome: protocol.TaskOutcome{TaskReason: message},
+	}
 }
 
 // runsCommitHook reports whether the run's commits will meet a pre-commit hook.

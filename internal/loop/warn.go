@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/loop/verify/gates"
 	"github.com/harnessd/harness/internal/settings/config"
@@ -12,6 +13,7 @@ import (
 // checkAtStart says now what would otherwise be found out in the morning.
 func (c *coordinator) checkAtStart(ctx context.Context) {
 	b := c.opening
+	c.warnOfMisplacedSandbox(b.Settings)
 	if c.record.Params.Follow {
 		c.warnOfUnknownPrices(b.Settings)
 		return
@@ -30,6 +32,10 @@ func (c *coordinator) checkAtStart(ctx context.Context) {
 	if !gates.Any(b.Settings.Gates) && slices.ContainsFunc(b.List.Tasks, unverified) {
 		c.Warn("there are no gates, so a task is done on the agent's word; set gates.commands in ralph.toml")
 	}
+	c.tryGatesIfDue(ctx, b)
+}
+
+func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 	for _, memory := range b.Memory {
 		if len(memory.Work) > 0 {
 			return // unfinished work is in the tree, and is expected to fail the gates

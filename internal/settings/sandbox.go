@@ -28,6 +28,11 @@ func (s *Settings) SandboxRules() sandbox.Rules {
 			rules.Hidden = append(rules.Hidden, filepath.Join(s.Project, path))
 		}
 	}
+	for _, warning := range s.Warnings {
+		if len(warning.Key) > 0 && warning.Key[0] == "sandbox" {
+			rules.Unread = append(rules.Unread, warning.Error())
+		}
+	}
 	// An empty list allows no host, and so is not the same as none.
 	if slices.ContainsFunc(s.Values, func(v Value) bool { return v.Key == "sandbox.allow_hosts" }) {
 		rules.AllowHosts = append([]string{}, set.AllowHosts...)

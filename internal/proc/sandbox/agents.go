@@ -30,12 +30,14 @@ type needs struct {
 	hosts     []string
 }
 
+func (p *Policy) claudeFolder() string { return p.folder("CLAUDE_CONFIG_DIR", "~/.claude") }
+
 func (p *Policy) agents() []needs {
-	claude, codex, copilot := p.folder("CLAUDE_CONFIG_DIR", "~/.claude"), p.folder("CODEX_HOME", "~/.codex"), p.folder("COPILOT_HOME", "~/.copilot")
+	claude, codex, copilot := p.claudeFolder(), p.folder("CODEX_HOME", "~/.codex"), p.folder("COPILOT_HOME", "~/.copilot")
 	gemini, qwen, cursor, bob := p.folder("GEMINI_CLI_HOME", "~", ".gemini"), p.path("~/.qwen"), p.path("~/.cursor"), p.path("~/.bob")
 	ofGemini := []string{"GEMINI.md", ".env", "trustedFolders.json", "trusted_hooks.json", "extensions/", "commands/", "policies/", "agents/", "skills/", "hooks/"}
 	return []needs{
-		{programs: []string{Builtin}, borrowed: []string{p.Home + "/skills", claude + "/skills"}},
+		{programs: []string{Builtin}, borrowed: append(under(claude, "skills", "commands"), p.Home+"/skills")},
 		p.withCloud(needs{
 			programs: []string{"claude", "claude-agent-acp"}, state: []string{claude}, settings: under(claude, "settings.json"),
 			protected: append(under(claude, "settings.local.json", "CLAUDE.md", "local", "hooks/", "commands/", "agents/", "skills/", "plugins/", "rules/"), "/etc/claude-code"),

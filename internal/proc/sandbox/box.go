@@ -38,6 +38,7 @@ type Box struct {
 	opening *view // of an agent, for its tools that work from outside
 
 	told     sync.Map
+	sweepers sync.Map // a func() for each process that is running
 	refusals atomic.Int32
 
 	mu           sync.Mutex
@@ -71,6 +72,9 @@ func Open(p Policy) (*Box, error) {
 
 // Check returns where bubblewrap is, or the reason why the policy can't be used.
 func (p *Policy) Check() (bwrap string, err error) {
+	if len(p.Unread) > 0 { // it may have been meant to hide or to refuse something
+		return "", fmt.Errorf("%w: %s; mend or remove that line", ErrUnavailable, p.Unread[0])
+	}
 	if bwrap, err = Available(p.Env); err != nil {
 		return "", fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
@@ -156,6 +160,23 @@ func (b *Box) Close() {
 	_ = b.inUse.Close()
 }
 
+// Sweep takes back now what no mount could prevent, as the end of each process does.
+func (b *Box) Sweep() {
+	for _, sweep := range b.sweepers.Range {
+		sweep.(func())() //nolint:forcetypeassert // it holds nothing else
+	}
+}
+
+// RemovePlaceholders removes those in a project's folder that a killed owner has left, and that no box is using.
+func RemovePlaceholders(project string) {
+	for _, path := range settingsIn(project) {
+		if path = filepath.Clean(path); isPlaceholder(path) {
+			placeholder, _ := holdPlaceholder(path) // one that stays is only an empty folder
+			releasePlaceholder(path, placeholder)
+		}
+	}
+}
+
 // hold makes empty folders for mounts to go on, and keeps them until the box is closed.
 func (b *Box) hold(folders []string) error {
 	b.mu.Lock()
@@ -224,6 +245,18 @@ func (b *Box) CheckFile(path string, write bool) error {
 		return fmt.Errorf("%s is read only in the sandbox", path)
 	}
 	return nil
+}
+
+// HidesUsersText is [Box.CheckFile] for the user's own instructions, skills and sub-agents, and for what they link to or import.
+// Their Markdown is the built-in agent's to read, though the folders that hold it are hidden for the logins there.
+func (b *Box) HidesUsersText(path string) bool {
+	real, _ := resolve(path)
+	for _, folder := range []string{b.policy.Home, b.policy.claudeFolder()} {
+		if folder, _ = resolve(folder); folder != "" && fspath.Within(real, folder) && strings.EqualFold(filepath.Ext(real), ".md") {
+			return false
+		}
+	}
+	return b.CheckFile(path, false) != nil
 }
 
 // once reports whether the box has not yet said something.

@@ -115,6 +115,7 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 			v.watch.Absent = append(v.watch.Absent, folder)
 		}
 	}
+	v.watchMounts()
 	own, sockets, err := newLoopback()
 	if err != nil {
 		return nil, nil, err
@@ -124,11 +125,16 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 	if err != nil {
 		return nil, nil, errors.Join(err, own.warden.Close())
 	}
-	closeWayOut := func() {}
+	closeWayOut, output := func() {}, &wardenOutput{file: said, notify: b.policy.notify}
+	b.sweepers.Store(own, func() {
+		own.sweep()
+		_ = output.passOn() // it is returned again at the end
+	})
 	ended := func() error {
+		b.sweepers.Delete(own)
 		_ = own.warden.Close()
 		closeWayOut()
-		return b.conclude(v, files, said)
+		return b.conclude(v, files, output)
 	}
 	if b.policy.AllowHosts == nil {
 		return process, ended, nil
@@ -175,18 +181,37 @@ func memoryFile(data []byte) (*os.File, error) {
 	return file, err
 }
 
-// conclude passes on the warden's notices, and returns what else was printed. It sweeps again, for a warden that was killed.
-func (b *Box) conclude(v *view, files map[string]os.FileInfo, said *os.File) (err error) {
-	defer said.Close()
-	printed, _ := io.ReadAll(io.NewSectionReader(said, 0, 1<<20)) // it is in memory
+// A wardenOutput is what bubblewrap and the warden have printed.
+type wardenOutput struct {
+	file   *os.File
+	notify func(string)
+
+	mu    sync.Mutex
+	read  int64
+	fault error
+}
+
+// passOn gives the user the notices that are new, and returns the first line that was none.
+func (o *wardenOutput) passOn() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	printed, _ := io.ReadAll(io.NewSectionReader(o.file, o.read, 1<<20)) // it is in memory
+	o.read += int64(len(printed))
 	for line := range bytes.Lines(printed) {
 		var notice string
 		if json.Unmarshal(line, &notice) == nil {
-			b.policy.notify(notice)
-		} else if err == nil {
-			err = fmt.Errorf("%w: %s", ErrUnavailable, bytes.TrimSpace(line))
+			o.notify(notice)
+		} else if o.fault == nil {
+			o.fault = fmt.Errorf("%w: %s", ErrUnavailable, bytes.TrimSpace(line))
 		}
 	}
+	return o.fault
+}
+
+// conclude passes on the warden's notices, and returns what else was printed. It sweeps again, for a warden that was killed.
+func (b *Box) conclude(v *view, files map[string]os.FileInfo, output *wardenOutput) error {
+	defer output.file.Close()
+	err := output.passOn()
 	for _, notice := range v.watch.Sweep() {
 		b.policy.notify(notice)
 	}

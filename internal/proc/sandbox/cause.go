@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"net"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,12 @@ func (p *Policy) Cause(text string, refused []string) string {
 		}
 	}
 	if strings.Contains(strings.ToLower(text), "read-only file system") {
-		return "It writes where the sandbox does not let it. If that is outside the project, add the folder to sandbox.writable in " + usersFile + "."
+		for _, entry := range p.Writable {
+			if path := p.path(entry); !exists(path) && !strings.ContainsAny(entry, "*?[") && strings.Contains(text, filepath.Base(path)) {
+				return fmt.Sprintf("%s is in sandbox.writable, but does not exist, and can't be made from inside: make it first.", path)
+			}
+		}
+		return "It writes where the sandbox does not let it. If that is outside the project, make the folder and add it to sandbox.writable in " + usersFile + "."
 	}
 	home := proc.UserHome(p.Env)
 	for _, path := range slices.Concat(p.credentials(), p.paths(p.Hidden)) {

@@ -53,6 +53,11 @@ func (l *loopback) socket(order byte, port int) (*os.File, error) {
 	return nil, fmt.Errorf("port %d of the sandbox's loopback: %w", port, syscall.Errno(errno[0]))
 }
 
+// sweep returns once the warden has swept, or has ended.
+func (l *loopback) sweep() {
+	_, _ = l.socket(warden.Sweep, 0) // the answer has no socket
+}
+
 func (l *loopback) listen(port int) (net.Listener, error) {
 	file, err := l.socket(warden.Listen, port)
 	if err != nil {

@@ -109,7 +109,7 @@ func Caches(env []string, create bool) []string {
 // settingsIn returns what, in a project's folder, tells an agent, an editor or harness itself to run something.
 func settingsIn(folder string) []string {
 	paths := under(folder, ".git", ".harness/", ".mcp.json", "ralph.toml", ".claude/", ".codex/", ".gemini/", ".opencode/", "opencode.json", "opencode.jsonc",
-		".cursor/", ".bob", ".qwen", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".beads/hooks", ".vscode/", ".envrc")
+		".cursor/", ".bob", ".qwen", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".beads/hooks", ".vscode/", ".zed", ".envrc")
 	loop := filepath.Join(folder, ".ralph")
 	if !exists(loop) || isPlaceholder(loop) {
 		return append(paths, loop+"/")

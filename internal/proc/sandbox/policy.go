@@ -34,6 +34,7 @@ type Rules struct {
 	AllowHosts                 []string // nil for an open network
 	AgentEnv                   []string // the secret variables that every agent gets
 	Keys                       []string // variables that are secret whatever their names
+	Unread                     []string // what is wrong with each line of the sandbox's settings that was passed over
 }
 
 // A Policy is all that a sandbox allows.

@@ -158,6 +158,7 @@ func (v *view) grant(access access, changeable, paths []string) {
 	for _, path := range paths {
 		real, links := v.resolve(path)
 		if access == readable && !v.is(real, hidden) && !v.is(real, emptied) {
+			maps.Copy(v.links, links) // the way to it may be hidden
 			continue
 		}
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(links)), func(link string) bool { return fspath.Within(link, folders...) }) {
@@ -266,4 +267,19 @@ func (v *view) watchLinks(paths []string) {
 		}
 	}
 	v.watch.NoteLinks()
+}
+
+// watchMounts lists the read-only folders in writable ones. The placeholders must have been made.
+func (v *view) watchMounts() {
+	v.watch.Mounted = map[string]bool{}
+	for path, r := range v.rules {
+		if r.access != readable || r.from != "" || !v.changesHost(filepath.Dir(path)) {
+			continue
+		}
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			// The loop makes its own folders again, and must not have them taken away.
+			isLoops := filepath.Base(path) == ".ralph" || filepath.Base(filepath.Dir(path)) == ".ralph"
+			v.watch.Mounted[path] = slices.Contains(v.folders, path) && !isLoops
+		}
+	}
 }

@@ -75,7 +75,7 @@ func (f Folder) Read(path string) (string, error) {
 	if f.bound != "" && (inGit || !fspath.Within(target, f.bound)) {
 		return "", fmt.Errorf("%s leads outside the project, which is not trusted: `harness trust` allows that", path)
 	}
-	if f.Project && f.Hidden != nil && f.Hidden(path) {
+	if f.Hidden != nil && f.Hidden(path) {
 		return "", fmt.Errorf("%s is a file that a rule under [permissions], or the sandbox, keeps from the model", path)
 	}
 	return ReadText(target)

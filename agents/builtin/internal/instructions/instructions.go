@@ -35,8 +35,8 @@ func (f File) Heading() string { return "Instructions from " + f.Path + ":\n\n" 
 
 // A Finder reads the instructions for work in one folder. After Opening, it may be used from many goroutines.
 type Finder struct {
-	Scope  scope.Scope
-	Hidden func(path string) bool // by the user's rules
+	Scope scope.Scope
+	Guard func(skills.Folder) skills.Folder // sets what a folder may not lead to
 
 	opening map[[sha256.Size]byte]bool // the texts that the model has from the start
 	rules   []rule
@@ -63,8 +63,9 @@ type reading struct {
 // Opening returns the user's own instructions, and then those of each folder from the repository's root down.
 func (f *Finder) Opening() (files []File, problems []string) {
 	r := &reading{Finder: f, seen: map[[sha256.Size]byte]bool{}}
-	r.readFolder(skills.Folder{Path: f.Scope.Home})
+	r.readFolder(f.Guard(skills.Folder{Path: f.Scope.Home}))
 	if claude, ok := skills.ClaudeFolder(f.Scope.Env); ok && len(r.files) == 0 {
+		claude = f.Guard(claude)
 		r.read(claude, filepath.Join(claude.Path, "CLAUDE.md"), 0)
 		r.readRules(claude.In("rules"), f.Scope.Dir)
 	}
@@ -98,9 +99,7 @@ func (f *Finder) For(path string) (files []File, problems []string) {
 }
 
 func (f *Finder) project(dir string) skills.Folder {
-	folder := skills.ProjectFolder(f.Scope.In(dir))
-	folder.Hidden = f.Hidden
-	return folder
+	return f.Guard(skills.ProjectFolder(f.Scope.In(dir)))
 }
 
 // readFolder lets HARNESS.md stand in for the files that are written for other agents.

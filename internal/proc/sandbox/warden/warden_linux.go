@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -26,10 +27,11 @@ const (
 	NextFD
 )
 
-// The orders for a socket on the sandbox's loopback.
+// The orders: two for a socket on the sandbox's loopback, and one for a sweep while the program goes on.
 const (
 	Listen  = 'l'
 	Connect = 'c'
+	Sweep   = 's'
 )
 
 func init() {
@@ -45,13 +47,40 @@ func init() {
 		fmt.Println(err)
 		syscall.Exit(1)
 	}
-	go serveSockets()
+	go serveOrders(&watch)
 	keeper.Keep()
 	_ = syscall.Kill(-1, syscall.SIGKILL) // as the first process, it reaches the sandbox and nothing else
-	for _, notice := range watch.Sweep() {
+	sweep(&watch)
+	syscall.Exit(0)
+}
+
+var sweeping sync.Mutex
+
+// sweep prints the notices of [Watch.Sweep], and of the folders that have lost their mounts.
+func sweep(watch *Watch) {
+	sweeping.Lock()
+	defer sweeping.Unlock()
+	var notices []string
+	for folder, standsIn := range watch.Mounted {
+		if !isInUse(folder) || isReadOnly(folder) {
+			continue
+		}
+		delete(watch.Mounted, folder)
+		if standsIn {
+			watch.Absent = append(watch.Absent, folder)
+		} else {
+			notices = append(notices, folder+" was removed from outside while a sandboxed program ran, and the sandbox did not guard the new folder from that program: check it.")
+		}
+	}
+	for _, notice := range append(notices, watch.Sweep()...) {
 		_ = json.NewEncoder(os.Stdout).Encode(notice) // there may be nobody left to tell
 	}
-	syscall.Exit(0)
+}
+
+func isReadOnly(folder string) bool {
+	var mount unix.Statfs_t
+	info, err := os.Lstat(folder)
+	return err == nil && info.IsDir() && unix.Statfs(folder, &mount) == nil && mount.Flags&unix.ST_RDONLY != 0
 }
 
 // harden keeps the program from the warden's memory and descriptors, and from abstract sockets that were made outside.
@@ -87,7 +116,7 @@ func ScopesSockets() bool {
 	return errno == 0 && version >= since
 }
 
-func serveSockets() {
+func serveOrders(watch *Watch) {
 	for order := make([]byte, 3); ; {
 		n, err := syscall.Read(SocketsFD, order)
 		if errors.Is(err, syscall.EINTR) {
@@ -95,6 +124,11 @@ func serveSockets() {
 		}
 		if n != len(order) {
 			return
+		}
+		if order[0] == Sweep {
+			sweep(watch)
+			_ = syscall.Sendmsg(SocketsFD, []byte{0}, nil, nil, syscall.MSG_NOSIGNAL) // a dead owner is noticed above
+			continue
 		}
 		socket, err := open(order[0], int(binary.BigEndian.Uint16(order[1:])))
 		errno, _ := errors.AsType[syscall.Errno](err)

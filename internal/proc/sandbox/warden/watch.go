@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // A Watch says how some names in writable folders must be left. A mount can't guard a link, or a name that is not in use.
@@ -21,6 +22,9 @@ type Watch struct {
 	Plain   []string          // files and folders in which no link may appear, but those in Known
 	Known   map[string]string // the links that were in Plain
 	Skipped []string          // folders of Plain that are read only
+	// Mounted are the folders that a read-only mount guards, which goes if the folder is removed from outside.
+	// Those that are true only stand in for a name that must stay out of use.
+	Mounted map[string]bool
 }
 
 // NoteLinks fills in Known.
@@ -42,13 +46,14 @@ func (w *Watch) linksInPlain() map[string]string {
 	return links
 }
 
-// Sweep puts things back as they must be, and says what it did. It deletes nothing: what is in the way gets another name.
+// Sweep puts things back as they must be, and says what it did. It deletes nothing: what is in the way is moved aside.
 func (w *Watch) Sweep() (notices []string) {
 	tell := func(path, why, aside string, err error) {
 		if err != nil {
 			notices = append(notices, fmt.Sprintf("%s %s while a sandboxed program ran, and that could not be undone (%v): check it before you go on.", path, why, err))
 		} else {
-			notices = append(notices, fmt.Sprintf("%s %s while a sandboxed program ran, and would act outside the sandbox. It is now %s: rename it back if it is yours.", path, why, filepath.Base(aside)))
+			notices = append(notices, fmt.Sprintf("%s %s while a sandboxed program ran, and would act outside the sandbox. "+
+				"It is now %s: if it is yours, move it back once the work has ended.", path, why, aside))
 		}
 	}
 	// First, since the rest would follow such a link, and may be done from outside.
@@ -73,7 +78,7 @@ func (w *Watch) Sweep() (notices []string) {
 		}
 	}
 	for path, target := range w.linksInPlain() {
-		if w.Known[path] != target && filepath.Ext(path) != refused {
+		if w.Known[path] != target && filepath.Ext(path) != refused && filepath.Ext(filepath.Dir(path)) != refused {
 			aside, err := moveAside(path)
 			tell(path, "was made a link", aside, err)
 		}
@@ -105,19 +110,29 @@ func isInUse(path string) bool {
 
 const refused = ".refused"
 
+// moveAside moves path into a new folder beside it, and returns its name from there. The folder has git ignore
+// all that is in it, since the file may be the user's own, with secrets that its former name kept out of commits.
 func moveAside(path string) (string, error) {
 	if info, err := os.Stat(filepath.Dir(path)); err == nil && info.Mode().Perm()&0o700 != 0o700 {
-		_ = os.Chmod(filepath.Dir(path), info.Mode()|0o700) // the rename says if this was needed and failed
+		_ = os.Chmod(filepath.Dir(path), info.Mode()|0o700) // what follows says if this was needed and failed
 	}
-	aside := path + refused
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(aside); err != nil {
-			break
-		}
-		aside = fmt.Sprintf("%s.%d%s", path, n, refused)
+	name := filepath.Base(path)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return name, nil
 	}
-	if err := os.Rename(path, aside); !errors.Is(err, fs.ErrNotExist) {
-		return aside, err
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return "", err
 	}
-	return path, nil
+	defer parent.Close()
+	folder := name + refused
+	for n := 2; errors.Is(parent.Mkdir(folder, 0o700), fs.ErrExist); n++ {
+		folder = fmt.Sprintf("%s.%d%s", name, n, refused)
+	}
+	aside := filepath.Join(folder, "kept")
+	if err := parent.WriteFile(filepath.Join(folder, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+		// A full disk must not leave the file where it would act.
+		aside = fmt.Sprintf("%s.%d%s", name, time.Now().UnixNano(), refused)
+	}
+	return aside, parent.Rename(name, aside)
 }
