@@ -96,7 +96,8 @@ func openRig(t testing.TB, dir, home string) *rig {
 	r.manager = manager
 	r.host = Host{
 		Session: session, Quotas: manager.Quotas, Settle: func(string) {}, Priced: func(string) bool { return false },
-		Agent: func(name string) (agents.Agent, error) { return find(name, dir) },
+		Agent:    func(name string) (agents.Agent, error) { return find(name, dir) },
+		Unusable: func(context.Context, agents.Agent, string) error { return nil },
 	}
 	return r
 }
