@@ -49,9 +49,11 @@ func TestContract(t *testing.T) {
 		name := agent.Describe().Name
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			contract.Run(t, agent, func(t *testing.T, scene string) agents.Config {
+			stage := func(t *testing.T, scene string) agents.Config {
 				return replay.StandIn(t, program, recording(name, scene))
-			})
+			}
+			contract.Run(t, agent, stage)
+			contract.RunLasting(t, agent, stage)
 		})
 	}
 	// Users don't all upgrade, so what earlier versions said must still be understood.

@@ -49,22 +49,27 @@ func onRealAgents(t *testing.T, test func(t *testing.T, name string), names ...s
 }
 
 func TestContract(t *testing.T) {
-	onRealAgents(t, func(t *testing.T, name string) { runContract(t, builtinAgent(t, name), name) })
+	onRealAgents(t, func(t *testing.T, name string) {
+		agent := builtinAgent(t, name)
+		contract.Run(t, agent, realStage(agent, name))
+		contract.RunLasting(t, agent, realStage(agent, name))
+	})
 }
 
 // TestContractOfAnyACPAgent drives a real one as an agent that we know nothing of.
 func TestContractOfAnyACPAgent(t *testing.T) {
 	t.Parallel()
-	runContract(t, acp.New(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}}), "opencode", `OPENCODE_PERMISSION={"bash":"ask"}`)
+	agent := acp.New(agents.Runner{Name: "acp", Argv: []string{"opencode", "acp"}})
+	contract.Run(t, agent, realStage(agent, "opencode", `OPENCODE_PERMISSION={"bash":"ask"}`))
 }
 
-func runContract(t *testing.T, agent agents.Agent, program string, env ...string) {
-	contract.Run(t, agent, func(t *testing.T, scene string) agents.Config {
+func realStage(agent agents.Agent, program string, env ...string) contract.Stage {
+	return func(t *testing.T, scene string) agents.Config {
 		r := rig.New(t, nil, program)
 		r.Env = append(r.Env, env...)
 		if *rerecord {
 			r.Env = replay.Record(t, rig.Program(t, program), recordingOf(agent.Describe().Name, scene), r.Env)
 		}
 		return agents.Config{Dir: r.Dir, Env: r.Env}
-	})
+	}
 }

@@ -24,7 +24,7 @@ func Add(params protocol.AddParams) Change[protocol.AddResult] {
 				return result, err
 			}
 		}
-		r.writeAdded(settings)
+		r.catchUpOnList(settings)
 		return r.add(settings, params)
 	}
 }

@@ -53,3 +53,17 @@ func TestAnUnblockingShowsWhileAnAgentWorksInTheFolder(t *testing.T) {
 	turns <- struct{}{}
 	wait()
 }
+
+func TestAnUnblockingOutlastsAListThatIsPutBack(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "- [ ] one\n- [-] two\n", "")
+	turns := make(chan struct{})
+	r.plays["a"] = func(p *play) { turns <- struct{}{}; <-turns; p.sh("rm TODO.md") }
+	run, wait := r.start(protocol.RunParams{})
+	<-turns
+	require.NoError(t, run.Unblock(t.Context(), protocol.UnblockParams{TaskID: "2"}))
+	run.Dismiss()
+	turns <- struct{}{}
+	wait()
+	assert.Equal(t, "- [ ] one\n- [ ] two\n", r.read("TODO.md"))
+}

@@ -35,7 +35,7 @@ func (r *Run) board(ctx context.Context) (schedule.Board, error) {
 			return schedule.Board{}, records.Refuse(records.ReasonTracker, err)
 		}
 	}
-	r.writeAdded(settings)
+	r.catchUpOnList(settings)
 	return r.boardUnder(settings)
 }
 
@@ -92,6 +92,9 @@ func (r *Run) unblock(ctx context.Context, b schedule.Board, params protocol.Unb
 		}
 		if err := land.SetMark(b.List, i, tasks.Mark{State: tasks.Open}); err != nil {
 			return records.Refuse(records.ReasonBadTaskList, err)
+		}
+		if err := r.noteUnblocking(b.List, i); err != nil {
+			return err
 		}
 	}
 	memory, remembered := b.Memory[taskID]

@@ -3,6 +3,7 @@ package loop
 import (
 	"slices"
 
+	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
@@ -25,4 +26,32 @@ func (p *Project) listDuring(job *records.Job, settings *config.Config) (*tasks.
 		}
 	}
 	return before.With(reopened)
+}
+
+// noteUnblocking keeps an unblocking from being lost if the attempt under way has the list put back.
+func (r *Run) noteUnblocking(list *tasks.List, position int) error {
+	if r.project.jobIn(r.private.InPlaceFile()) == nil {
+		return nil
+	}
+	r.memory.Unblocked = append(r.memory.Unblocked, records.Unblocked{Identity: list.Identities()[position], List: list.Key()})
+	return records.Refuse(records.ReasonRecords, r.memory.Save(r.project.StateFile()))
+}
+
+// catchUpOnList makes the changes that the user asked for while an agent worked in the project's own folder, once none does.
+func (r *Run) catchUpOnList(settings *config.Config) {
+	r.writeAdded(settings)
+	if len(r.memory.Unblocked) == 0 || r.project.jobIn(r.private.InPlaceFile()) != nil {
+		return
+	}
+	r.memory.Unblocked = slices.DeleteFunc(r.memory.Unblocked, func(task records.Unblocked) bool {
+		list, _ := r.project.readList(r.project.listFile(settings)) // one that is broken is tried again once it is mended
+		if list == nil || list.Key() != task.List {
+			return false
+		}
+		position := list.Match([]tasks.Identity{task.Identity})[0]
+		return position < 0 || list.Tasks[position].State != tasks.Blocked || land.SetMark(list, position, tasks.Mark{State: tasks.Open}) == nil
+	})
+	if err := r.memory.Save(r.project.StateFile()); err != nil {
+		r.WarnOnce("%v", err)
+	}
 }

@@ -192,7 +192,7 @@ func (r *Run) Step(ctx context.Context) protocol.StepResult {
 	if c.halt != nil {
 		r.Notify(protocol.LevelError, "%s", c.halt.Message)
 	}
-	r.writeAdded(r.opening.Settings)
+	r.catchUpOnList(r.opening.Settings)
 	return it.stepResult(ctx)
 }
 
@@ -214,7 +214,7 @@ func (r *Run) Work(ctx context.Context) {
 	stopPulse, letSleep := r.keepAlive(), awake.Hold(r.env)
 	span := spans.Run(ctx, r.ID(), r.host.Session.ID())
 	end := *c.run(span.In(ctx))
-	r.writeAdded(r.opening.Settings)
+	r.catchUpOnList(r.opening.Settings)
 	stopPulse()
 	letSleep()
 	end.Message = r.Secrets.String(end.Message)

@@ -28,6 +28,7 @@ type State struct {
 	Invocations []time.Time     // when iterations began, in the last hour
 	ByGates     ByGates
 	Added       []Added
+	Unblocked   []Unblocked
 
 	history []json.RawMessage
 	others  map[string]json.RawMessage // every key as it was read
@@ -36,6 +37,12 @@ type State struct {
 // An Added is a task that waits to be written into a list which an agent is working on.
 type Added struct {
 	tasks.Addition
+	List string `json:"list"`
+}
+
+// An Unblocked is a task that was opened again in a list which an agent is working on, and which may yet be put back as it was.
+type Unblocked struct {
+	tasks.Identity
 	List string `json:"list"`
 }
 
@@ -109,10 +116,11 @@ func (t *Task) BlockReason() string { return gjson.GetBytes(t.Blocked, "reason")
 
 // ours is the key "harness" of state.json.
 type ours struct {
-	Version int             `json:"version"`
-	Tasks   map[string]Task `json:"tasks"`
-	ByGates ByGates         `json:"residue,omitzero"`
-	Added   []Added         `json:"added,omitempty"`
+	Version   int             `json:"version"`
+	Tasks     map[string]Task `json:"tasks"`
+	ByGates   ByGates         `json:"residue,omitzero"`
+	Added     []Added         `json:"added,omitempty"`
+	Unblocked []Unblocked     `json:"unblocked,omitempty"`
 }
 
 // Parse reads state.json, which is at path. With no data, it starts a new one.
@@ -136,7 +144,7 @@ func Parse(path string, data []byte) (*State, error) {
 		}
 		return nil, fmt.Errorf("%s:%d: %w; mend it, or delete it to forget past attempts", path, line, err)
 	}
-	s.Tasks, s.ByGates, s.Added = map[string]Task{}, own.ByGates, own.Added
+	s.Tasks, s.ByGates, s.Added, s.Unblocked = map[string]Task{}, own.ByGates, own.Added, own.Unblocked
 	maps.Copy(s.Tasks, own.Tasks)
 	s.readSharedKeys()
 	return s, nil
@@ -277,7 +285,7 @@ func (s *State) ownKeys() map[string]any {
 	for i, at := range s.Invocations {
 		invocations[i] = float64(at.UnixMilli()) / 1000
 	}
-	own, attempts, blocked := ours{Version, map[string]Task{}, s.ByGates, s.Added}, map[string]int{}, map[string]json.RawMessage{}
+	own, attempts, blocked := ours{Version, map[string]Task{}, s.ByGates, s.Added, s.Unblocked}, map[string]int{}, map[string]json.RawMessage{}
 	for id, task := range s.Tasks {
 		if task.Title != "" {
 			own.Tasks[id] = task

@@ -37,6 +37,44 @@ func Run(t *testing.T, agent agents.Agent, stage Stage) {
 	}
 }
 
+// RunLasting plays what only a session's own conversation has. Earlier versions of a program may lack it, so it is apart from [Run].
+func RunLasting(t *testing.T, agent agents.Agent, stage Stage) {
+	t.Helper()
+	can := agent.Describe().Capabilities
+	if !can.Commands {
+		return
+	}
+	t.Run("lasting", func(t *testing.T) {
+		t.Parallel()
+		config := stage(t, "lasting")
+		config.PermissionMode, config.Lasting = protocol.ModeAsk, true
+		lasting(t, Open(t, agent, config), can)
+	})
+}
+
+// lasting checks commands, the context, going back to an earlier turn, and compacting.
+func lasting(t *testing.T, talk *Talk, can protocol.Capabilities) {
+	first := talk.Say("MOCK:text")
+	second := talk.Say("MOCK:text")
+	offered := All[protocol.CommandsUpdated](append(first.Events, second.Events...))
+	require.NotEmpty(t, offered)
+	assert.NotEmpty(t, offered[0].Commands[0].Name)
+	for _, gauge := range All[protocol.ContextUpdated](second.Events) {
+		assert.Greater(t, protocol.OrZero(gauge.WindowTokens), gauge.UsedTokens)
+	}
+	assert.Equal(t, can.Rewind, first.Mark != "")
+	if can.Rewind {
+		talk = talk.Reopen(func(config *agents.Config) { config.Fork, config.Mark = true, first.Mark })
+		recalled := talk.Say("MOCK:recall")
+		assert.Equal(t, "turns=2", recalled.Text, "it has forgotten the second turn, and not the first")
+		assert.NotEmpty(t, All[protocol.ContextUpdated](recalled.Events))
+		checkUsage(t, recalled, can, 1)
+	}
+	if can.Compact {
+		assert.Len(t, All[protocol.Compacted](talk.Say("/compact").Events), 1)
+	}
+}
+
 // conversation checks text, tools, usage and resuming.
 func conversation(t *testing.T, talk *Talk, can protocol.Capabilities) {
 	turn := talk.Say("MOCK:think")
