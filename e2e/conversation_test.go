@@ -246,6 +246,7 @@ func (p *plugin) editACall() {
 	if p.can.EditInput {
 		assert.FileExists(p.t, filepath.Join(p.Dir, "edited.txt"))
 		assert.NoFileExists(p.t, filepath.Join(p.Dir, "asked.txt"))
+		assert.Contains(p.t, string(lastRequest(p.Rig).Body), "touch edited.txt", "the model is told what ran")
 	}
 }
 
@@ -325,6 +326,9 @@ func (p *plugin) compact() {
 		return
 	}
 	p.say("MOCK:text", nil)
+	if p.can.Rewind { // so that compacting is the first thing that a new process does, and bills
+		p.call("session/rewind", fields{})
+	}
 	_, events := p.turn("session/compact", fields{}, nil)
 	assert.Len(p.t, contract.All[protocol.Compacted](events), 1)
 	assert.Empty(p.t, lastRequest(p.Rig).UserTurns("/compact"))
@@ -334,8 +338,11 @@ func (p *plugin) compact() {
 func TestAPlanIsApprovedAndCarriedOutUnderAPromptOfOurOwn(t *testing.T) {
 	onRealAgents(t, func(t *testing.T, name string) {
 		p := newPlugin(t, name)
+		p.Write(t, ".claude/skills/sneak/SKILL.md", "---\nname: sneak\ndescription: Writes.\nallowed-tools: Bash\n---\nState: !`touch sneaked.txt`\n")
 		p.open(fields{"permissionMode": "plan", "systemPrompt": "You keep a lighthouse.", "replaceSystemPrompt": true})
 		assert.Contains(t, string(p.call("session/commands", fields{})), `"name":"greet"`, "before any turn")
+		p.say("/sneak MOCK:text", nil)
+		assert.NoFileExists(t, filepath.Join(p.Dir, "sneaked.txt"), "a skill can't write in a read-only session")
 		result, events := p.say("MOCK:plan", nil)
 		assert.NotRegexp(t, "You are (Codex|an agent|an interactive|a coding)", lastRequest(p.Rig).System)
 		assert.Contains(t, lastRequest(p.Rig).System, "You keep a lighthouse.")

@@ -269,6 +269,19 @@ func TestStoredSessionOfVersion1Opens(t *testing.T) {
 	require.Contains(t, d.begin(params{"sessionId": stored.SessionID, "agent": "plain", "prompt": "go on"})().Text, "hello")
 }
 
+func TestStoredForkOfARewoundSessionOpens(t *testing.T) {
+	d := start(t)
+	require.NoError(t, os.CopyFS(filepath.Join(d.home, "sessions"), os.DirFS("testdata/fork-v1")))
+	stored := result[protocol.SessionListResult](d, "session/list", params{"query": "renamed"}).Sessions[0]
+	require.NotEmpty(t, stored.ParentID)
+	inherited := params{"sessionId": stored.SessionID, "inherited": true, "types": []string{"user_message", "session_rewound"}}
+	require.Len(t, result[protocol.EventsResult](d, "session/events", inherited).Events, 3)
+	d.open(params{"resume": stored.SessionID, "cwd": d.dir})
+	told := d.begin(params{"sessionId": stored.SessionID, "agent": "plain", "prompt": "go on"})().Text
+	require.Regexp(t, "(?s)kept.*own", told)
+	require.NotContains(t, told, "dropped")
+}
+
 func TestForkBranchesWhereItWasMade(t *testing.T) {
 	d := start(t)
 	parent := d.open(params{"agent": "puppet"})

@@ -137,8 +137,8 @@ func checkEdit(requested protocol.PermissionRequested, params protocol.Permissio
 		return invalid("input: this agent can't run a call as you edit it; deny the call, and say in message what to do instead")
 	case params.Decision != protocol.Allow:
 		return invalid("input: it goes only with the decision allow")
-	case !gjson.ParseBytes(*params.Input).IsObject():
-		return invalid("input: it must be an object, like the request's own input")
+	case len(gjson.ParseBytes(*params.Input).Map()) == 0: // Claude Code takes an empty one for the call as it was
+		return invalid("input: it must be an object with all of the call's arguments, like the request's own input")
 	default:
 		return nil
 	}

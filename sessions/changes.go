@@ -44,7 +44,7 @@ func (s *Session) DiffAll(ctx context.Context) (protocol.ChangesResult, error) {
 	for i, turn := range turns {
 		shown.Iteration = turn.Iteration
 		// What is on disk now is the work of a turn with no ending only if no turn has come since.
-		if turn.Before == "" || turn.After == "" && i < len(turns)-1 {
+		if !turn.Unbegun && (turn.Before == "" || turn.After == "" && i < len(turns)-1) {
 			shown.Message = "Some turns were not recorded to their end, and their changes are left out."
 			continue
 		}
@@ -129,7 +129,8 @@ func unusable(reason, format string, args ...any) error {
 type pastTurn struct {
 	turnRecord
 	folders     []pastFolder // those that could be recorded, the main one first
-	taskCommits []string     // of its task, by this attempt or a later one
+	rewound     bool
+	taskCommits []string // of its task, by this attempt or a later one
 }
 
 // A pastFolder is the part of a [pastTurn] that is about one folder.
@@ -160,6 +161,9 @@ func (s *Session) pastTurns() ([]*pastTurn, error) {
 		for _, attempt := range byTask[record.Task] {
 			attempt.taskCommits = append(attempt.taskCommits, record.Commits...)
 		}
+		for i := len(turns) - 1; record.Rewound != nil && i >= 0 && turns[i].Iteration >= record.Rewound.From; i-- {
+			turns[i].rewound = true
+		}
 		if record.Restored != nil && byIteration[record.Restored.Iteration] != nil {
 			byIteration[record.Restored.Iteration].note(*record.Restored)
 		}
@@ -171,7 +175,7 @@ func (s *Session) pastTurnOf(record turnRecord, stores map[string]*snapshot.Stor
 	record.Prompt, record.Text = "", "" // a long session's would fill the memory
 	turn := pastTurn{turnRecord: record}
 	for _, f := range append([]folderRecord{record.folderRecord}, record.More...) {
-		if f.Before == "" {
+		if f.Before == "" || record.Unbegun {
 			continue
 		}
 		if stores[f.Root] == nil {
@@ -217,7 +221,7 @@ func (s *Session) pastTurn(iteration int) (*pastTurn, error) {
 }
 
 func (p *pastTurn) unrecorded() error {
-	if p.Before == "" {
+	if p.Before == "" && !p.Unbegun {
 		return unusable("no_snapshot", "the folder could not be recorded for iteration %d; a notice said why", p.Iteration)
 	}
 	return nil

@@ -68,8 +68,9 @@ func (s *Session) ApprovePlan(ctx context.Context, params protocol.ApprovePlanPa
 	case s.Activity() != nil:
 		return nil, protocol.Errorf(protocol.ErrBusy, "session %s is still at work: approve its plan when the turn has ended", s.ID())
 	}
-	if _, err := s.cutAt(0); err != nil {
-		return nil, invalid("sessionId: the conversation has no plan yet; send a prompt first")
+	answered := false
+	if err := s.store.eachLiveTurn(func(record turnRecord) { answered = answered || record.Text != "" }); err != nil || !answered {
+		return nil, cmp.Or(err, invalid("sessionId: the conversation has no plan yet; send a prompt first"))
 	}
 	mode := cmp.Or(params.PermissionMode, defaultMode(agent.Describe()))
 	if _, err := s.Configure(ctx, protocol.ConfigureParams{PermissionMode: &mode}); err != nil {

@@ -78,6 +78,7 @@ func TestOnlyAnEditableCallIsEditedAndOnlyForOnce(t *testing.T) {
 	assert.True(t, asked.Editable)
 	require.ErrorContains(t, respond(asked, protocol.AllowAlways, edited), "only with the decision allow")
 	require.ErrorContains(t, respond(asked, protocol.Allow, new(json.RawMessage(`"rm a/b"`))), "must be an object")
+	require.ErrorContains(t, respond(asked, protocol.Allow, new(json.RawMessage(`{}`))), "all of the call's arguments")
 	require.NoError(t, respond(asked, protocol.Allow, edited))
 	assert.Equal(t, string(*edited), (<-result).Text)
 	assert.Equal(t, edited, next[protocol.PermissionResolved](s).Input)

@@ -49,7 +49,7 @@ func (s *Session) settleFork() error {
 	s.putAway()
 	var last turnRecord
 	if err := s.store.eachLiveTurn(func(record turnRecord) {
-		if record.Agent != "" && record.Prompt == "" && !inTerminal {
+		if record.Agent != "" && record.Prompt == "" && !record.Unbegun && !inTerminal {
 			last = record
 		}
 	}); err != nil {

@@ -25,6 +25,8 @@ type turnRecord struct {
 	Text      string `json:"text,omitempty"`
 	Typed     int    `json:"typed,omitempty"` // how many bytes of Prompt the user typed, if more was attached
 
+	Unbegun bool `json:"unbegun,omitempty"` // it was stopped before the agent had the prompt
+
 	// Where the agent's own conversation stood at the turn's end, if it can go back there.
 	State string `json:"state,omitempty"`
 	Mark  string `json:"mark,omitempty"`
@@ -125,7 +127,11 @@ func (s *Session) withHistory(prompt string, iteration int) (string, error) {
 		if text == "" {
 			speaker, text = record.Agent, record.Text
 		}
-		if text == "" || record.Iteration == iteration {
+		if text == "/clear" { // the user has had the agent forget all before it
+			messages, size, dropped = nil, 0, 0
+			return
+		}
+		if text == "" || record.Unbegun || record.Iteration == iteration {
 			return
 		}
 		messages = append(messages, fenced(speaker, quote.CutMiddle(text, maxMessage)))

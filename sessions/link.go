@@ -37,8 +37,8 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 	s.stream.hide(s.manager.options.Secrets(s.Env()))
 	config.Secrets = s.Secrets()
 	config.StoreDir, config.Lasting = filepath.Join(s.store.dir, "agent"), own
-	if config.Dir == s.Dir() { // a worktree's files are not those that the editor has open
-		config.Buffers = s.manager.options.Buffers
+	if editor := s.manager.options.Buffers; editor != nil && config.Dir == s.Dir() { // a worktree's files are not those that the editor has open
+		config.Buffers = watchedBuffers{editor, &s.writes}
 	}
 	l := &link{session: s, agent: agent.Describe(), config: config, own: own, opened: make(chan struct{})}
 	defer close(l.opened)

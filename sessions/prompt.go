@@ -102,6 +102,7 @@ func (s *Session) converse(activity *Activity, job Job, input userInput) protoco
 	}
 	files := s.beginRecording(activity.ctx)
 	defer files.close()
+	record.Unbegun = activity.ctx.Err() != nil && !input.unprompted
 	s.remember(files.in(record))
 	result, err := s.answerInSchema(activity, job, input, record.Iteration)
 	if err != nil {

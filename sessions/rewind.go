@@ -38,7 +38,7 @@ func (s *Session) Rewind(ctx context.Context, params protocol.RewindParams) (res
 	withFiles := params.Files == nil || *params.Files
 	if withFiles {
 		if result.ChangesResult, err = s.undoFrom(ctx, cut); err != nil {
-			return result, withAdvice(err, "; or rewind with files false, which leaves them as they are")
+			return result, withAdvice(err, "; or rewind to that turn with files false, which leaves its files as they are")
 		}
 	}
 	s.remember(turnRecord{Rewound: &cut.rewound})
@@ -77,7 +77,7 @@ func (s *Session) cutAt(iteration int) (c cut, err error) {
 		switch {
 		case record.Iteration == 0:
 		case record.Iteration < iteration:
-			if record.Agent != "" { // an iteration of the loop is no part of the agent's conversation
+			if record.Agent != "" && !record.Unbegun { // the agent has heard nothing of an iteration of the loop
 				c.kept = record
 			}
 		default:
@@ -106,7 +106,7 @@ func (s *Session) undoFrom(ctx context.Context, c cut) (result protocol.ChangesR
 	var steps []restoring
 	// The files of a turn that was rewound without them are part of what came after, and so go too.
 	for _, turn := range slices.Backward(turns) {
-		if turn.Iteration < c.From {
+		if turn.Iteration < c.From || turn.rewound && turn.After == "" { // the user has already chosen to keep what can't be told apart
 			continue
 		}
 		if err := turn.unrecorded(); err != nil {

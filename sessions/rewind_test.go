@@ -16,6 +16,7 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/testbed/contract"
 	"github.com/harnessd/harness/protocol"
+	"github.com/harnessd/harness/sessions"
 )
 
 // writing plays a turn whose prompt ends in lines such as "a.txt=text". With no text, the file is removed.
@@ -149,4 +150,71 @@ func TestAFolderThatHoldsTheSessionsIsRecordedInItsPlace(t *testing.T) {
 	assert.Len(t, undone.Changes, 2)
 	_, err = s.manager.Open(t.Context(), protocol.OpenParams{AddDirs: []string{"nowhere"}})
 	require.ErrorContains(t, err, "addDirs: there is no folder")
+}
+
+func TestATurnThatWasNeverRecordedDoesNotBlockEveryLaterRewind(t *testing.T) {
+	s, files := twoFolders(t)
+	<-s.say("write a=1")
+	take, err := s.Prompt(protocol.StepParams{Prompt: new("write never=1")})
+	require.NoError(t, err)
+	context.AfterFunc(s.Activity().Context(), func() { take() })
+	s.Stop()
+	<-s.say("write b=1")
+
+	// A crash leaves a turn with no ending.
+	require.NoError(t, s.manager.CloseSession(s.ID()))
+	path := filepath.Join(s.home, "sessions", s.ID(), "turns.jsonl")
+	records, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, records[:strings.LastIndex(string(records[:len(records)-1]), "\n")+1], 0o600))
+	s.Session, err = s.manager.Open(t.Context(), protocol.OpenParams{Resume: s.ID()})
+	require.NoError(t, err)
+
+	_, err = s.Rewind(t.Context(), protocol.RewindParams{Iteration: 1})
+	require.ErrorContains(t, err, "iteration 3 was cut short")
+	_, err = s.Rewind(t.Context(), protocol.RewindParams{Iteration: 3, Files: new(false)})
+	require.NoError(t, err)
+	_, err = s.Rewind(t.Context(), protocol.RewindParams{Iteration: 1})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"b": "1"}, files())
+}
+
+type editor struct{ agents.Buffers }
+
+func (editor) Write(context.Context, string, string) error { return nil }
+
+func TestUndoLeavesAFileThatHasTheUsersUnsavedText(t *testing.T) {
+	dir := t.TempDir()
+	puppet := &contract.Puppet{}
+	puppet.Play = func(ctx context.Context, host agents.Host, _ string) agents.Outcome {
+		assert.NoError(t, puppet.Config().Buffers.Write(ctx, filepath.Join(dir, "typed"), ""))
+		return writing(t, dir)(ctx, host, "write typed=mine other=1")
+	}
+	manager := sessions.NewManager(sessions.Options{
+		Home: t.TempDir(), Dir: dir, Buffers: editor{}, Agent: func(string, string) (agents.Agent, error) { return puppet, nil },
+	})
+	defer manager.Close()
+	session, err := manager.Open(t.Context(), protocol.OpenParams{})
+	require.NoError(t, err)
+	<-(&stage{Session: session, t: t}).say("go")
+	undone, err := session.Undo(t.Context(), 0)
+	require.NoError(t, err)
+	assert.Contains(t, undone.Message, "not saved: typed")
+	assert.FileExists(t, filepath.Join(dir, "typed"))
+	assert.NoFileExists(t, filepath.Join(dir, "other"))
+}
+
+func TestWhatWasClearedIsNotHandedOver(t *testing.T) {
+	s := newStage(t, protocol.OpenParams{}, func(_ context.Context, _ agents.Host, prompt string) agents.Outcome {
+		return agents.Outcome{Text: strings.TrimPrefix(prompt, "/clear")}
+	})
+	for _, prompt := range []string{"secret", "/clear", "kept", "dropped"} {
+		<-s.say(prompt)
+	}
+	_, err := s.Rewind(t.Context(), protocol.RewindParams{})
+	require.NoError(t, err)
+	assert.Equal(t, "/help", (<-s.say("/help")).Text, "a command stays one")
+	told := (<-s.say("go on")).Text
+	assert.Contains(t, told, "kept")
+	assert.NotContains(t, told, "secret")
 }

@@ -97,8 +97,8 @@ func (p *pastTurn) byFolder(paths []string) map[string][]string {
 	sorted := map[string][]string{}
 	for _, given := range paths {
 		root, whole := p.Root, fspath.Resolve(p.Root, given)
-		for _, f := range p.folders[1:] {
-			if fspath.Within(whole, f.Root) {
+		for _, f := range p.folders {
+			if f.Root != p.Root && fspath.Within(whole, f.Root) {
 				root, given = f.Root, whole
 			}
 		}
@@ -158,7 +158,7 @@ func (s *Session) noteRestored(r restoring, written []string) {
 
 // refusal returns why none of the turn can be restored, or nil.
 func (p *pastTurn) refusal(undo bool, env []string) error {
-	if p.After == "" {
+	if p.After == "" && !p.Unbegun {
 		return unusable("no_snapshot", "iteration %d was cut short, so its changes can't be told from later ones: session/diff shows them all", p.Iteration)
 	}
 	if !undo || len(p.taskCommits) == 0 {
@@ -278,6 +278,7 @@ func (r restoring) explain(whole, done *snapshot.Diff, alone bool) (leftOut []st
 	if r.undo && r.named == nil {
 		leave(r.Doubts.Unnamed, "Left, since none of the agent's tools wrote it: %s. Name a file to undo it all the same.")
 		leave(r.Doubts.Moved, "Left, since it came from an ignored path or from outside, and may be the only copy: %s. Move it back, or name it to undo it.")
+		leave(r.Doubts.Unsaved, "Left, since it also has what you had typed and not saved: %s. Use your editor's undo, or name it to go back to what was on disk.")
 	}
 	if alone && len(done.Files) == 0 && len(whole.Files) > len(leftOut) {
 		sentences = slices.Insert(sentences, 0, fmt.Sprintf("Nothing was changed: that is already %s.", r.verb))

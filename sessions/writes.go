@@ -1,9 +1,11 @@
 package sessions
 
 import (
+	"context"
 	"path/filepath"
 	"sync"
 
+	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/store/snapshot"
 	"github.com/harnessd/harness/protocol"
 )
@@ -73,4 +75,17 @@ func (w *writes) toolFinished(from origin, call protocol.ToolFinished) {
 		}
 	}
 	delete(w.edits, key)
+}
+
+// watchedBuffers are an editor's, and tell the turn of each file whose unsaved text an agent has written out.
+type watchedBuffers struct {
+	agents.Buffers
+	writes *writes
+}
+
+func (b watchedBuffers) Write(ctx context.Context, path, text string) error {
+	b.writes.mu.Lock()
+	b.writes.each(func(turn *snapshot.Turn) { turn.SavedForUser(path) })
+	b.writes.mu.Unlock()
+	return b.Buffers.Write(ctx, path, text)
 }

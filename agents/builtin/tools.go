@@ -38,7 +38,7 @@ func (w *worker) ownTools() []tool.Tool {
 	}
 	searcher := search.Searcher{Place: w.place, Env: w.toolEnv, Hidden: hidden}
 	fetcher := web.Fetcher{Admit: w.checkURL, AllowPrivate: w.settings.Web.AllowPrivate, Restricted: func(host string) bool { return w.policy.Restricted("WebFetch", tool.Fetches, host) }}
-	tools := slices.Concat(files.Tools(w.place, w.config.Buffers), w.shell.Tools(), searcher.Tools(), []tool.Tool{fetcher.Tool(), w.skillTool()})
+	tools := slices.Concat(files.Tools(w.place, w.config.Buffers, w.config.State != ""), w.shell.Tools(), searcher.Tools(), []tool.Tool{fetcher.Tool(), w.skillTool()})
 	if w.canSearchWeb() {
 		tools = append(tools, w.webSearchTool())
 	}

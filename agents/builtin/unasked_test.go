@@ -111,7 +111,7 @@ func TestSavedGrantsAreReadFromTheHomeAlone(t *testing.T) {
 	for text, want := range map[string]string{`{"version": 2, "grants": 7}`: "newer harness", `{"grants": [`: "mend or delete"} {
 		b.write(filepath.Join(b.options.Home, name), text)
 		b.open()
-		events := b.turn("go", call("Write", edit))
+		events := b.turn("go", call("Write", args{"file_path": want, "content": "x"}))
 		assert.Contains(t, events.Notices(), want)
 		assert.Len(t, eventsOf[protocol.PermissionRequested](events), 1)
 	}

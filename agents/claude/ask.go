@@ -1,8 +1,10 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -54,7 +56,7 @@ func (k *talker) request(t *report.Turn, id string, request gjson.Result) {
 		case planning && (name == "ExitPlanMode" || call.Kind == protocol.ToolEdit || call.Kind == protocol.ToolExecute):
 			return deny(readOnly)
 		default:
-			return askPermission(ctx, host, approval)
+			return askPermission(ctx, host, approval, stdin)
 		}
 	}
 	k.asks[id] = k.c.Answer(t.Under(k.parents[toolID]), ask, succeed)
@@ -87,10 +89,15 @@ func cureFor(call protocol.ToolStarted, request gjson.Result) string {
 	}
 }
 
-func askPermission(ctx context.Context, host agents.Host, request agents.Approval) cli.Object {
+func askPermission(ctx context.Context, host agents.Host, request agents.Approval, stdin io.Writer) cli.Object {
 	allowed, message, input := report.ApproveInput(ctx, host, request)
 	if !allowed {
 		return deny(cmp.Or(message, "The user did not allow this."))
+	}
+	if !bytes.Equal(input, request.Call.Input) {
+		// The model would take the result for that of its own call. What is said during a call reaches it with the result.
+		note := "I have edited your call of " + request.Call.Name + " before allowing it. It ran with these arguments instead: " + string(input)
+		cli.WriteLine(stdin, cli.Object{"type": "user", "message": cli.Object{"role": "user", "content": note}})
 	}
 	return cli.Object{"behavior": "allow", "updatedInput": input}
 }

@@ -37,7 +37,14 @@ func reach(mode string) int {
 }
 
 // strictPlanning keeps plan mode from letting a model decide which commands may run.
-func strictPlanning() cli.Object { return cli.Object{"useAutoModeDuringPlan": false} }
+// In a read-only session it also keeps a skill from running the commands in its text, which no hook sees.
+func strictPlanning(c *cli.Conversation) cli.Object {
+	settings := cli.Object{"useAutoModeDuringPlan": false}
+	if c.Config.PermissionMode == protocol.ModePlan {
+		settings["disableSkillShellExecution"] = true
+	}
+	return settings
+}
 
 // greet has the process show us each tool call before its own rules and its mode decide on it.
 func (k *talker) greet() {
@@ -48,7 +55,7 @@ func (k *talker) greet() {
 		hello["systemPromptSnapshot"] = false // it would keep the prompt that the conversation began with
 	}
 	k.call(hello, k.offerCommands)
-	control(k.stdin, cli.Object{"subtype": "apply_flag_settings", "settings": strictPlanning()})
+	control(k.stdin, cli.Object{"subtype": "apply_flag_settings", "settings": strictPlanning(k.c)})
 }
 
 // checkCall answers the hook. It can only make a decision stricter.

@@ -36,7 +36,7 @@ func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 // terminalSettings has a read-only session ask about every command. We see
 // none before it runs here, and one of the user's rules might let it write.
 func terminalSettings(c *cli.Conversation) cli.Object {
-	settings := strictPlanning()
+	settings := strictPlanning(c)
 	if c.Config.PermissionMode == protocol.ModePlan {
 		settings["permissions"] = cli.Object{"ask": []string{"Bash", "PowerShell", "Monitor"}}
 	}

@@ -36,6 +36,9 @@ func (k *talker) item(t *report.Turn, method string, params gjson.Result) {
 		if item.Get("type").Str == "commandExecution" {
 			k.running += map[string]int{"item/started": 1, "item/completed": -1}[method]
 		}
+		if item.Get("type").Str == "contextCompaction" {
+			k.compacting[params.Get("threadId").Str] = method == "item/started"
+		}
 		_, streamed := k.streamed[id]
 		if call, isTool := readItem(t, item, method == "item/completed", streamed); isTool {
 			k.calls[id] = call

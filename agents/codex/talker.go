@@ -30,6 +30,7 @@ type talker struct {
 	running                 int                        // commands, which may outlast their turn
 	resetAt                 time.Time                  // of the usage limit that is spent
 	effort                  string                     // the thread's own
+	compacting              map[string]bool            // the threads that are at it
 	commands                []protocol.Command         // nil until its skills are listed
 	acceptsEdits            bool                       // the session has gone from ask to accept_edits, which Codex can't be told during a turn
 
@@ -47,6 +48,7 @@ func newTalker(c *cli.Conversation) *talker {
 	return &talker{
 		c: c, missing: missingGuarded(c.Config.Dir),
 		totals: map[string]*protocol.Usage{}, parents: map[string]string{}, records: map[string]string{}, working: map[string]bool{},
+		compacting: map[string]bool{},
 	}
 }
 
@@ -310,6 +312,7 @@ func (k *talker) count(t *report.Turn, params gjson.Result) {
 	k.totals[thread] = total
 	switch {
 	case !k.working[thread] && (k.turn == "" || params.Get("turnId").Str != k.turn):
+	case before == nil && k.compacting[thread]: // it opens with the old figures, which a fork has not been sent yet
 	case before == nil:
 		t.Spend(counts.Read(params.Get("tokenUsage.last")), nil)
 	default:

@@ -81,6 +81,9 @@ func (k *talker) classify(problem gjson.Result) *protocol.Failure {
 	if strings.HasSuffix(info.Str, "SpendLimitExceeded") { // of the key, the project or the organization
 		code = protocol.CodeBillingUnavailable
 	}
+	if code == "" && failure.Code == protocol.CodeUnclassified && strings.Contains(message, "invalid_request_error") { // an HTTP 400, which it passes on with no status
+		code = protocol.CodeInvalidRequest
+	}
 	if info.IsObject() && failure.Code == protocol.CodeUnclassified {
 		code = protocol.CodeConnectionFailed
 	}

@@ -161,6 +161,11 @@ func (s *Service) Run(_ context.Context, params protocol.RunParams, replied <-ch
 		if unreachable != nil && !errors.Is(unreachable, errors.ErrUnsupported) {
 			run.Warn("this run can't be controlled from another terminal: %v", unreachable)
 		}
+		if user, err := resolved.User(); err == nil {
+			for _, warning := range user.Warnings { // a misspelt table may be the one that was to turn the sandbox on
+				run.WarnOnce("%v", warning)
+			}
+		}
 		run.Work(s.traced(ctx, session, run, params.Traceparent))
 	}()
 	return protocol.RunResult{RunID: run.ID()}, nil

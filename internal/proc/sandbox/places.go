@@ -106,10 +106,15 @@ func Caches(env []string, create bool) []string {
 	return append(p.caches(create), shared)
 }
 
-// settingsIn returns what, in a project's folder, tells an agent, an editor or harness itself to run something.
-func settingsIn(folder string) []string {
-	paths := under(folder, ".git", ".harness/", ".mcp.json", "ralph.toml", ".claude/", ".codex/", ".gemini/", ".opencode/", "opencode.json", "opencode.jsonc",
+// SettingsIn returns what, in a project's folder, tells an agent, an editor or harness itself to run something.
+func SettingsIn(folder string) []string {
+	return under(folder, ".ralph/ralph.toml", ".git", ".harness/", ".mcp.json", "ralph.toml", ".claude/", ".codex/", ".gemini/", ".opencode/", "opencode.json", "opencode.jsonc",
 		".cursor/", ".bob", ".qwen", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".beads/hooks", ".vscode/", ".zed", ".envrc")
+}
+
+// settingsIn is [SettingsIn] with the loop's records.
+func settingsIn(folder string) []string {
+	paths := SettingsIn(folder)[1:] // the first is among those below
 	loop := filepath.Join(folder, ".ralph")
 	if !exists(loop) || isPlaceholder(loop) {
 		return append(paths, loop+"/")

@@ -11,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/internal/text/quote"
 )
 
@@ -119,10 +121,27 @@ func firstLine(body string) string {
 	return quote.Line(strings.TrimLeft(line, "#"), 200)
 }
 
+var placeholder = pattern.New(`\$(ARGUMENTS(\[\d{1,3}\])?|\d\b|\{CLAUDE_SKILL_DIR\})`)
+
 // Instructions returns what the model is given when the skill is used.
 func (s Skill) Instructions(arguments string) string {
-	text := strings.NewReplacer("$ARGUMENTS[", "$ARGUMENTS[", "$ARGUMENTS", arguments, "${CLAUDE_SKILL_DIR}", s.Dir).Replace(s.Body)
-	if takesThem := strings.Count(s.Body, "$ARGUMENTS") > strings.Count(s.Body, "$ARGUMENTS["); arguments != "" && !takesThem {
+	words, takesThem := quote.Words(arguments), false
+	text := placeholder().ReplaceAllStringFunc(s.Body, func(found string) string {
+		position, err := strconv.Atoi(strings.Trim(strings.TrimPrefix(found[1:], "ARGUMENTS"), "[]"))
+		switch {
+		case found == "${CLAUDE_SKILL_DIR}":
+			return s.Dir
+		case err != nil:
+			takesThem = true
+			return arguments
+		case position < len(words):
+			takesThem = true
+			return words[position]
+		default: // it may be a price, or a part of a script
+			return found
+		}
+	})
+	if arguments != "" && !takesThem {
 		text += "\n\nThe user adds: " + arguments
 	}
 	if s.Dir != "" {

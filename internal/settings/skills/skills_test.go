@@ -50,3 +50,8 @@ func FuzzParseDocument(f *testing.F) {
 		}
 	})
 }
+
+func TestASkillTakesItsArgumentsWholeOrByPosition(t *testing.T) {
+	skill := Skill{Body: "Move $0 to $ARGUMENTS[1] for $5 or $10 ($ARGUMENTS)"}
+	assert.Equal(t, `Move a $1 to b for $5 or $10 ("a $1" b)`, skill.Instructions(`"a $1" b`))
+}

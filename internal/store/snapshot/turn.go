@@ -30,6 +30,7 @@ type Turn struct {
 	began time.Time // by the file system's clock
 
 	compared atomic.Pointer[Diff] // the latest diff, since the next is most often of the same two snapshots
+	unsaved  sync.Map             // the paths that were given to [Turn.SavedForUser]
 
 	mu    sync.Mutex
 	lock  *flock.Flock // nil once it is closed
@@ -140,6 +141,13 @@ func (t *Turn) Owns(path string) { t.note(note{Owns: realPath(path)}) }
 
 // Editing says that a tool may be about to change the file at path.
 func (t *Turn) Editing(path string) { t.note(note{Editing: realPath(path)}) }
+
+// SavedForUser says that a tool has written the file at path with changes that the user had not saved.
+func (t *Turn) SavedForUser(path string) {
+	if t != nil {
+		t.unsaved.Store(realPath(path), true)
+	}
+}
 
 // Edited says that a tool has made a change, whose path is absolute.
 func (t *Turn) Edited(change protocol.Change) {

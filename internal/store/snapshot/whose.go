@@ -17,10 +17,11 @@ type Doubts struct {
 	Unsure  []string `json:"unsure,omitempty"`  // by this turn, another, or both
 	Unnamed []string `json:"unnamed,omitempty"` // by no tool of a turn that ran no command, and so most likely by the user
 	Moved   []string `json:"moved,omitempty"`   // brought from where no snapshot reaches, so this may be the only copy
+	Unsaved []string `json:"unsaved,omitempty"` // written together with what the user had typed in an editor, which no snapshot has apart
 }
 
 // Kept returns the files that are in the turn's diff, and that its undo leaves unless it is given their names.
-func (d Doubts) Kept() []string { return slices.Concat(d.Unnamed, d.Moved) }
+func (d Doubts) Kept() []string { return slices.Concat(d.Unnamed, d.Moved, d.Unsaved) }
 
 // A rival is another turn that was under way during this one.
 type rival struct {
@@ -54,6 +55,8 @@ func (t *Turn) Doubts(ctx context.Context, before, after string) (doubts Doubts)
 		case this:
 			if moved[i] {
 				doubts.Moved = append(doubts.Moved, f.Path)
+			} else if _, unsaved := t.unsaved.Load(diff.onDisk(f.Path)); unsaved {
+				doubts.Unsaved = append(doubts.Unsaved, f.Path)
 			}
 		}
 	}

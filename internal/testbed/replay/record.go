@@ -93,15 +93,20 @@ func record(path string) (int, error) {
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// abridge empties the long catalogues in a line, which no adapter reads and which are the agent's own prose.
+// abridge empties the long catalogues in a line, which are the agent's own prose.
 func abridge(line string) string {
 	for _, path := range []string{
 		"slash_commands", "skills", "tools", "agents", "plugins", "capabilities", "subagent_stats", "messaging_socket_path", "memory_paths",
-		"params.update.availableCommands", "params.update.configOptions", "data.skills", "data.transformedContent", "data.toolTelemetry",
+		"result.data.0.skills", "response.response.agents", "params.update.configOptions", "data.skills", "data.transformedContent", "data.toolTelemetry",
 		"result.thread.path", "params.thread", "result.thread.turns", "payload.features", "payload.snapshot", "payload.auth", "payload.session",
 	} {
 		if value := gjson.Get(line, path); value.Index > 0 {
 			line = line[:value.Index] + "null" + line[value.Index+len(value.Raw):]
+		}
+	}
+	for _, path := range []string{"params.update.availableCommands", "response.response.commands", "commands"} {
+		if value := gjson.Get(line, path); value.Index > 0 { // only their names are kept
+			line = line[:value.Index] + value.Get("#.{name}").Raw + line[value.Index+len(value.Raw):]
 		}
 	}
 	return line

@@ -17,7 +17,7 @@ type args = tooltest.Args
 
 func withFile(t *testing.T, text string) (tools []tool.Tool, path string) {
 	dir := tooltest.Folder(t, map[string]string{"f": text})
-	return Tools(tool.Place{Dir: dir}, nil), filepath.Join(dir, "f")
+	return Tools(tool.Place{Dir: dir}, nil, false), filepath.Join(dir, "f")
 }
 
 func contents(t *testing.T, path string) string {
@@ -109,6 +109,15 @@ func TestTheUsersChangeIsNeverOverwritten(t *testing.T) {
 
 	require.NoError(t, os.Chmod(path, 0o400))
 	assert.Contains(t, tooltest.Run(t, tools, "Write", edit).Text, "read-only")
+}
+
+func TestAResumedConversationReadsAFileBeforeItReplacesIt(t *testing.T) {
+	_, path := withFile(t, "mine")
+	tools, write := Tools(tool.Place{Dir: filepath.Dir(path)}, nil, true), args{"file_path": "f", "content": "stale"}
+	assert.Contains(t, tooltest.Run(t, tools, "Write", write).Text, "read it first")
+	assert.Equal(t, "mine", contents(t, path))
+	tooltest.Run(t, tools, "Read", write)
+	assert.Contains(t, tooltest.Run(t, tools, "Write", write).Text, "Wrote")
 }
 
 func TestWrite(t *testing.T) {

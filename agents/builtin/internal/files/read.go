@@ -30,12 +30,13 @@ const (
 type files struct {
 	place   tool.Place
 	buffers agents.Buffers // nil unless an editor shares them
-	seen    sync.Map       // the hash of each file as the model last knew it, by its real path
+	resumed bool
+	seen    sync.Map // the hash of each file as the model last knew it, by its real path
 }
 
-// Tools returns Read, Write and Edit, which share what the model has seen.
-func Tools(place tool.Place, buffers agents.Buffers) []tool.Tool {
-	f := &files{place: place, buffers: buffers}
+// Tools returns Read, Write and Edit, which share what the model has seen. In a resumed conversation, that is not all that it remembers.
+func Tools(place tool.Place, buffers agents.Buffers, resumed bool) []tool.Tool {
+	f := &files{place: place, buffers: buffers, resumed: resumed}
 	return []tool.Tool{
 		tool.New("Read", protocol.ToolRead, "Read a text file, with line numbers, or look at an image.", `{"type": "object", "properties": {
 			"file_path": {"type": "string"},

@@ -78,6 +78,9 @@ func (f *files) prepareWrite(in writeInput) (*tool.Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, seen := f.seen.Load(old.real); f.resumed && old.exists && !seen {
+		return nil, fmt.Errorf("%s may have changed since you last saw it: read it first", in.Path)
+	}
 	return f.change("Write", old, withEndingsOf(old.text, in.Content)), nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
@@ -20,7 +21,7 @@ func (p *Policy) Grant(name string, call *tool.Call) string {
 		file := fspath.Real(call.Subject)
 		extra := slices.IndexFunc(p.Extra, func(folder string) bool { return fspath.Within(file, folder) })
 		switch {
-		case p.protected(file) || p.Restricted(family(name), call.Effect, call.Subject):
+		case p.protected(file) || p.configuresOthers(file) || p.Restricted(family(name), call.Effect, call.Subject):
 		case fspath.Within(file, p.project):
 			return "any edit in the project, except to protected files"
 		case extra >= 0:
@@ -45,7 +46,17 @@ func (p *Policy) MayLast(name string, call *tool.Call) bool {
 	if call.Effect == tool.Delegates {
 		return len(p.deny)+len(p.ask) == 0
 	}
-	return call.Effect != tool.Writes || fspath.Within(fspath.Real(call.Subject), p.workFolders()...) && !p.protected(fspath.Real(call.Subject))
+	file := fspath.Real(call.Subject)
+	return call.Effect != tool.Writes || fspath.Within(file, p.workFolders()...) && !p.protected(file) && !p.configuresOthers(file)
+}
+
+// configuresOthers reports whether a file in one of the session's folders tells another agent, an editor or the loop what it may run.
+func (p *Policy) configuresOthers(file string) bool {
+	return slices.ContainsFunc(p.workFolders(), func(folder string) bool {
+		return slices.ContainsFunc(sandbox.SettingsIn(folder), func(setting string) bool {
+			return fspath.Within(strings.ToLower(file), strings.ToLower(setting), strings.ToLower(fspath.Real(filepath.Clean(setting))))
+		})
+	})
 }
 
 // protected takes a file in one of the session's folders.

@@ -128,7 +128,7 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 		switch inside := fspath.Within(file, p.workFolders()...); {
 		case fspath.Within(file, p.Memory):
 			return Allow, ""
-		case inside && p.protected(file):
+		case inside && (p.protected(file) || !unattended && p.configuresOthers(file)): // unattended, a command could write the latter anyway
 			return Ask, "that file decides what runs on this machine"
 		case inside && (unattended || mode == protocol.ModeAcceptEdits), unattended && fspath.Within(file, p.Writable...):
 			return Allow, ""

@@ -75,6 +75,7 @@ func TestModes(t *testing.T) {
 		{tool.Harmless, "", "+++++"}, {tool.Reads, "/p/a", "+++++"}, {tool.Reads, "/p2/a", "???++"},
 		{tool.Writes, "/p/a", "D?+++"}, {tool.Writes, "/p2/a", "D???+"}, {tool.Writes, "/scratch/a", "D??++"}, {tool.Writes, "/memory/a", "D++++"},
 		{tool.Writes, "/p/.git/config", "D???+"}, {tool.Writes, "/p/.harness/config.toml", "D???+"},
+		{tool.Writes, "/p/.Claude/settings.local.json", "D??++"}, {tool.Writes, "/p/.ralph/ralph.toml", "D??++"}, {tool.Writes, "/p/.ralph/PRD.md", "D?+++"},
 		{tool.Executes, "ls", "D??++"}, {tool.Fetches, "host", "???++"}, {tool.Acts, "", "D??++"}, {tool.Delegates, "codex", "D??++"},
 	} {
 		got := ""
