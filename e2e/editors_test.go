@@ -98,7 +98,7 @@ func greeterParts(dir string, held <-chan struct{}, request modelserver.Request)
 	tick := func(title string) string { return "sed -i '/" + title + "/s/\\[ \\]/[x]/' .ralph/PRD.md" }
 	edit := modelserver.Call("Edit", object{"file_path": file, "old_string": "+ name +", "new_string": "+ name.trim() +"})
 	edit.Text = []string{"I'll trim the name ", "where the greeting is built."}
-	option := func(label string) object { return object{"label": label, "description": label} }
+	option := func(label, land string) object { return object{"label": label, "description": "Spoken in " + land} }
 	// The role in which a steer comes is the agent's own choice.
 	way := "I went straight on."
 	if bytes.Contains(request.Body, []byte("Turn left")) {
@@ -119,7 +119,7 @@ func greeterParts(dir string, held <-chan struct{}, request modelserver.Request)
 		},
 		"Ask me which": {
 			modelserver.Call("AskUserQuestion", object{"questions": []object{
-				{"question": "Which language?", "header": "Language", "multiSelect": false, "options": []object{option("French"), option("Welsh")}},
+				{"question": "Which language?", "header": "Language", "multiSelect": false, "options": []object{option("French", "France"), option("Welsh", "Wales")}},
 			}}),
 			modelserver.Say("Noted."),
 		},
@@ -128,6 +128,8 @@ func greeterParts(dir string, held <-chan struct{}, request modelserver.Request)
 		"Check it twice":    {{Shell: "node check.js"}, {Shell: "node check.js"}, modelserver.Say("It passed twice.")},
 		"Count to thirty":   {{Shell: "seq 30 | tee numbers"}, modelserver.Say("Counted.")},
 		"Part politely":     {{Shell: `printf -- "- [ ] Add a farewell\\n  - it says good%s\\n" bye >.ralph/PRD.md`}, modelserver.Say("Planned.")},
+		"Think it through":  {modelserver.Call("ExitPlanMode", object{"plan": "First **tidy up**."}), modelserver.Say("That is my plan.")},
+		"I approve":         {{Shell: "touch wrong"}, modelserver.Say("It is tidy.")},
 		"Delete the check":  {{Shell: "rm check.js # \u202e"}, modelserver.Say("I left it alone.")},
 		"Take your time":    {{Text: []string{"Still ", "thinking"}, Hold: held}},
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/agents/claude"
 	"github.com/harnessd/harness/internal/testbed/modelserver"
 	"github.com/harnessd/harness/internal/testbed/rig"
 )
@@ -103,6 +106,7 @@ func TestPickers(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, nil)
 	p := newPane(t, r)
+	writeUserSettings(t, r, `runners.mine.argv = ["cat", "-"]`)
 	p.enter("harness config set model no-such-model")
 	p.expect("model was not changed")
 	p.expectShell(2)
@@ -114,6 +118,11 @@ func TestPickers(t *testing.T) {
 	p.expect(`(?s)❯ MOCK:text apples.*` + idle)
 	p.enter("/resume")
 	p.expect(`▸ MOCK:text pears`)
+	p.keys("C-r")
+	p.enter("Fruit")
+	p.expect(`▸ Fruit`)
+	p.keys("-l", "pears")
+	p.expect(`▸ Fruit .*pears`)
 	p.keys("Enter")
 	p.expect(`Working in .*\n\n❯ MOCK:text pears`)
 
@@ -123,10 +132,97 @@ func TestPickers(t *testing.T) {
 	p.expect(`\A harness  anthropic/claude-.*haiku`)
 	p.says("MOCK:recall", "turns=2")
 	assert.Contains(t, r.Model.Requests()[len(r.Model.Requests())-1].Model, "haiku")
+	p.enter("/model claude-sonnet-4-6")
+	p.expect(`the model is claude-sonnet-4-6`)
+	p.enter("/effort")
+	p.expect(`Effort: `)
+	p.enter("low")
+	p.expect(`\A harness  .* · low`)
 	for _, mode := range []string{"accept_edits", "plan", "ask"} {
 		p.keys("BTab")
 		p.expect("mode: " + mode)
 	}
+	p.enter("/agent")
+	p.expect(`Agent: `)
+	p.enter("mine")
+	p.enter("/model any")
+	p.expect(`✗ mine has no choice of model`)
+}
+
+func TestSteeringTheWork(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil)
+	p := newPane(t, r)
+	p.enter("harness --permission-mode plan")
+	p.expect(idle)
+	p.enter(`MOCK:call ExitPlanMode {"plan": "First **this**."}`)
+	assert.Equal(t, 1, strings.Count(p.expect(`(?s)First this\..*Carry out this plan.*context \d+% · mode: plan`), "First this."))
+	p.expect(`I approve the plan`, "Enter")
+	p.expect(`(?s)I approve the plan.*` + idle + `.*mode: ask`)
+
+	p.enter("MOCK:run touch wrong")
+	p.expect(`4\. Edit it first`)
+	p.keys("4")
+	p.expect(`❯ touch wrong\n`, "Enter")
+	p.keys("C-u")
+	p.enter("echo $((6 * 7)); until test -e ~/go; do sleep 0.1; done; touch right")
+	p.expect(`● \$ echo .*\n  │ 42\n`)
+	p.keys("BTab")
+	assert.NotContains(t, p.expect(`Type to steer\n.*\n.*mode: accept_edits`), "from the next turn")
+	require.NoError(t, os.WriteFile(filepath.Join(r.Home, "go"), nil, 0o600))
+	p.expect(`(?s)✓ \$ echo.*` + idle)
+	assert.NoFileExists(t, filepath.Join(r.Dir, "wrong"))
+	p.says("/diff all", `right \+0`)
+
+	p.keys("-l", "/perm")
+	p.expect(`▸ /permissions .*harness: `)
+	p.keys("C-u", "Escape")
+	p.expect(`esc again`)
+	p.keys("Escape")
+	p.expect(`▸ MOCK:run touch wrong +1 file`)
+	p.keys("Enter", "Enter")
+	assert.NotContains(t, p.expect(`(?s)went back to here.*1 file taken back.*❯ MOCK:run touch wrong\n─`), "42")
+	assert.NoFileExists(t, filepath.Join(r.Dir, "right"))
+	p.keys("C-u")
+	p.says("MOCK:recall", "turns=2")
+
+	p.says("/fork", `turns=2.*This is a copy`)
+	p.says("MOCK:recall", "turns=3")
+	p.keys("C-d")
+	p.expectShell(0)
+	p.enter("harness --continue --fork")
+	p.expect(`(?s)\A[^$\n]*\n.*turns=2.*turns=3.*` + idle) // with the history, and none of its bill
+}
+
+// beginInClaudeCode has a conversation of one turn in Claude Code's own interface.
+func beginInClaudeCode(t *testing.T, r *rig.Rig, prompt string) {
+	t.Helper()
+	s := openPTY(t, claude.New(agents.Runner{}), agents.Config{Dir: r.Dir, Env: r.Env})
+	s.says(modelserver.Hello, prompt)
+	require.NoError(t, s.Close())
+}
+
+func TestGoingOnFromClaudeCodesOwnCLI(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil, "claude")
+	p := newPane(t, r)
+	beginInClaudeCode(t, r, "MOCK:text of old")
+	p.enter("harness --agent claude")
+	p.expect(idle)
+	p.enter("/import")
+	p.expect(`▸ MOCK:text of old`)
+	p.keys("Enter")
+	p.expect(`❯ MOCK:text of old\n\n  Hello from the model`)
+	p.says("MOCK:recall", "turns=2")
+
+	p.paste(`MOCK:call AskUserQuestion {"questions": [{"question": "Which?", "header": "Tongue", "multiSelect": false, "options": [` +
+		`{"label": "French", "description": "of France"}, {"label": "Welsh", "description": "of Wales"}]}]}`)
+	p.keys("Enter")
+	p.expect(`Tongue: Which\?\n.*French\n.*of France\n.*Welsh  of Wales\n`)
+	p.says("2 of them", "Done")
+	assert.Contains(t, lastBody(r), "2 of them")
+	p.keys("-l", "/ini")
+	p.expect(`▸ /init .*claude: `)
 }
 
 func TestParallelSubAgentsStandApart(t *testing.T) {

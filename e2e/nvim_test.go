@@ -108,6 +108,16 @@ func TestNeovimShowsWorkAsItGoesAndAfterARestart(t *testing.T) {
 	}
 }
 
+func TestNeovimGoesBeyondChat(t *testing.T) { playInNeovim(t, "beyond_chat") }
+
+func TestNeovimImportsAConversation(t *testing.T) {
+	r := editorRig(t)
+	beginInClaudeCode(t, r, "Of old")
+	output, err := neovim(t, r, "imports").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.Regexp(t, "Of old.*Explain this", lastBody(r))
+}
+
 func TestNeovimKeepsWorkersApart(t *testing.T) {
 	r := editorRig(t)
 	twoWorkers(t, r)

@@ -76,15 +76,23 @@ func (k *asker) answer(questions []protocol.Question) (answers []protocol.Answer
 	}
 	k.ring()
 	for _, question := range questions {
-		k.note(show.Bold(show.Line(question.Text)))
+		k.note(show.Bold(show.Question(question)))
 		for i, option := range question.Options {
-			k.note(fmt.Sprintf("  %d. %s", i+1, show.Line(option)))
+			line := fmt.Sprintf("  %d. %s", i+1, show.Line(option))
+			if i < len(question.Descriptions) {
+				line += "  " + show.Dim(show.Line(question.Descriptions[i]))
+			}
+			k.note(line)
 		}
 		reply := k.read("A number, or your own words: ")
-		if reply == "" {
+		switch {
+		case reply != "":
+			answers = append(answers, chosen(question, reply))
+		case question.Optional:
+			answers = append(answers, protocol.Answer{})
+		default:
 			return nil
 		}
-		answers = append(answers, chosen(question, reply))
 	}
 	return answers
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/doctor"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -31,6 +32,7 @@ type chatOptions struct {
 	open    protocol.OpenParams
 	latest  bool
 	images  []string
+	schema  string
 	timeout time.Duration
 }
 
@@ -49,6 +51,8 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	flags.StringVarP(&o.open.Resume, "resume", "r", "", "go on with the session of this `id`; with none, choose from a list")
 	flags.StringArrayVarP(&o.images, "image", "i", nil, "show the agent this `file`, with the first message; it may be given again")
 	flags.BoolVarP(&o.latest, "continue", "c", false, "go on with this folder's latest conversation")
+	flags.StringArrayVar(&o.open.AddDirs, "add-dir", nil, "let the agent work in this `folder` too; it may be given again")
+	flags.StringVar(&o.schema, "output-schema", "", "have the answer fit the JSON Schema in this `file`, and print it alone")
 	flags.BoolVar(&o.open.Fork, "fork", false, "go on in a copy, and leave the session as it is")
 	sessionFlags(cmd, &o.open, "plan", "ask", "accept_edits", "unattended", "bypass")
 	timeoutFlag(cmd, &o.timeout)
@@ -117,6 +121,9 @@ func (a *app) open(o *chatOptions) (session protocol.OpenResult, err error) {
 	if params.Agent, params.Model, err = o.resolve(); err != nil {
 		return session, err
 	}
+	for i, dir := range params.AddDirs { // a resumed session may be in another folder than the user
+		params.AddDirs[i] = config.Resolve(a.dir, dir)
+	}
 	switch {
 	case o.latest && params.Resume != "":
 		err = misuse("give either --continue or --resume")
@@ -175,12 +182,15 @@ func (a *app) interact(o *chatOptions, images []protocol.Attachment) error {
 	if o.timeout != 0 {
 		return misuse("--timeout is for one turn: add a prompt")
 	}
+	if o.schema != "" {
+		return misuse("--output-schema is for one turn: add a prompt")
+	}
 	opened, err := a.open(o)
 	if err != nil {
 		return err
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
-	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), Attachments: images}
+	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), AddDirs: o.open.AddDirs, Attachments: images}
 	if s, err := settings.Resolve(conversation.Scope).User(); err == nil { // the session could not have opened otherwise
 		var problems []error
 		conversation.Skills, problems = a.installedSkills(s)

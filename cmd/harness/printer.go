@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -11,12 +12,14 @@ import (
 // A printer writes a turn as it goes: the agent's words to stdout, and all else to stderr.
 type printer struct {
 	*app
-	dir     string
-	streams bool // else stdout gets only the final message, so that it can be used as it is
-	message string
-	midLine bool
-	meter   show.Meter
-	titles  map[string]string // of calls, by which their sub-agents' calls are told apart
+	dir      string
+	streams  bool // else stdout gets only the final message, so that it can be used as it is
+	onlyJSON bool // an answer that does not fit its schema is not printed
+	message  string
+	midLine  bool
+	plan     string // which is the answer, if the agent proposes one
+	meter    show.Meter
+	titles   map[string]string // of calls, by which their sub-agents' calls are told apart
 }
 
 func (p *printer) see(envelope protocol.Envelope) {
@@ -46,6 +49,8 @@ func (p *printer) see(envelope protocol.Envelope) {
 		if !e.OK {
 			p.remark(failedCall(e)...)
 		}
+	case protocol.PlanProposed:
+		p.plan = e.Text
 	case protocol.PermissionRequested, protocol.QuestionRequested:
 		p.remark()
 	default:
@@ -90,8 +95,11 @@ func (p *printer) remark(lines ...string) {
 }
 
 func (p *printer) finish(result protocol.StepResult, sessionID string) {
-	if !p.streams {
-		p.write("", result.Text)
+	if result.Output != nil {
+		p.remark()
+		p.write("output", show.JSON(*result.Output))
+	} else if !p.streams && !p.onlyJSON {
+		p.write("", cmp.Or(p.plan, result.Text))
 	}
 	p.remark()
 	if trouble := show.Trouble(result.Agent, result.Outcome); trouble != "" {

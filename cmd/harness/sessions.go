@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,16 +13,24 @@ import (
 
 func sessionsCommand(a *app) *cobra.Command {
 	var all bool
+	var words string
 	list := a.jsonFlag(&cobra.Command{
 		Use: "list", Short: "List this folder's sessions, newest first", Args: noArgs, Aliases: []string{"ls"},
-		RunE: func(*cobra.Command, []string) error { return a.listSessions(all) },
+		RunE: func(*cobra.Command, []string) error { return a.listSessions(all, words) },
 	})
 	list.Flags().BoolVar(&all, "all", false, "those of every folder")
-	cmd := family("sessions", "List, show and delete sessions", list,
+	list.Flags().StringVarP(&words, "search", "s", "", "only those with this `text` in their title or a message")
+	cmd := family("sessions", "List, show, rename and delete sessions", list,
 		a.jsonFlag(&cobra.Command{
 			Use: "show ID", Short: "Print what was said and done", Args: arguments(1, 1), ValidArgsFunction: a.completeSessions,
 			RunE: func(_ *cobra.Command, args []string) error { return a.showSession(args[0]) },
 		}),
+		&cobra.Command{
+			Use: "rename ID TITLE", Short: "Give a session another title", Args: arguments(2, -1), ValidArgsFunction: a.completeSessions,
+			RunE: func(_ *cobra.Command, args []string) error {
+				return a.renameSession(args[0], strings.Join(args[1:], " "))
+			},
+		},
 		&cobra.Command{
 			Use: "delete ID...", Short: "Delete sessions; their usage stays in the ledger", Args: arguments(1, -1),
 			Aliases: []string{"rm"}, SuggestFor: []string{"remove"}, ValidArgsFunction: a.completeSessions,
@@ -50,17 +59,21 @@ func (a *app) sessionID(start string) (string, error) {
 	return cmp.Or(append(ids, start)...), nil
 }
 
-func (a *app) listSessions(all bool) error {
+func (a *app) listSessions(all bool, words string) error {
 	params, table := protocol.SessionListParams{Cwd: a.dir}, a.table("ID,UPDATED,AGENT,STATE,TITLE")
 	if all {
 		params, table = protocol.SessionListParams{}, a.table("ID,UPDATED,AGENT,STATE,FOLDER,TITLE")
 	}
+	params.Query = words
 	result, err := a.service.List(a.ctx, params)
 	switch {
 	case err != nil:
 		return err
 	case a.asJSON:
 		return a.printJSON(result)
+	case len(result.Sessions) == 0 && words != "":
+		a.println("No session has that text.")
+		return nil
 	case len(result.Sessions) == 0 && all:
 		a.println("There is no session yet.")
 		return nil
@@ -73,7 +86,7 @@ func (a *app) listSessions(all bool) error {
 		if all {
 			row = append(row, session.Cwd)
 		}
-		table.Add(append(row, cmp.Or(session.Title, "(no title)"))...)
+		table.Add(append(row, show.Join(cmp.Or(session.Title, "(no title)"), session.Match))...)
 	}
 	a.print(table.String())
 	return nil
@@ -99,12 +112,26 @@ func (a *app) showSession(start string) error {
 			for _, line := range show.Lines(show.Text(e.Text)) {
 				p.remark(show.Accent("❯ ") + show.Bold(line))
 			}
+		case protocol.SessionRewound:
+			p.remark(show.Warn(fmt.Sprintf("The conversation went back to before turn %d.", e.Iteration)), "")
 		case protocol.GateFinished:
 			p.remark(show.Progress(envelope)...)
 		case protocol.IterationFinished:
 			p.remark(show.Dim(show.Join(show.Line(e.Agent), show.Trouble(e.Agent, e.Outcome), show.Seconds(e.DurationSeconds), show.Spent(e.Usage, e.CostUSD, false))), "")
 		}
 	})
+}
+
+func (a *app) renameSession(start, title string) error {
+	id, err := a.sessionID(start)
+	if err != nil {
+		return err
+	}
+	if _, err := a.service.Rename(a.ctx, protocol.RenameParams{SessionParams: protocol.SessionParams{SessionID: id}, Title: title}); err != nil {
+		return err
+	}
+	a.printf("Renamed %s.", id)
+	return nil
 }
 
 func (a *app) deleteSessions(starts []string) error {

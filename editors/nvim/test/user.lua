@@ -54,9 +54,9 @@ end
 ---Has the next list that is offered answered with the item that starts with text.
 ---@param text string
 local function will_choose(text)
-  vim.ui.select = function(items, _, choose)
+  vim.ui.select = function(items, options, choose)
     choose(assert(vim.iter(items):find(function(item)
-      return vim.startswith(item, text)
+      return vim.startswith((options.format_item or tostring)(item), text)
     end)))
   end
 end

@@ -21,3 +21,11 @@ func Numbered(question protocol.Question, reply string) (indexes []int) {
 	}
 	return indexes
 }
+
+// Question returns what is asked, after its subject if it has one.
+func Question(question protocol.Question) string {
+	if question.Header == "" {
+		return Line(question.Text)
+	}
+	return Line(question.Header + ": " + question.Text)
+}

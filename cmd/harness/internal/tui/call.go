@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -66,9 +67,24 @@ func (s *story) ask(request protocol.PermissionRequested, parentID string) {
 	if c.parent != nil {
 		lines = slices.Insert(lines, 0, show.Dim("For "+show.Tool(s.dir, c.parent.ToolStarted)+":"))
 	}
-	c.ToolStarted = request.ToolStarted
+	c.ToolStarted, s.asked[request.PermissionID] = request.ToolStarted, c
 	c.request = s.add(func(l look) []string { return indent(show.Warn("? "), "  ", wrap(lines, l.width-2)) })
 	c.block.changed()
+}
+
+// resolve shows a call as it was allowed, which the user may have edited.
+func (s *story) resolve(resolved protocol.PermissionResolved) {
+	c := s.asked[resolved.PermissionID]
+	if c == nil {
+		return
+	}
+	delete(s.asked, resolved.PermissionID)
+	if c.fold(); resolved.Input == nil {
+		return
+	}
+	if c.Changes, c.Title = nil, c.Title+" (as you edited it)"; c.Command != nil {
+		c.Command = new(editable(*resolved.Input))
+	}
 }
 
 // approved folds a call that was spelled out for approval.
@@ -83,6 +99,14 @@ func (c *call) fold() {
 		c.request.erase()
 	}
 	c.request = nil
+	c.block.changed()
+}
+
+func (c *call) print(text string) {
+	if c.output == nil {
+		c.output = proc.NewTail(outputKept)
+	}
+	_, _ = io.WriteString(c.output, text) // a tail takes anything
 	c.block.changed()
 }
 

@@ -23,7 +23,8 @@ import (
 type Conversation struct {
 	Service     *local.Service
 	Session     protocol.OpenResult
-	scope.Scope // whose folder is the session's
+	scope.Scope          // whose folder is the session's
+	AddDirs     []string // for each new conversation too
 	Skills      []skills.Skill
 	Warnings    []string              // shown first
 	Attachments []protocol.Attachment // go with the next message
@@ -45,12 +46,13 @@ func Chat(ctx context.Context, conversation Conversation) (string, error) {
 // A chat is the model of the interface. Only Bubble Tea's goroutine touches it.
 type chat struct {
 	Conversation
-	ctx    context.Context
-	story  *story
-	input  *composer
-	meter  show.Meter
-	look   look
-	height int
+	ctx     context.Context
+	story   *story
+	input   *composer
+	meter   show.Meter
+	context protocol.ContextUpdated
+	look    look
+	height  int
 
 	model     string // as the agent reports it, or as it was chosen
 	settings  protocol.ConfigureResult
@@ -67,11 +69,12 @@ type chat struct {
 	shell    *shellCommand
 	chosen   int // among the offers
 	leaving  bool
+	escaped  bool            // the last key was an Esc that had nothing to stop
+	notice   string          // shown until the next key
+	planned  bool            // the turn has proposed a plan
+	own      *agentCommands  // nil until they are wanted
 	lastCall <-chan struct{} // closed when the latest request has been answered
 }
-
-// A replyMsg is what to do with the answer to a request.
-type replyMsg func() tea.Cmd
 
 func newChat(ctx context.Context, conversation Conversation) *chat {
 	answered := make(chan struct{})
@@ -85,16 +88,32 @@ func newChat(ctx context.Context, conversation Conversation) *chat {
 }
 
 func (c *chat) beginStory() {
-	c.story, c.meter = newStory(c.Dir), show.Meter{}
+	c.story, c.meter, c.context, c.own = newStory(c.Dir), show.Meter{}, protocol.ContextUpdated{}, nil
 	c.story.say(show.Dim("Working in " + show.Line(c.Dir)))
 }
 
 func (c *chat) replay() error {
 	return c.Service.Replay(c.ctx, c.Session.SessionID, func(envelope protocol.Envelope) {
-		c.story.see(envelope)
+		c.record(envelope)
+		if envelope.Seq == 0 { // it is inherited, and its bill is another session's
+			return
+		}
 		c.meter.See(envelope)
 		c.Session.LastSeq = envelope.Seq
 	})
+}
+
+// record takes in what an event says of the conversation, whether it is stored or live.
+func (c *chat) record(envelope protocol.Envelope) {
+	c.story.see(envelope)
+	switch e := envelope.Event.(type) {
+	case protocol.ContextUpdated:
+		if envelope.ParentToolID == "" {
+			c.context = e
+		}
+	case protocol.SessionRewound:
+		c.context = protocol.ContextUpdated{}
+	}
 }
 
 func (c *chat) session() protocol.SessionParams {
@@ -104,32 +123,6 @@ func (c *chat) session() protocol.SessionParams {
 func (c *chat) working() bool { return !c.since.IsZero() }
 
 func (c *chat) busy() bool { return c.working() || len(c.waiting) > 0 || c.shell != nil }
-
-// request calls the service off the interface's goroutine, after the requests before it.
-// Then, on that goroutine again, done gets the result, or the user is shown the error.
-func request[P, R any](c *chat, method func(context.Context, P) (R, error), params P, done func(R) tea.Cmd) tea.Cmd {
-	before, answered := c.lastCall, make(chan struct{})
-	c.lastCall = answered
-	return func() tea.Msg {
-		<-before
-		defer close(answered)
-		result, err := method(c.ctx, params)
-		return replyMsg(func() tea.Cmd {
-			if err != nil {
-				return c.complain(explain(err))
-			}
-			if done == nil {
-				return nil
-			}
-			return done(result)
-		})
-	}
-}
-
-// explain words an error with our commands in place of the wire's fields and methods.
-func explain(err error) string {
-	return show.Refusal(err, map[string]string{"permissionMode": "/mode", "model": "/model", "session/diff": "/diff", "agents/list": "/agent"})
-}
 
 func (c *chat) complain(message string) tea.Cmd { return c.say(show.Bad("✗ " + show.Line(message))) }
 
@@ -155,7 +148,7 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = c.press(msg)
 	case tea.PasteMsg:
 		if c.picker != nil {
-			c.picker.narrow(c.picker.query + msg.Content)
+			cmd = c.picker.narrow(c.picker.query + msg.Content)
 		} else {
 			c.input.paste(msg.Content)
 		}
@@ -180,14 +173,14 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if (c.working() || c.shell != nil) && !c.ticking {
 		c.ticking, cmd = true, tea.Batch(cmd, tick())
 	}
-	return c, tea.Batch(cmd, c.followMention())
+	return c, tea.Batch(cmd, c.followMention(), c.followSlash())
 }
 
 func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 	if id := envelope.SessionID; id != "" && (id != c.Session.SessionID || envelope.Seq != 0 && envelope.Seq <= c.Session.LastSeq) {
 		return nil // of a session that was cleared, or replayed already
 	}
-	c.story.see(envelope)
+	c.record(envelope)
 	c.meter.See(envelope)
 	if bell := c.seeAsk(envelope.Event); bell != nil || envelope.ParentToolID != "" {
 		return bell
@@ -195,15 +188,27 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 	switch e := envelope.Event.(type) {
 	case protocol.IterationStarted:
 		c.since, c.activity, c.prompted = time.Now(), "Working", e.Unprompted
+		c.planned = false
+		c.dismiss(planAsk)
 		if !e.Unprompted {
 			c.takeUp()
 		}
 		if c.Session.Agent = e.Agent; c.switching.Agent == e.Agent {
-			c.switching = protocol.WorkParams{}
+			c.switching, c.context, c.own = protocol.WorkParams{}, protocol.ContextUpdated{}, nil
 			return c.configure(protocol.ConfigureParams{}, nil)
 		}
 	case protocol.IterationFinished:
-		c.since, c.asks = time.Time{}, nil
+		c.since = time.Time{}
+		for len(c.asks) > 0 {
+			c.dismiss(c.asks[0].id)
+		}
+		if c.planned && e.Status == protocol.StatusSucceeded && protocol.OrZero(c.settings.PermissionMode) == protocol.ModePlan {
+			return c.await(c.planApproval())
+		}
+	case protocol.PlanProposed:
+		c.planned = true
+	case protocol.CommandsUpdated:
+		c.own = &agentCommands{list: e.Commands, known: true}
 	case protocol.UserMessage:
 		if c.prompted { // the turn's first message was taken up when it started
 			c.takeUp()
@@ -215,7 +220,9 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 		}
 		c.input.giveBack(e.Text)
 	case protocol.SessionConfigured:
-		c.settings.PermissionMode = &e.PermissionMode
+		if c.settings.PermissionMode = &e.PermissionMode; e.PermissionMode != protocol.ModePlan {
+			c.dismiss(planAsk)
+		}
 	case protocol.AgentStarted:
 		c.model = cmp.Or(protocol.OrZero(e.Model), c.model)
 	case protocol.ThinkingDelta:

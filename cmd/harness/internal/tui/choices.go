@@ -1,10 +1,12 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -43,7 +45,10 @@ func (c *chat) switchTo(agent string) tea.Cmd {
 }
 
 func (c *chat) chooseModel(name string) tea.Cmd {
-	confirm := func() tea.Cmd { return c.say(show.Dim("From the next turn the model is " + show.Line(name) + ".")) }
+	confirm := func() tea.Cmd {
+		c.say(show.Dim("From the next turn the model is " + show.Line(name) + "."))
+		return c.checkModel(name)
+	}
 	switch {
 	case name == "":
 		return c.pickModel()
@@ -78,24 +83,61 @@ func (c *chat) isInUse(model protocol.Model) bool {
 	return model.ID == chosen || chosen == "" && model.Default
 }
 
-// withModels is no request, since it may be slow and Esc must not wait behind it.
 func (c *chat) withModels(then func([]protocol.Model) tea.Cmd) tea.Cmd {
-	params := protocol.AgentParams{Agent: c.agent()}
-	return func() tea.Msg {
-		result, err := c.Service.Models(c.ctx, params)
-		return replyMsg(func() tea.Cmd {
-			if err != nil {
-				return c.complain(explain(err))
-			}
-			return then(result.Models)
+	return query(c.ctx, c.Service.Models, protocol.AgentParams{Agent: c.agent()}, func(result protocol.ModelsResult, err error) tea.Cmd {
+		if err != nil {
+			return c.complain(explain(err))
+		}
+		return then(result.Models)
+	})
+}
+
+// checkModel says at once, and at no cost, if every turn with a model would fail.
+func (c *chat) checkModel(name string) tea.Cmd {
+	params := protocol.CompatibilityParams{Agent: c.agent(), Model: name}
+	return query(c.ctx, c.Service.Compatibility, params, func(found protocol.Compatibility, err error) tea.Cmd {
+		if err != nil || found.Status != protocol.Unsupported {
+			return nil
+		}
+		if found.FallbackModel != nil {
+			found.Reason += " Try /model " + *found.FallbackModel
+		}
+		return c.complain(found.Reason)
+	})
+}
+
+func (c *chat) chooseEffort(level string) tea.Cmd {
+	if c.switching.Agent != "" {
+		return c.complain("choose the effort once " + c.switching.Agent + " has taken a turn")
+	}
+	if level != "" {
+		return c.configure(protocol.ConfigureParams{Effort: &level}, func() tea.Cmd {
+			return c.say(show.Dim("From the next turn the effort is " + show.Line(level) + "."))
 		})
 	}
+	return c.withModels(func(models []protocol.Model) tea.Cmd {
+		var items []item
+		i := slices.IndexFunc(models, c.isInUse)
+		if i < 0 && c.model != "" { // it may have been chosen by a short name
+			i = slices.IndexFunc(models, func(model protocol.Model) bool { return strings.Contains(model.ID, c.model) })
+		}
+		if i >= 0 {
+			for _, level := range protocol.OrZero(models[i].Efforts) {
+				items = append(items, item{level, show.Line(level), "", level == cmp.Or(protocol.OrZero(c.settings.Effort), models[i].DefaultEffort)})
+			}
+		}
+		if len(items) == 0 {
+			return c.complain(c.agent() + " names no levels of effort for this model; if you know one, write /effort LEVEL")
+		}
+		c.picker = newPicker("Effort", items, c.chooseEffort)
+		return nil
+	})
 }
 
 func (c *chat) chooseMode(name string) tea.Cmd {
 	if name != "" {
 		return c.configure(protocol.ConfigureParams{PermissionMode: new(protocol.PermissionMode(name))}, func() tea.Cmd {
-			return c.say(show.Dim("The mode is " + show.Line(name) + ". A wider mode holds from the next turn."))
+			return c.say(show.Dim("The mode is " + show.Line(name) + c.fromWhen() + "."))
 		})
 	}
 	var items []item
@@ -109,9 +151,20 @@ func (c *chat) chooseMode(name string) tea.Cmd {
 	return nil
 }
 
+// fromWhen says so if the turn under way has not taken the mode that was just chosen.
+func (c *chat) fromWhen() string {
+	if c.working() && !c.settings.MidTurn {
+		return " from the next turn"
+	}
+	return ""
+}
+
 // nextMode goes round the modes that the agent has and in which it still asks, so that no slip of the finger lets it loose.
 func (c *chat) nextMode() tea.Cmd {
 	round, service := []protocol.PermissionMode{protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModePlan}, c.Service
+	if c.working() { // to pass through plan would stop the turn
+		round = round[:2]
+	}
 	advance := func(ctx context.Context, params protocol.ConfigureParams) (protocol.ConfigureResult, error) {
 		now, err := service.Configure(ctx, params)
 		if err != nil {
@@ -127,7 +180,9 @@ func (c *chat) nextMode() tea.Cmd {
 		return now, err
 	}
 	return request(c, advance, protocol.ConfigureParams{SessionParams: c.session()}, func(now protocol.ConfigureResult) tea.Cmd {
-		c.settings = now
+		if c.settings = now; c.fromWhen() != "" {
+			c.say(show.Dim("The mode is " + show.Line(string(protocol.OrZero(now.PermissionMode))) + c.fromWhen() + "."))
+		}
 		return nil
 	})
 }

@@ -31,14 +31,20 @@ func (c *chat) commands() []command {
 		{"help", "", "list the commands and keys", false, c.help},
 		{"agent", "[NAME]", "go on with another agent", true, c.chooseAgent},
 		{"model", "[NAME]", "choose the model", false, c.chooseModel},
+		{"effort", "[LEVEL]", "choose how hard the model thinks", false, c.chooseEffort},
 		{"mode", "[MODE]", "plan, ask, accept_edits, unattended or bypass", false, c.chooseMode},
-		{"diff", "[TURN]", "show what the last turn changed", false, c.diff},
+		{"approve", "[MODE]", "have the agent's plan carried out", true, c.approvePlan},
+		{"diff", "[TURN|all]", "show what the last turn changed, or all of them", false, c.diff},
 		{"undo", "[TURN] [PATH…]", "take back what the last turn changed", true, c.undo},
 		{"redo", "[TURN] [PATH…]", "put back what was undone", true, c.redo},
+		{"rewind", "", "go back to before an earlier turn", true, c.pickTurn},
 		{"cost", "", "show this session's tokens and cost", false, c.cost},
 		{"compact", "[FOCUS]", "shorten the agent's context", true, c.compact},
 		{"clear", "", "start a new conversation", true, c.clear},
 		{"resume", "", "go on with an earlier conversation", true, c.resume},
+		{"rename", "TITLE", "give this conversation a title", false, c.rename},
+		{"fork", "", "go on in a copy of this conversation", true, c.fork},
+		{"import", "[AGENT]", "go on with one begun in the agent's own CLI", true, c.importConversation},
 		{"quit", "", "leave", false, func(string) tea.Cmd { return tea.Quit }},
 	}
 	for _, skill := range c.Skills {
@@ -51,7 +57,39 @@ func (c *chat) commands() []command {
 			return c.send(typed, prompt)
 		}})
 	}
+	for _, own := range protocol.OrZero(c.own).list {
+		if c.switching.Agent != "" || show.Line(own.Name) != own.Name || slices.ContainsFunc(commands, func(cmd command) bool { return cmd.name == own.Name }) {
+			continue
+		}
+		commands = append(commands, command{own.Name, show.Cut(show.Line(own.Hint), 20), show.Line(c.agent() + ": " + own.Description), false, func(argument string) tea.Cmd {
+			typed := strings.TrimSpace("/" + own.Name + " " + argument)
+			return c.send(typed, typed)
+		}})
+	}
 	return commands
+}
+
+// agentCommands are the agent's own commands and skills.
+type agentCommands struct {
+	list  []protocol.Command
+	known bool // else they have been asked for
+}
+
+// followSlash asks for the agent's commands when the user first begins one, since that may start the agent.
+func (c *chat) followSlash() tea.Cmd {
+	if c.own != nil || !strings.HasPrefix(c.input.area.Value(), "/") {
+		return nil
+	}
+	return c.learnCommands(func() tea.Cmd { return nil })
+}
+
+func (c *chat) learnCommands(then func() tea.Cmd) tea.Cmd {
+	own := cmp.Or(c.own, &agentCommands{})
+	c.own = own
+	return query(c.ctx, c.Service.Commands, c.session(), func(result protocol.CommandsResult, _ error) tea.Cmd {
+		own.list, own.known = result.Commands, true // if the agent can't start, the next turn says why
+		return then()
+	})
 }
 
 // parseCommand tells "/model x" from a prompt that begins with a path.
@@ -76,6 +114,9 @@ func (c *chat) execute(name, argument string) tea.Cmd {
 		}
 		return cmd.run(argument)
 	}
+	if !protocol.OrZero(c.own).known {
+		return c.learnCommands(func() tea.Cmd { return c.execute(name, argument) })
+	}
 	return c.complain("there is no command /" + name + ", and nothing was sent: /help lists them")
 }
 
@@ -86,7 +127,7 @@ func (c *chat) help(string) tea.Cmd {
 	}
 	for _, key := range [][2]string{
 		{"enter", "send; during a turn, steer it"}, {"ctrl+j", `new line; so are alt+enter, and \ then enter`},
-		{"esc", "stop the turn"}, {"pgup pgdn ↑ ↓", "scroll; recall what you sent"}, {"ctrl+o", "show whole outputs and diffs"},
+		{"esc", "stop the turn; twice, between turns, rewind"}, {"pgup pgdn ↑ ↓", "scroll; recall what you sent"}, {"ctrl+o", "show whole outputs and diffs"},
 		{"@PATH", "attach a file, a folder or an image"}, {"!COMMAND", "run it yourself; the agent sees it with your next message"},
 		{"shift+tab", "go round ask, accept_edits and plan"}, {"ctrl+g", "write the message in $EDITOR"},
 	} {
@@ -115,6 +156,14 @@ func (c *chat) changes(method changesMethod, turn string, paths []string, descri
 }
 
 func (c *chat) diff(turn string) tea.Cmd {
+	if turn == "all" {
+		return request(c, c.Service.Diff, protocol.ChangesParams{SessionParams: c.session(), All: true}, func(result protocol.ChangesResult) tea.Cmd {
+			if len(result.Changes) == 0 {
+				return c.say(show.Dim("This conversation has changed no file."))
+			}
+			return c.say(show.Changes(c.Dir, result.Changes)...)
+		})
+	}
 	return c.changes(c.Service.Diff, turn, nil, func(result protocol.ChangesResult) []string { return show.Changes(c.Dir, result.Changes) })
 }
 
@@ -149,11 +198,6 @@ func (c *chat) cost(string) tea.Cmd {
 	})
 }
 
-// compact is the agent's own command. To one that lacks it, it would be a paid prompt.
 func (c *chat) compact(focus string) tea.Cmd {
-	if !slices.Contains([]string{builtin.Name, "claude"}, c.agent()) {
-		return c.complain(c.agent() + " can't be asked to compact; /clear starts afresh")
-	}
-	text := strings.TrimSpace("/compact " + focus)
-	return c.send(text, text)
+	return takeTurn(c, c.Service.Compact, protocol.CompactParams{SessionParams: c.session(), Instructions: focus})
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -12,13 +13,22 @@ const wheelLines = 3
 
 func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	name, leaving := press.String(), c.leaving
-	c.leaving = false
+	escaped := c.escaped
+	c.leaving, c.escaped, c.notice = false, false, ""
 	if open := c.picker; open != nil {
 		cmd, closed := open.press(press)
 		if closed && c.picker == open { // else the choice has led to another
 			c.picker = nil
 		}
+		if len(c.asks) > 0 { // the picker has hidden it until now
+			c.asks[0].shownAt = time.Now()
+		}
 		return cmd
+	}
+	if len(c.asks) > 0 && c.asks[0].editing {
+		if cmd, taken := c.pressInEdit(name); taken {
+			return cmd
+		}
 	}
 	if len(c.asks) > 0 && c.input.empty() {
 		if cmd, taken := c.pressInAsk(name); taken {
@@ -32,11 +42,14 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	switch {
 	case name == "enter":
 		return c.submit()
-	case name == "esc" && busy, name == "ctrl+c" && busy && !leaving:
+	case (name == "esc" || name == "alt+esc") && busy, name == "ctrl+c" && busy && !leaving:
 		c.leaving = name == "ctrl+c"
 		return c.stop()
+	case !busy && c.input.empty() && (name == "esc" && escaped || name == "alt+esc"): // two that come together read as one key
+		c.dismiss(planAsk)
+		return c.pickTurn("")
 	case name == "esc":
-		c.story.scrolled = false
+		c.story.scrolled, c.escaped = false, c.input.empty()
 	case name == "ctrl+c" && leaving, name == "ctrl+d" && c.input.empty():
 		return tea.Quit
 	case name == "ctrl+c":
@@ -86,8 +99,10 @@ func (c *chat) submit() tea.Cmd {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	if err := history.Of(c.Scope).Add(text); err != nil {
-		c.complain("the history can't be saved: " + err.Error())
+	if len(c.asks) == 0 { // an answer may be a password
+		if err := history.Of(c.Scope).Add(text); err != nil {
+			c.complain("the history can't be saved: " + err.Error())
+		}
 	}
 	name, argument, isCommand := parseCommand(text)
 	switch {
@@ -96,7 +111,7 @@ func (c *chat) submit() tea.Cmd {
 	case isCommand:
 		return c.execute(name, argument)
 	case len(c.asks) > 0:
-		return c.answerInWords(text)
+		return c.asks[0].words(text)
 	}
 	return c.send(shown, text)
 }

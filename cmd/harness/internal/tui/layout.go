@@ -36,3 +36,16 @@ func header(name, about, figures string, width int) string {
 	}
 	return sides(left+rule(room), figures, width)
 }
+
+func pointAt(line string, chosen bool) string {
+	if chosen {
+		return show.Accent("▸ " + line)
+	}
+	return "  " + line
+}
+
+// around returns the range of at most size of a list's n items in which to show the one at index.
+func around(index, n, size int) (first, last int) {
+	first = max(min(index-size/2, n-size), 0)
+	return first, min(first+size, n)
+}

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,39 +13,51 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-const resumeTitle = "Resume a conversation"
-
-var errNothingToResume = errors.New("this folder has no conversation to resume; harness sessions --all lists those of the others")
-
 // conversations lists those of a folder that can be gone on with, but for one.
-func conversations(ctx context.Context, service *local.Service, dir, except string) (items []item, err error) {
-	list, err := service.List(ctx, protocol.SessionListParams{Cwd: dir})
+func conversations(ctx context.Context, service *local.Service, params protocol.SessionListParams, except string) (items []item, err error) {
+	list, err := service.List(ctx, params)
 	for _, session := range list.Sessions {
 		if session.Title == "" || session.Agent == "" || session.SessionID == except { // a run's session has no title or agent
 			continue
 		}
 		about := show.Join(show.Line(session.Agent), show.Clock(session.UpdatedAt))
+		if session.ParentID != "" {
+			about = show.Join("a fork", about)
+		}
 		if session.State == protocol.SessionElsewhere {
 			about = show.Join("open elsewhere", about)
 		}
-		items = append(items, item{value: session.SessionID, label: show.Line(session.Title), about: about})
-	}
-	if err == nil && len(items) == 0 {
-		err = errNothingToResume
+		items = append(items, item{value: session.SessionID, label: show.Line(session.Title), about: cmp.Or(show.Line(session.Match), about)})
 	}
 	return items, err
 }
 
+// sessionPicker returns a picker that still needs to be told what to do with the choice.
+func sessionPicker(ctx context.Context, service *local.Service, dir, except string) (*picker, error) {
+	search := func(query string) ([]item, error) {
+		return conversations(ctx, service, protocol.SessionListParams{Cwd: dir, Query: query}, except)
+	}
+	items, err := search("")
+	if len(items) == 0 {
+		return nil, cmp.Or(err, errors.New("this folder has no conversation to resume; harness sessions --all lists those of the others"))
+	}
+	return &picker{title: "Resume a conversation", items: items, search: search, rename: func(id, title string) error {
+		_, err := service.Rename(ctx, protocol.RenameParams{SessionParams: protocol.SessionParams{SessionID: id}, Title: title})
+		return err
+	}}, nil
+}
+
 // PickSession has the user choose one of a folder's conversations. The id is empty if they chose none.
 func PickSession(ctx context.Context, service *local.Service, dir string) (id string, err error) {
-	items, err := conversations(ctx, service, dir, "")
+	p, err := sessionPicker(ctx, service, dir, "")
 	if err != nil {
 		return "", err
 	}
-	err = run(ctx, &pickerScreen{picker: newPicker(resumeTitle, items, func(chosen string) tea.Cmd {
+	p.choose = func(chosen string) tea.Cmd {
 		id = chosen
 		return nil
-	})})
+	}
+	err = run(ctx, &pickerScreen{picker: p})
 	return id, err
 }
 
@@ -61,7 +74,9 @@ func (s *pickerScreen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = max(msg.Width, narrowest), msg.Height
 	case tea.PasteMsg:
-		s.narrow(s.query + msg.Content)
+		return s, s.narrow(s.query + msg.Content)
+	case replyMsg:
+		return s, msg()
 	case tea.KeyPressMsg:
 		cmd, closed := s.press(msg)
 		if closed {
@@ -78,34 +93,68 @@ func (s *pickerScreen) View() tea.View {
 
 func (c *chat) resume(string) tea.Cmd {
 	service, dir, open := c.Service, c.Dir, c.Session.SessionID
-	list := func(ctx context.Context, except string) ([]item, error) {
-		return conversations(ctx, service, dir, except)
+	list := func(ctx context.Context, except string) (*picker, error) {
+		return sessionPicker(ctx, service, dir, except)
 	}
-	return request(c, list, open, func(items []item) tea.Cmd {
-		c.picker = newPicker(resumeTitle, items, func(id string) tea.Cmd { return c.moveTo(protocol.OpenParams{Resume: id}) })
+	return request(c, list, open, func(p *picker) tea.Cmd {
+		c.picker, p.choose = p, func(id string) tea.Cmd { return request(c, service.Open, protocol.OpenParams{Resume: id}, c.moveTo) }
+		return nil
+	})
+}
+
+func (c *chat) rename(title string) tea.Cmd {
+	return request(c, c.Service.Rename, protocol.RenameParams{SessionParams: c.session(), Title: title}, func(protocol.OKResult) tea.Cmd {
+		return c.say(show.Dim("The title is now: " + show.Line(title)))
+	})
+}
+
+func (c *chat) fork(string) tea.Cmd {
+	parent := c.Session.SessionID
+	return request(c, c.Service.Open, protocol.OpenParams{Resume: parent, Fork: true}, func(opened protocol.OpenResult) tea.Cmd {
+		cmd := c.moveTo(opened)
+		c.say(show.Dim("This is a copy. The original stays as it was, in /resume."))
+		return cmd
+	})
+}
+
+func (c *chat) importConversation(agent string) tea.Cmd {
+	params := protocol.ConversationsParams{Agent: cmp.Or(agent, c.agent()), Cwd: c.Dir}
+	return query(c.ctx, c.Service.Conversations, params, func(result protocol.ConversationsResult, err error) tea.Cmd {
+		if err != nil {
+			return c.complain(explain(err))
+		}
+		var items []item
+		for _, found := range result.Conversations {
+			items = append(items, item{value: found.AgentSessionID, label: show.Line(found.Title), about: show.Clock(found.UpdatedAt)})
+		}
+		if len(items) == 0 {
+			return c.complain(params.Agent + " has no conversation of its own in this folder")
+		}
+		c.picker = newPicker("Go on with", items, func(id string) tea.Cmd {
+			open := protocol.OpenParams{Agent: params.Agent, Cwd: params.Cwd}
+			return request(c, c.Service.Import, protocol.ImportParams{OpenParams: open, AgentSessionID: id}, c.moveTo)
+		})
 		return nil
 	})
 }
 
 func (c *chat) clear(string) tea.Cmd {
-	params := protocol.OpenParams{Agent: c.agent(), Cwd: c.Dir, Model: c.switching.Model}
+	params := protocol.OpenParams{Agent: c.agent(), Cwd: c.Dir, Model: c.switching.Model, AddDirs: c.AddDirs}
 	if c.switching.Agent == "" {
 		params.Model, params.Effort = protocol.OrZero(c.settings.Model), protocol.OrZero(c.settings.Effort)
 		params.PermissionMode = protocol.OrZero(c.settings.PermissionMode)
 	}
-	return c.moveTo(params)
+	return request(c, c.Service.Open, params, c.moveTo)
 }
 
-// moveTo opens another session, shows it in the place of this one, and leaves this one.
-func (c *chat) moveTo(params protocol.OpenParams) tea.Cmd {
-	return request(c, c.Service.Open, params, func(opened protocol.OpenResult) tea.Cmd {
-		old := c.session()
-		c.Session, c.switching, c.model = opened, protocol.WorkParams{}, ""
-		c.since, c.waiting, c.asks = time.Time{}, nil, nil
-		c.beginStory()
-		if err := c.replay(); err != nil {
-			c.complain(explain(err))
-		}
-		return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, nil))
-	})
+// moveTo shows another session in the place of this one, and leaves this one.
+func (c *chat) moveTo(opened protocol.OpenResult) tea.Cmd {
+	old := c.session()
+	c.Session, c.switching, c.model = opened, protocol.WorkParams{}, ""
+	c.since, c.waiting, c.asks = time.Time{}, nil, nil
+	c.beginStory()
+	if err := c.replay(); err != nil {
+		c.complain(explain(err))
+	}
+	return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, nil))
 }

@@ -17,9 +17,11 @@ type story struct {
 	typeset  typesetter
 	typed    map[string]string // what the user typed, by the prompt that it stood for
 	calls    map[string]*call  // the latest with each id; a sub-agent may outlast the call that started it
+	asked    map[string]*call  // by the id of their request
 	pieces   map[string][]*block
 	writing  *stream
 	lastCall *call
+	turns    []turn
 }
 
 // A stream is the message or the thought that is being written.
@@ -31,15 +33,24 @@ type stream struct {
 }
 
 func newStory(dir string) *story {
-	return &story{dir: dir, typed: map[string]string{}, calls: map[string]*call{}, pieces: map[string][]*block{}}
+	return &story{dir: dir, typed: map[string]string{}, calls: map[string]*call{}, asked: map[string]*call{}, pieces: map[string][]*block{}}
 }
 
 func (s *story) see(envelope protocol.Envelope) {
+	if envelope.ParentToolID == "" {
+		s.seeTurn(envelope)
+	}
 	switch e := envelope.Event.(type) {
 	case protocol.ToolStarted:
 		s.call(e, envelope.ParentToolID)
 	case protocol.PermissionRequested:
 		s.ask(e, envelope.ParentToolID)
+	case protocol.PermissionResolved:
+		s.resolve(e)
+	case protocol.ToolOutput:
+		if c := s.calls[e.ToolID]; c != nil && c.finished == nil {
+			c.print(e.Text)
+		}
 	case protocol.ToolFinished:
 		if c := s.calls[e.ToolID]; c != nil {
 			c.finish(e)
@@ -79,10 +90,10 @@ func (s *story) seeMain(event protocol.Event) {
 	}
 }
 
+func (s *story) asTyped(prompt string) string { return cmp.Or(s.typed[prompt], prompt) }
+
 func (s *story) user(text string, attachments ...protocol.Attachment) {
-	if typed, ok := s.typed[text]; ok {
-		text = typed
-	}
+	text = s.asTyped(text)
 	attached := attachmentNames(s.dir, attachments)
 	s.add(func(l look) []string {
 		lines := abridged(l, styled(show.Bold, wrap(show.Lines(show.Text(text)), l.width-2)), userLinesShown)

@@ -127,9 +127,10 @@ func FuzzScreen(f *testing.F) {
 		call := protocol.ToolStarted{ToolID: "t", Title: text, Command: &text, Changes: []protocol.Change{{Path: text, NewText: &text}}}
 		for _, event := range []protocol.Event{
 			protocol.AgentStarted{Model: &text}, protocol.UserMessage{Text: text}, protocol.TextDelta{Text: text}, protocol.ThinkingDelta{Text: text},
-			call, protocol.PermissionRequested{ToolStarted: call}, protocol.PermissionResolved{}, protocol.ToolFinished{ToolID: "t", Output: text},
+			call, protocol.PermissionRequested{ToolStarted: call}, protocol.PermissionResolved{}, protocol.ToolOutput{ToolID: "t", Text: text},
+			protocol.ToolFinished{ToolID: "t", Output: text},
 			protocol.Notice{Message: text}, protocol.PlanUpdated{Steps: []protocol.PlanStep{{Text: text}}},
-			protocol.QuestionRequested{Questions: []protocol.Question{{Text: text, Options: []string{text}}}},
+			protocol.QuestionRequested{Questions: []protocol.Question{{Text: text, Header: text, Options: []string{text, text}, Descriptions: []string{text, text}}}},
 		} {
 			c.feed(event)
 			lines := strings.Split(colours.ReplaceAllString(c.View().Content, ""), "\n")
@@ -141,7 +142,7 @@ func FuzzScreen(f *testing.F) {
 
 func TestAKeyMeantForTheInputApprovesNothing(t *testing.T) {
 	c := sized(80, 24)
-	c.feed(protocol.PermissionRequested{PermissionID: "p", ToolStarted: protocol.ToolStarted{Command: new("rm a\nrm b")}})
+	c.feed(protocol.PermissionRequested{PermissionID: "p", ToolStarted: protocol.ToolStarted{ToolID: "t", Command: new("rm a\nrm b")}})
 	assert.Contains(t, c.screen(), "? $ rm a\n  rm b")
 	c.asks[0].shownAt = time.Now().Add(time.Hour)
 	assert.Nil(t, c.press(tea.KeyPressMsg{Code: tea.KeyEnter}), "it has only just appeared")
@@ -211,6 +212,30 @@ func TestASubAgentsCallsStandUnderItsOwn(t *testing.T) {
 	assert.Contains(t, c.screen(), "● one\n  ● 1a\n    ● 1a-i\n  ● 1b\n  ● 1c\n● two\n  ● 2a\n  ● 2b\n")
 	c.see(protocol.Envelope{ParentToolID: "one", Event: protocol.PermissionRequested{ToolStarted: protocol.ToolStarted{ToolID: "1d", Command: new("rm a")}}})
 	assert.Contains(t, c.screen(), "● 2b\n\n? For one:\n  $ rm a\n")
+}
+
+func TestAnEditedCallIsNoMessage(t *testing.T) {
+	c := sized(80, 24)
+	call := protocol.ToolStarted{ToolID: "t", Title: "Fetch", Input: []byte(`{"url":"a"}`)}
+	c.feed(protocol.IterationStarted{}, protocol.PermissionRequested{PermissionID: "p", ToolStarted: call, Editable: true})
+	c.asks[0].shownAt = time.Time{}
+	c.typeIn("4\r")
+	assert.JSONEq(t, `{"url": "a"}`, c.input.text())
+	c.typeIn("}\r")
+	assert.Contains(t, c.screen(), "not a JSON object")
+	require.Len(t, c.asks, 1)
+	c.feed(protocol.PermissionResolved{PermissionID: "p"})
+	assert.Empty(t, c.input.text(), "another client has answered")
+}
+
+func TestOptionsHaveTheirDescriptions(t *testing.T) {
+	c := sized(80, 24)
+	c.feed(protocol.QuestionRequested{Questions: []protocol.Question{
+		{Header: "Tongue", Text: "Which?", Options: []string{"a", "b"}, Descriptions: []string{"the first", "the second"}, Optional: true}, {Text: "Why?"},
+	}})
+	assert.Contains(t, c.screen(), "┃ Tongue: Which?\n┃ ▸ 1. a\n┃      the first\n┃   2. b  the second\n")
+	c.typeIn("\t")
+	assert.Equal(t, []protocol.Answer{{}}, c.asks[0].answers)
 }
 
 func TestAMessageWaitsUntilItIsTakenUp(t *testing.T) {

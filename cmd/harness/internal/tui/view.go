@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,7 +43,11 @@ func (c *chat) View() tea.View {
 }
 
 func (c *chat) header() string {
-	return header(c.agent(), show.Line(cmp.Or(c.model, "default model")), c.meter.String(), c.look.width)
+	effort := protocol.OrZero(c.settings.Effort)
+	if c.switching.Agent != "" {
+		effort = ""
+	}
+	return header(c.agent(), show.Line(show.Join(cmp.Or(c.model, "default model"), effort)), c.meter.String(), c.look.width)
 }
 
 func (c *chat) agent() string { return cmp.Or(c.switching.Agent, c.Session.Agent) }
@@ -63,6 +68,9 @@ func (c *chat) panel() []string {
 	if len(c.asks) > 0 {
 		return append(lines, c.asks[0].draw(c.input.area.Value(), width, c.height/2)...)
 	}
+	if c.notice != "" {
+		lines = append(lines, indent("  ", "  ", styled(show.Dim, wrap([]string{c.notice}, width-2)))...)
+	}
 	if len(c.Attachments) > 0 {
 		lines = append(lines, show.Dim(show.Cut("  with your next message: "+attachmentNames(c.Dir, c.Attachments), width)))
 	}
@@ -81,10 +89,8 @@ func (c *chat) panel() []string {
 
 func (c *chat) placeholder() string {
 	switch {
-	case len(c.asks) > 0 && c.asks[0].call != nil:
-		return "Or refuse, and say what to do instead"
 	case len(c.asks) > 0:
-		return "Or answer in your own words"
+		return c.asks[0].placeholder
 	case c.working():
 		return "Type to steer"
 	}
@@ -102,10 +108,10 @@ func (c *chat) hints() string {
 		hint = "↓ more below · pgdn"
 	case len(c.offered()) > 0:
 		hint = "↑↓ choose · tab complete"
-	case len(c.asks) > 0 && c.asks[0].questions[0].Multiple:
-		hint = "numbers, or ↑↓ and space, then enter · esc stop"
 	case len(c.asks) > 0:
-		hint = "a number or ↑↓, then enter · esc stop"
+		hint = c.asks[0].hint()
+	case c.escaped:
+		hint = "esc again to go back to an earlier turn"
 	case c.busy():
 		hint = "esc stop · ctrl+o details"
 	}
@@ -114,5 +120,22 @@ func (c *chat) hints() string {
 	if mode == protocol.ModeBypass || mode == protocol.ModeUnattended {
 		style = show.Warn
 	}
-	return sides(show.Dim(hint), style("mode: "+string(mode)), c.look.width)
+	return sides(show.Dim(hint), show.Join(c.gauge(), style("mode: "+string(mode))), c.look.width)
+}
+
+// gauge says how full the agent's context is, if the agent does.
+func (c *chat) gauge() string {
+	const nearlyFull = 80
+	window := protocol.OrZero(c.context.WindowTokens)
+	switch {
+	case c.context.UsedTokens == 0:
+		return ""
+	case window <= 0:
+		return show.Dim("context " + show.Count(&c.context.UsedTokens))
+	}
+	percent, style := (c.context.UsedTokens*100+window-1)/window, show.Dim
+	if percent >= nearlyFull {
+		style = show.Warn
+	}
+	return style(fmt.Sprintf("context %d%%", percent))
 }

@@ -1,40 +1,42 @@
 -- The words that follow :Harness.
-local Conversation = require("harness.internal.conversation")
 local View = require("harness.internal.view")
-local bookmark = require("harness.internal.bookmark")
 local config = require("harness.internal.config")
+local describe = require("harness.internal.describe")
 local verification = require("harness.internal.verification")
 
 ---@alias harness.Command fun(project: harness.Project, text: string, selection: table?)
 
 ---@type table<string, harness.Command>
-local commands = {}
+local commands = vim.deepcopy(require("harness.internal.history"))
 
 function commands.ask(project, text, selection)
   if text == "" then
-    return vim.ui.input({ prompt = "Ask: " }, function(typed)
+    return vim.ui.input({ prompt = "Ask: ", default = project.conversation.draft }, function(typed)
       if typed and vim.trim(typed) ~= "" then
         commands.ask(project, typed, selection)
       end
     end)
   end
+  project.conversation.draft = nil
+  if (text .. " "):find("^/compact%s") then -- an agent that lacks it would be paid to read it
+    return commands.compact(project, vim.trim(text:sub(#"/compact" + 1)))
+  end
   project.conversation:say(text, selection and { selection })
   project.view:show()
-end
-
-function commands.clear(project)
-  project.conversation:end_with("session/close")
-  project.conversation = Conversation.new(project, true)
-  pcall(bookmark.write, project.cwd, nil) -- without it, the next Neovim shows the old one
-  project.view:say("# New conversation")
 end
 
 function commands.agent(project, text)
   if text ~= "" then
     local agent, model = unpack(vim.split(text, "%s+"))
     project.choice = { agent = agent, model = model }
-    -- A step names a model but can't unset one, so that is done here.
-    return not model and project.conversation:configure({ model = "" })
+    project.conversation.commands = nil
+    if not model then -- a step names a model but can't unset one, so that is done here
+      return project.conversation:configure({ model = "" })
+    end
+    return project:request("agents/compatibility", project.choice, function(found)
+      local cure = found.fallbackModel and (" Try `:Harness agent %s %s`."):format(agent, found.fallbackModel) or ""
+      return found.status == "unsupported" and project.view:say(("**%s**%s"):format(found.reason, cure))
+    end)
   end
   project:request("agents/list", {}, function(result)
     local names = vim.iter(result.agents):map(function(agent)
@@ -53,13 +55,51 @@ function commands.mode(project, text)
   end
   local conversation = project.conversation
   conversation.accepted = text
-  conversation:configure({ permissionMode = text }, function()
+  conversation:configure({ permissionMode = text }, function(result)
     conversation.mode = text
+    if result and conversation.working and not result.midTurn then
+      project.view:say("_That holds from the next turn._")
+    end
     if not conversation.id then -- else the session says so, to every editor
       project:show({ type = "session_configured", permissionMode = text })
     end
     project.view:show()
   end)
+end
+
+function commands.effort(project, text)
+  local conversation = project.conversation
+  if text ~= "" then
+    return conversation:configure({ effort = text }, function()
+      conversation.effort = text
+      project.view:say(("_From the next turn the effort is %s._"):format(text))
+    end)
+  end
+  local choice = project:with_agent({})
+  project:request("agents/models", { agent = choice.agent or conversation.agent }, function(result)
+    local model = vim.iter(result.models):find(function(each)
+      return each.id == choice.model or not choice.model and each.default
+    end) or vim.iter(result.models):find(function(each)
+      return choice.model and each.id:find(choice.model, 1, true) -- it may be a short name
+    end)
+    if not model or #(model.efforts or {}) == 0 then
+      return vim.notify("Harness: this model names no levels of effort.", vim.log.levels.WARN)
+    end
+    vim.schedule_wrap(vim.ui.select)(model.efforts, { prompt = "Effort" }, function(level)
+      return level and commands.effort(project, level)
+    end)
+  end)
+end
+
+function commands.compact(project, text)
+  project.conversation:request("session/compact", { instructions = text })
+  project.view:show()
+end
+
+function commands.approve(project, text)
+  project.conversation.accepted = text ~= "" and text or "ask"
+  project.conversation:request("plan/approve", { permissionMode = text })
+  project.view:show()
 end
 
 ---Returns the request that the buffer shows.
@@ -89,6 +129,32 @@ function commands.allow(project)
   decide(project, "allow")
 end
 
+function commands.edit(project, text)
+  local request = pending(project, "permission_requested")
+  if not request.editable then
+    error("This agent can't run a call that was edited: deny it, and say what to do instead.", 0)
+  end
+  local command = type(request.input.command) == "string" and request.input.command
+  local function allow(edited)
+    if not edited or vim.trim(edited) == "" then
+      return
+    end
+    local ok, input = true, vim.tbl_extend("force", request.input, { command = edited })
+    if not command then
+      ok, input = pcall(vim.json.decode, edited)
+    end
+    if not ok then
+      return vim.notify("Harness: that is not JSON, so nothing was allowed.", vim.log.levels.ERROR)
+    end
+    local params = { sessionId = request.sessionId, permissionId = request.permissionId, decision = "allow", input = input }
+    project:request("permission/respond", params)
+  end
+  if text ~= "" then
+    return allow(text)
+  end
+  vim.ui.input({ prompt = "Allow: ", default = command or vim.json.encode(request.input) }, allow)
+end
+
 function commands.always(project)
   decide(project, "allow_always")
 end
@@ -108,14 +174,17 @@ function commands.answer(project, text)
     answers[#answers + 1] = answer
     local question = request.questions[#answers + 1]
     local function go_on(chosen)
-      return chosen and ask_next(chosen)
+      return (chosen or question.optional) and ask_next(chosen or {})
     end
     if not question then
       project:request("question/respond", { sessionId = request.sessionId, questionId = request.questionId, answers = answers })
     elseif #question.options == 0 then
       vim.ui.input({ prompt = question.text .. " " }, go_on)
     else
-      vim.ui.select(question.options, { prompt = question.text }, go_on)
+      local function format_item(option)
+        return describe.option(question, option)
+      end
+      vim.ui.select(question.options, { prompt = question.text, format_item = format_item }, go_on)
     end
   end
   ask_next(text ~= "" and text or nil)
@@ -189,13 +258,17 @@ function commands.report(project, text)
   end)
 end
 
-function commands.diff(project)
-  project:request_of_turn("session/diff", function(result)
+function commands.diff(project, text)
+  local function show(result)
     if #result.changes == 0 then
-      return project.view:say("_That turn changed no files._")
+      return project.view:say(("_That %s changed no files._"):format(text == "all" and "conversation" or "turn"))
     end
     View.split("diff", result.unified)
-  end)
+  end
+  if text == "all" then
+    return project.conversation:request("session/diff", { all = true }, show)
+  end
+  project:request_of_turn("session/diff", show)
 end
 
 for verb, done in pairs({ undo = "Undid", redo = "Redid" }) do

@@ -3,6 +3,7 @@ local Daemon = require("harness.internal.daemon")
 local bookmark = require("harness.internal.bookmark")
 local config = require("harness.internal.config")
 local describe = require("harness.internal.describe")
+local report = require("harness.internal.report")
 
 ---@class harness.Conversation
 ---@field project harness.Project
@@ -11,6 +12,12 @@ local describe = require("harness.internal.describe")
 ---@field mode? string the permission mode that it will open with
 ---@field in_force? string the session's permission mode, which another editor may have chosen
 ---@field accepted? string the mode that this editor's user expects
+---@field effort? string the one that it will open with
+---@field commands? table[] the agent's own
+---@field draft? string the message of a turn that was rewound
+---@field turns { iteration: integer, prompt?: string }[]
+---@field working? boolean
+---@field agent? string that of the last turn
 ---@field fresh? boolean the user asked for a new one, so no earlier one is taken up
 ---@field held? fun()[] what waits to learn whether there is an earlier one
 ---@field waiting? fun(id: string?)[] what waits for it to open
@@ -21,7 +28,7 @@ Conversation.__index = Conversation
 ---@param fresh? boolean
 ---@return harness.Conversation
 function Conversation.new(project, fresh)
-  return setmetatable({ project = project, fresh = fresh }, Conversation)
+  return setmetatable({ project = project, fresh = fresh, turns = {} }, Conversation)
 end
 
 ---Holds back all that is asked of the conversation, until the result is called.
@@ -70,7 +77,7 @@ function Conversation:open(callback)
     end
   end
   local params = self.id and { resume = self.id }
-    or self.project:with_agent({ permissionMode = self.mode or config.options.permission_mode })
+    or self.project:with_agent({ permissionMode = self.mode or config.options.permission_mode, effort = self.effort })
   self.project:request("session/open", params, function(opened)
     self.id, self.daemon, self.in_force = opened.sessionId, self.project.daemon, opened.permissionMode
     if not params.resume then
@@ -85,6 +92,44 @@ function Conversation:open(callback)
       self.id = nil
     end
     release(nil)
+  end)
+end
+
+---@param event table one of its session's
+function Conversation:receive(event)
+  if event.type == "session_configured" then
+    self.in_force = event.permissionMode
+  elseif event.type == "iteration_started" then
+    self.working, self.agent = true, event.agent
+    table.insert(self.turns, { iteration = event.iteration })
+  elseif event.type == "user_message" and #self.turns > 0 then
+    self.turns[#self.turns].prompt = self.turns[#self.turns].prompt or event.text
+  elseif event.type == "iteration_finished" then
+    self.working = false
+  elseif event.type == "commands_updated" then
+    self.commands = event.commands
+  elseif event.type == "context_updated" and not event.parentToolId then
+    self.project.view:set_status(describe.context(event))
+  elseif event.type == "session_rewound" then
+    self.turns = vim.tbl_filter(function(turn)
+      return turn.iteration < event.iteration
+    end, self.turns)
+    self.project.view:set_status(nil)
+  end
+end
+
+---Sends a request to the session, of which there must be one by now.
+---@param method string
+---@param params table
+---@param on_result? fun(result: table)
+function Conversation:request(method, params, on_result)
+  self:when_known(function()
+    if not self.id and not self.waiting then
+      return report("There has been no turn yet.")
+    end
+    self:open(function(id)
+      return id and self.project:request(method, vim.tbl_extend("force", params, { sessionId = id }), on_result)
+    end)
   end)
 end
 
@@ -155,15 +200,13 @@ end
 
 ---Changes settings of the session, if there is one, and then calls back.
 ---@param settings table
----@param on_done? fun()
+---@param on_done? fun(result?: table)
 function Conversation:configure(settings, on_done)
   self:when_known(function()
     if not self.id and not self.waiting then
       return on_done and on_done()
     end
-    self:open(function(id)
-      return id and self.project:request("session/configure", vim.tbl_extend("force", settings, { sessionId = id }), on_done)
-    end)
+    self:request("session/configure", settings, on_done)
   end)
 end
 

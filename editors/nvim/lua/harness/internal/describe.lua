@@ -54,6 +54,23 @@ function M.call(started, result)
   return "* " .. name .. (failed and " failed" or "") .. (output ~= "" and "\n\n" .. indented(output) or "")
 end
 
+---@param question table
+---@param option string
+---@return string
+function M.option(question, option)
+  local description = (question.descriptions or {})[vim.fn.index(question.options, option) + 1] or ""
+  return description ~= "" and option .. ": " .. description:gsub("%s+", " ") or option
+end
+
+---Says how full the agent's context is.
+---@param event table
+---@return string
+function M.context(event)
+  local window = event.windowTokens or 0
+  return window > 0 and ("context %d%%"):format(math.ceil(100 * event.usedTokens / window))
+    or ("context %dk"):format(math.ceil(event.usedTokens / 1000))
+end
+
 ---An event that is not listed, or that gives nil, is not shown.
 ---@type table<string, fun(event: table): string?>
 M.events = {
@@ -65,7 +82,16 @@ M.events = {
     return "> " .. event.text:gsub("\n", "\n> ")
   end,
   session_configured = function(event)
-    return ("_The mode is %s. A wider mode holds from the next turn._"):format(event.permissionMode)
+    return ("_The mode is %s._"):format(event.permissionMode)
+  end,
+  session_rewound = function(event)
+    return ("# The conversation went back to before turn %d"):format(event.iteration)
+  end,
+  compacted = function()
+    return "_The agent shortened its context._"
+  end,
+  plan_proposed = function() -- its text has just come as a message
+    return "**Carry out this plan?** `:Harness approve`, or `ask` for a change"
   end,
   message_queued = function(event)
     return "_Goes after this turn:_\n> " .. event.text:gsub("\n", "\n> ")
@@ -92,13 +118,22 @@ M.events = {
       table.insert(lines, ("Always allows %s, for this session."):format(event.always))
     end
     local question = event.unsandboxed and "**Allow this outside the sandbox?**" or "**Allow this?**"
-    return question .. " `:Harness allow`, `always` or `deny`\n\n" .. indented(table.concat(lines, "\n"))
+    local answers = " `:Harness allow`, `always` or `deny`" .. (event.editable and "; `edit` changes it first" or "")
+    return question .. answers .. "\n\n" .. indented(table.concat(lines, "\n"))
   end,
   permission_resolved = function(event)
+    if event.input then
+      local command = type(event.input.command) == "string" and event.input.command
+      return "_Allowed as you edited it:_\n\n" .. indented(command or vim.json.encode(event.input))
+    end
     return event.decision == "deny" and "_Denied._" or "_Allowed._"
   end,
   question_requested = function(event)
-    return ("**%s** `:Harness answer`"):format(event.questions[1] and event.questions[1].text or "A question")
+    local question = event.questions[1] or { text = "A question", options = {} }
+    local lines = vim.tbl_map(function(option)
+      return "\n- " .. M.option(question, option)
+    end, question.options)
+    return ("**%s** `:Harness answer`%s"):format(question.text, table.concat(lines))
   end,
   question_resolved = function(event)
     return event.answers and "_Answered._" or "_Declined to answer._"

@@ -4,6 +4,8 @@ local commands = require("harness.internal.commands")
 local host = require("harness.internal.host")
 local report = require("harness.internal.report")
 
+local COMPLETION_WAIT_MS = 3000
+
 local M = {}
 
 ---@type table<string, harness.Project>
@@ -65,11 +67,37 @@ function M.run(command)
   end
 end
 
+---Completion can't be called back, so this waits a little for an agent that has not named its commands yet.
+---@param project harness.Project
+---@return string[]
+local function agents_commands(project)
+  local conversation = project.conversation
+  if not conversation.commands then
+    project:request("session/open", project:with_agent({ ephemeral = true }), function(opened)
+      local session = { sessionId = opened.sessionId }
+      local function settle(result)
+        conversation.commands = result.commands or {}
+        project:request("session/close", session)
+      end
+      project:request("session/commands", session, settle, settle)
+    end)
+    vim.wait(COMPLETION_WAIT_MS, function()
+      return conversation.commands ~= nil
+    end)
+  end
+  return vim.tbl_map(function(command)
+    return "/" .. command.name
+  end, conversation.commands or {})
+end
+
 ---@param lead string
 ---@param line string
 ---@return string[]
 function M.complete(lead, line)
   local words = line:match("Harness%s+%S+%s") and {} or vim.tbl_keys(commands)
+  if line:match("Harness%s+ask%s+/%S*$") then
+    words = agents_commands(current_project())
+  end
   table.sort(words)
   return vim.tbl_filter(function(word)
     return vim.startswith(word, lead)

@@ -2,6 +2,7 @@
 local bookmark = require("harness.internal.bookmark")
 
 local GOES_ON = "The run in %s goes on. Stop it with `harness stop` there, or with :Harness stop."
+local EVENTS_SHOWN = 5000
 
 local M = {}
 
@@ -38,6 +39,34 @@ function M.follow_run(project)
   end)
 end
 
+---Makes a session the conversation's, shows the end of its history, and then calls back.
+---@param project harness.Project
+---@param session { sessionId: string, lastSeq: integer }
+---@param on_done fun()
+---@param conversation? harness.Conversation by default the project's
+function M.take_up(project, session, on_done, conversation)
+  local id, after_seq = session.sessionId, math.max(session.lastSeq - EVENTS_SHOWN, 0)
+  conversation = conversation or project.conversation
+  conversation.id = id
+  local function go_on()
+    follow(project, id, after_seq)
+    on_done()
+    return true
+  end
+  if project.seen[id] or after_seq > 0 then
+    return go_on()
+  end
+  -- A fork or an import has a history from before its own first event.
+  project:request("session/events", { sessionId = id, inherited = true, beforeSeq = 2 ^ 31 }, function(result)
+    for _, event in ipairs(result.events) do
+      if not event.permissionId and not event.questionId and event.type ~= "plan_proposed" then
+        project.transcript:add(event)
+      end
+    end
+    go_on()
+  end, go_on)
+end
+
 ---Takes up the host's run, and the folder's last conversation. The conversation's messages wait for that.
 ---@param project harness.Project
 function M.rejoin(project)
@@ -53,8 +82,7 @@ function M.rejoin(project)
   project:request("session/list", { cwd = project.cwd }, function(result)
     for _, session in ipairs(result.sessions) do
       if session.sessionId == id and session.state ~= "elsewhere" then
-        conversation.id = id
-        follow(project, id, 0)
+        return M.take_up(project, session, release, conversation)
       end
     end
     release()

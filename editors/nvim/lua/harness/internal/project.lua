@@ -3,10 +3,13 @@ local Conversation = require("harness.internal.conversation")
 local Daemon = require("harness.internal.daemon")
 local Transcript = require("harness.internal.transcript")
 local View = require("harness.internal.view")
+local bookmark = require("harness.internal.bookmark")
 local config = require("harness.internal.config")
 local host = require("harness.internal.host")
 local refusal = require("harness.internal.refusal")
 local report = require("harness.internal.report")
+
+local MAY_HAVE_WRITTEN = { tool_finished = true, iteration_finished = true, turn_undone = true, turn_redone = true }
 
 ---@class harness.Project
 ---@field cwd string
@@ -41,6 +44,21 @@ end
 function Project:with_agent(params)
   local choice = self.choice or config.options
   return vim.tbl_extend("force", params, { agent = choice.agent, model = choice.model })
+end
+
+---Puts the conversation away, and begins another or goes on with a stored one.
+---@param session? { sessionId: string, lastSeq: integer, title?: string }
+function Project:switch_to(session)
+  self.conversation:end_with("session/close")
+  self.conversation = Conversation.new(self, true)
+  pcall(bookmark.write, self.cwd, session and session.sessionId) -- without it, the next Neovim shows the old one
+  self.view:set_status(nil)
+  self.view:say("# " .. (session and (session.title or "Another conversation") or "New conversation"))
+  if session then
+    self.seen[session.sessionId], self.daemon.followed[session.sessionId] = nil, nil
+    host.take_up(self, session, self.conversation:hold())
+    self.view:show()
+  end
 end
 
 ---Starts the daemon if there is none, and returns why not if that fails.
@@ -176,19 +194,20 @@ function Project:receive(event)
   end
   if event.type == "iteration_started" then
     self.last_turn = { sessionId = event.sessionId, iteration = event.iteration }
-  elseif event.type == "session_configured" and event.sessionId == self.conversation.id then
-    self.conversation.in_force = event.permissionMode
   elseif event.type == "other_run_started" then
     host.follow_run(self)
   elseif event.type == "run_started" or event.type == "run_stopped" then
     self.run_id = event.type == "run_started" and event.runId or nil
+  end
+  if event.sessionId and event.sessionId == self.conversation.id then
+    self.conversation:receive(event)
   end
   if event.permissionId or event.questionId then
     self:queue(event)
   else
     self:show(event)
   end
-  if event.type == "tool_finished" or event.type == "iteration_finished" then
+  if MAY_HAVE_WRITTEN[event.type] then
     self:reload_buffers()
   end
   vim.api.nvim_exec_autocmds("User", { pattern = "HarnessEvent", data = event, modeline = false })

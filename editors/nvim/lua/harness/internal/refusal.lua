@@ -9,5 +9,6 @@ return function(err)
   if field == "permissionId" or field == "questionId" then
     return "that request has been answered already, or its turn has ended"
   end
-  return ((err.code == INVALID_PARAMS and rest or err.message):gsub("%l+/%l+", COMMANDS))
+  local text = err.code == INVALID_PARAMS and rest or err.message
+  return (text:gsub("rewind with files false", "use :Harness rewind keep"):gsub("%l+/%l+", COMMANDS))
 end

@@ -1,10 +1,13 @@
 -- Puts each event in its place in the buffer: a worker's under its task, and a command's output under the command.
 local describe = require("harness.internal.describe")
 
+local OUTPUT_KEPT = 8000
+
 ---@class harness.Speaker a session, or one of a run's workers
 ---@field last? harness.Paragraph behind which a worker's next one goes
 ---@field message? { id: string, paragraph: harness.Paragraph } the text that is being written
----@field calls table<string, { started: table, paragraph: harness.Paragraph }> those under way
+---@field asked? string the call of its latest request
+---@field calls table<string, { started: table, paragraph: harness.Paragraph, output?: string }> those under way
 
 ---@class harness.Transcript
 ---@field view harness.View
@@ -40,7 +43,13 @@ function Transcript:add(event)
     return speaker.last
   end
   local message = speaker.message and speaker.message.id == event.messageId and speaker.message.paragraph or nil
-  local call = speaker.calls[event.toolId]
+  local call = speaker.calls[event.toolId or speaker.asked]
+  if event.type == "permission_requested" then
+    speaker.asked = event.toolId
+  elseif event.type == "permission_resolved" and call and event.input and call.started.command then -- the user has edited it
+    call.started = vim.tbl_extend("force", call.started, { command = event.input.command })
+    view:rewrite(call.paragraph, describe.call(call.started))
+  end
   if event.type == "text_delta" then
     if not event.parentToolId and not view:extend(message, event.text) then
       local paragraph = say(event.text)
@@ -50,6 +59,9 @@ function Transcript:add(event)
     view:rewrite(message, "")
   elseif event.type == "tool_started" then
     speaker.calls[event.toolId] = { started = event, paragraph = say(describe.call(event)) }
+  elseif event.type == "tool_output" and call then
+    call.output = ((call.output or "") .. event.text):sub(-OUTPUT_KEPT)
+    view:rewrite(call.paragraph, describe.call(call.started, call))
   elseif event.type == "tool_finished" and call then
     view:rewrite(call.paragraph, describe.call(call.started, event))
     speaker.calls[event.toolId] = nil

@@ -6,6 +6,7 @@
 ---@field name string
 ---@field keys table<string, string>
 ---@field buffer? integer
+---@field status? string
 ---@field paragraphs harness.Paragraph[] all that the buffer holds, a blank line apart
 local View = {}
 View.__index = View
@@ -59,6 +60,16 @@ function View:show()
     local window = vim.api.nvim_open_win(buffer, false, { split = "right", win = -1 })
     vim.wo[window].wrap, vim.wo[window].linebreak, vim.wo[window].number = true, true, false
     vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
+    self:set_status(self.status)
+  end
+end
+
+---Shows a line above the buffer, in each of its windows.
+---@param text string?
+function View:set_status(text)
+  self.status = text
+  for _, window in ipairs(self.buffer and vim.fn.win_findbuf(self.buffer) or {}) do
+    vim.wo[window][0].winbar = text and "%=" .. text:gsub("%%", "%%%%") or ""
   end
 end
 

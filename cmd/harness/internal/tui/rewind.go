@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/protocol"
+)
+
+// A turn is a place in the transcript that the conversation can go back to.
+type turn struct {
+	iteration    int
+	before       *block // the last of what came before it
+	prompt       string
+	filesChanged int
+	inherited    bool // from the session that this one is a fork of, which alone can rewind it
+}
+
+func (s *story) seeTurn(envelope protocol.Envelope) {
+	if e, ok := envelope.Event.(protocol.IterationStarted); ok {
+		s.turns = append(s.turns, turn{iteration: e.Iteration, before: s.last(), inherited: envelope.Seq == 0})
+	}
+	if len(s.turns) == 0 {
+		return
+	}
+	last := &s.turns[len(s.turns)-1]
+	switch e := envelope.Event.(type) {
+	case protocol.UserMessage:
+		if last.prompt == "" {
+			last.prompt = s.asTyped(e.Text)
+		}
+	case protocol.IterationFinished:
+		last.filesChanged = e.FilesChanged
+	case protocol.SessionRewound:
+		for i, t := range slices.Backward(s.turns) {
+			if t.iteration == e.Iteration {
+				s.blocks, s.turns, s.scrolled = s.blocks[:slices.Index(s.blocks, t.before)+1], s.turns[:i], false
+				s.say(show.Dim("The conversation went back to here."))
+				break
+			}
+		}
+	}
+}
+
+func (c *chat) pickTurn(string) tea.Cmd {
+	var items []item
+	for _, t := range slices.Backward(c.story.turns) {
+		if t.inherited || t.prompt == "" {
+			continue
+		}
+		about := fmt.Sprint("turn ", t.iteration)
+		if t.filesChanged > 0 {
+			about = show.Join(show.Plural(t.filesChanged, "file"), about)
+		}
+		items = append(items, item{value: strconv.Itoa(t.iteration), label: show.Line(t.prompt), about: about})
+	}
+	if len(items) == 0 {
+		return c.complain("this conversation has no turn of its own to take back")
+	}
+	c.picker = newPicker("Go back to before", items, func(number string) tea.Cmd {
+		iteration, _ := strconv.Atoi(number)
+		c.picker = newPicker("Take back", []item{
+			{value: "files", label: "the conversation and the files"}, {label: "the conversation only"},
+		}, func(what string) tea.Cmd { return c.rewind(iteration, what == "files") })
+		return nil
+	})
+	return nil
+}
+
+func (c *chat) rewind(iteration int, files bool) tea.Cmd {
+	params := protocol.RewindParams{SessionParams: c.session(), Iteration: iteration, Files: &files}
+	return request(c, c.Service.Rewind, params, func(result protocol.RewindResult) tea.Cmd {
+		c.input.giveBack(c.story.asTyped(result.Prompt))
+		// What is said now would go with the turns, if their event has not come yet.
+		c.notice = show.Join(show.Plural(len(result.Changes), "file")+" taken back", show.Line(result.Message))
+		return nil
+	})
+}
