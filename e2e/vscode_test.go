@@ -70,6 +70,7 @@ func TestVSCodeFromAFirstStart(t *testing.T) {
 	r.Git(t, "add", ".")
 	r.Git(t, "commit", "-m", "Start again")
 	writeUserSettings(t, r, "agent = 'claude'\nrunners.shell.argv = ['sh', '-c', '{prompt}']")
+	beginInClaudeCode(t, r, "Of old")
 	later := *r
 	later.Dir = t.TempDir()
 	twoWorkers(t, &later)

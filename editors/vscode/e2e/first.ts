@@ -61,6 +61,84 @@ await editor.sit({
     assert.deepEqual((await view.locator(".speaker").allInnerTexts()).slice(-3), ["claude", "shell", "claude"]);
   },
 
+  async "a plan is approved, and its command is edited and watched"() {
+    await editor.command("Harness: New Conversation");
+    await view.locator("main:empty").waitFor();
+    await editor.click("Default agent");
+    await editor.pick(/^harness/);
+    await editor.pick("The agent's default");
+    await editor.click("Permissions");
+    await editor.pick("Read only");
+    await view.getByRole("button", { name: "Read only" }).waitFor();
+    await box.pressSequentially("/perm");
+    await view.getByRole("option", { name: "/permissions" }).waitFor();
+    await editor.say("Think it through.");
+    await view.locator(".proposal strong", { hasText: "tidy up" }).waitFor();
+    await view.getByRole("button", { name: /^\d+%$/ }).waitFor();
+    await editor.photograph("plan");
+    await editor.click("Carry Out the Plan");
+    await editor.click("Edit");
+    await view.getByLabel("The call").fill("echo $((6 * 7)); until test -e ~/go; do sleep 0.1; done; touch right");
+    await editor.photograph("edit");
+    await editor.click("Allow as Edited");
+    await view.locator(".live", { hasText: "42" }).waitFor();
+    writeFileSync("go", "");
+    await editor.answered("It is tidy.");
+    assert.deepEqual([existsSync(inProject("right")), existsSync(inProject("wrong"))], [true, false]);
+    await editor.command("Harness: Show All of the Conversation's Changes");
+    await page.getByRole("tab", { name: "right (conversation)" }).waitFor();
+  },
+
+  async "a turn is undone, and rewound"() {
+    await editor.click("Undo");
+    await editor.answered("Undone");
+    assert.equal(await view.getByRole("button", { name: "Undo", exact: true }).count(), 0);
+    await editor.click("Redo");
+    await view.getByRole("button", { name: "Undo", exact: true }).waitFor();
+    await editor.click("Rewind");
+    await editor.confirm("Conversation and Files");
+    await until(async () => (await box.inputValue()).startsWith("I approve"));
+    await editor.answered("tidy up");
+    assert.ok(!existsSync(inProject("right")));
+  },
+
+  async "a copy has the history, and conversations are renamed and found by their words"() {
+    await editor.command("Harness: Go On in a Copy");
+    await view.locator(".turn:has(.proposal):not(:has(button))").waitFor();
+    await editor.command("Harness: Choose How Hard");
+    await editor.pick("low");
+    await editor.say("/compact Explain this.");
+    await editor.answered("shortened its context");
+    await editor.command("Harness: Resume a Conversation");
+    await editor.item("Explain this.").hover();
+    await editor.item("Explain this.").getByRole("button", { name: "Rename" }).click();
+    await editor.enter("The conversation's title", "First steps");
+    await editor.item("First steps").waitFor();
+    await page.locator(".quick-input-box input").fill("passed twice");
+    await editor.pick(/First steps.*passed twice/);
+    await view.getByText("It passed twice.").waitFor();
+  },
+
+  async "a model that can't work is warned of"() {
+    await editor.click("claude");
+    await editor.pick(/^harness/);
+    await editor.item("The agent's default").waitFor();
+    await page.locator(".quick-input-box input").fill("Another model");
+    await editor.pick("Another model");
+    await editor.enter("A model of harness", "openai/gpt-5");
+    await editor.notified("OPENAI_API_KEY");
+    await editor.click("harness · openai/gpt-5");
+    await editor.pick("Default agent");
+    await view.getByRole("button", { name: "claude", exact: true }).waitFor();
+  },
+
+  async "a conversation is imported from the agent's own CLI"() {
+    await editor.command("Harness: Import a Conversation");
+    await editor.pick("claude");
+    await editor.pick("Of old");
+    await view.locator(".turn:first-child", { hasText: /Of old.*Hello from the model/s }).waitFor();
+  },
+
   async "a list with no settings says that gates and commits are off, and sets them up"() {
     writeFileSync(inProject("TODO.md"), "- [ ] Something\n");
     await editor.row("Gates and commits are off").waitFor();
@@ -72,6 +150,7 @@ await editor.sit({
   async "tasks are planned, done and committed"() {
     await editor.row("Plan the tasks").click();
     await editor.enter("What should be built?", "Part politely.");
+    await editor.notified("The list has 1 task");
     await editor.row("Add a farewell, open").waitFor();
     await editor.command("Harness: Run Tasks");
     await editor.row("Add a farewell, done").waitFor();

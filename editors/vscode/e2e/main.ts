@@ -59,6 +59,7 @@ await editor.sit({
     await editor.command("Notifications: Clear All Notifications");
     await editor.row("Add a farewell, done, checked").waitFor();
     await view.getByText("Done, checked").waitFor();
+    await view.getByText("Not committed, as commits are off").waitFor();
     await view.getByText("Starting the server.").waitFor();
     for (const row of ["Greet in French, blocked", "Document the languages, held", "over HTTP, working"]) await editor.row(row).waitFor();
     await editor.statusItem.getByText(/1\/4 · run \$0\.\d+/).waitFor();
@@ -145,6 +146,8 @@ await editor.sit({
     await editor.photograph("diff");
     await page.getByRole("button", { name: "Undo the Turn's Changes" }).click();
     await until(() => !greeter().includes("trim"));
+    await editor.answered("Undone");
+    assert.deepEqual(await view.locator(".turn:last-child footer button").allInnerTexts(), ["1 file changed", "Redo", "Rewind"]);
     await page.getByRole("button", { name: "Redo", exact: true }).click();
     await until(() => greeter().includes("trim"));
   },
@@ -237,6 +240,7 @@ await editor.sit({
   async "a question is answered"() {
     await editor.say("Ask me which language.");
     await view.getByLabel("Welsh").check();
+    await view.getByText("Spoken in Wales").waitFor();
     await editor.photograph("question");
     await editor.click("Answer");
     await editor.answered("Noted.");

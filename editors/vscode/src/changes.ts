@@ -27,6 +27,26 @@ export class Changes implements vscode.Disposable {
     await compare(this.#turns, changes, `turn ${iteration}`, JSON.stringify(turn));
   }
 
+  async showAll({ client }: Project, sessionId: string): Promise<void> {
+    const { changes } = await client.request("session/diff", { sessionId, all: true });
+    await compare(this.#proposals, changes, "conversation");
+  }
+
+  /** Takes the conversation back to before a turn, whose message goes back into the box. */
+  async rewind({ client, conversation }: Project, { sessionId, iteration }: ChangesParams): Promise<void> {
+    const [both, wordsOnly] = ["Conversation and Files", "Conversation Only"];
+    const detail = "The agent forgets this turn and all that came after it.";
+    const chosen = await vscode.window.showWarningMessage("Go back to before this turn?", { modal: true, detail }, both, wordsOnly);
+    if (chosen === undefined) return;
+    if (chosen === both) {
+      const { root, changes } = await client.request("session/diff", { sessionId, all: true });
+      requireSaved(changes.map((change) => path.join(root, change.path)));
+    }
+    const { prompt, message } = await client.request("session/rewind", { sessionId, iteration, files: chosen === both });
+    conversation.outbox.giveBack([conversation.outbox.add(prompt)]);
+    if (message) void vscode.window.showInformationMessage(unlinked(message));
+  }
+
   /** Shows what a tool call would change, or did. */
   async preview(changes: Change[]): Promise<void> {
     await compare(this.#proposals, changes, "proposed");
@@ -89,6 +109,6 @@ async function compare(documents: Documents, changes: Change[], label: string, q
   } else if (first) {
     await vscode.commands.executeCommand("vscode.diff", ...first, `${path.basename(first[1].path)} (${label})`);
   } else if (omitted.length === 0) {
-    void vscode.window.showInformationMessage("That turn changed no files.");
+    void vscode.window.showInformationMessage("No file was changed.");
   }
 }

@@ -1,7 +1,10 @@
-import { ErrorCode, HarnessError, type Attachment, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
+import { ErrorCode, HarnessError, type Attachment, type Command, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
 import { labelOf, type Choice } from "./choice.js";
 import { Outbox } from "./outbox.js";
+import { briefly } from "./sessions.js";
 import { Transcript } from "./transcript.js";
+
+const maxInherited = 1000;
 
 /** One session with an agent, opened at the first message. */
 export class Conversation {
@@ -14,6 +17,8 @@ export class Conversation {
   mode: PermissionMode | undefined;
   /** Who has the turn under way, which a change of choice does not reach. */
   #speaker: Choice | undefined;
+  effort: string | undefined;
+  #commands: { agent?: string; list: Promise<Command[]> } | undefined;
   readonly #client: HarnessClient;
   #opened: Promise<string> | undefined;
 
@@ -32,7 +37,11 @@ export class Conversation {
   /** Takes up a stored session, with its own agent and model. Its history then arrives as events. */
   async resume(sessionId: string): Promise<void> {
     this.sessionId = sessionId;
-    await this.#open(() => this.#client.resumeSession(sessionId));
+    await this.#open(async () => {
+      const { events } = await this.#client.request("session/events", { sessionId, inherited: true, beforeSeq: Number.MAX_SAFE_INTEGER, limit: maxInherited });
+      this.transcript.inherit(events as Event[]);
+      return this.#client.resumeSession(sessionId);
+    });
     this.choice = {};
     for (const text of this.transcript.queued) this.outbox.add(text);
   }
@@ -54,7 +63,7 @@ export class Conversation {
   receive(event: Event): void {
     this.transcript.add(event);
     if (event.type === "session_configured") {
-      this.mode = event.permissionMode;
+      [this.mode, this.effort] = [event.permissionMode, event.effort ?? undefined];
       if (this.choice.agent === this.agent) this.choice = { ...this.choice, model: event.model ?? undefined };
     }
     if (event.type === "iteration_started") this.#speaker = (this.choice.agent ?? event.agent) === event.agent ? { ...this.choice, agent: event.agent } : { agent: event.agent };
@@ -65,14 +74,18 @@ export class Conversation {
 
   /** Takes a turn or, if one is under way, steers it. */
   async send(text: string, attachments: Attachment[]): Promise<void> {
+    if (/^\/compact\s/.test(text)) text = text.trim().replace(/\s+/, " "); // as its event will have it
     const message = this.outbox.add(text);
     try {
-      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode }));
+      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode, effort: this.effort }));
+      const instructions = /^\/compact(?:\s+|$)(.*)/s.exec(text)?.[1]; // an agent that lacks it would be paid to read it
       try {
-        const { status } = await this.#client.request("step", { ...this.choice, sessionId, prompt: text, attachments });
+        const { status } = await (instructions === undefined
+          ? this.#client.request("step", { ...this.choice, sessionId, prompt: text, attachments })
+          : this.#client.request("session/compact", { sessionId, instructions }));
         if (status !== "succeeded") this.outbox.giveBack([message]);
       } catch (error) {
-        if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy) throw error;
+        if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy || instructions !== undefined) throw error;
         await this.#client.request("session/steer", { sessionId, text, attachments });
       }
     } catch (error) {
@@ -85,19 +98,34 @@ export class Conversation {
     if (choice.agent === undefined && (await this.#session()) !== undefined) choice = await this.#defaults(); // else the session would keep its own
     // A step names a model but can't unset one, so that is done here.
     if (choice.agent !== undefined && choice.agent === this.agent) await this.configure({ model: choice.model ?? "" });
+    if (this.sessionId === undefined && choice.agent !== this.choice.agent) this.effort = undefined; // each agent has its own levels
     this.choice = choice;
   }
 
-  async configure(change: { permissionMode?: PermissionMode; model?: string }): Promise<void> {
+  /** Reports whether a turn under way has taken the mode too. */
+  async configure(change: { permissionMode?: PermissionMode; model?: string; effort?: string }): Promise<boolean> {
     const sessionId = await this.#session();
     const set = sessionId === undefined ? undefined : await this.#client.request("session/configure", { ...change, sessionId });
     this.mode = set?.permissionMode ?? change.permissionMode ?? this.mode;
+    this.effort = set ? (set.effort ?? undefined) : (change.effort ?? this.effort);
+    return set?.midTurn === true;
+  }
+
+  /** Lists the commands and skills of the agent that gets the next message. */
+  commands(): Promise<Command[]> {
+    const agent = this.choice.agent ?? this.agent;
+    if (agent === this.agent && this.transcript.commands) return Promise.resolve(this.transcript.commands);
+    if (!this.#commands || this.#commands.agent !== agent) {
+      const listed = briefly(this.#client, { agent }, ({ sessionId }) => this.#client.request("session/commands", { sessionId }));
+      this.#commands = { agent, list: listed.then(({ commands }) => commands).catch(() => []) }; // if the agent can't start, a message says why
+    }
+    return this.#commands.list;
   }
 
   /** Notes whose turn it is. Another agent may lack the permission mode, so that is read again. */
   async follow(agent: string): Promise<void> {
     if (this.agent === undefined || this.agent === agent) return;
-    this.agent = agent;
+    [this.agent, this.transcript.context, this.transcript.commands] = [agent, undefined, undefined];
     await this.configure({}).catch(() => (this.mode = undefined));
   }
 
@@ -109,15 +137,12 @@ export class Conversation {
     return this.#end("session/close");
   }
 
-  /** Learns what a new conversation would have, from a session that is opened for that alone. */
-  async #defaults(): Promise<Choice> {
-    const { sessionId, agent } = await this.#client.request("session/open", {});
-    try {
+  /** Learns what a new conversation would have. */
+  #defaults(): Promise<Choice> {
+    return briefly(this.#client, {}, async ({ sessionId, agent }) => {
       const { model } = await this.#client.request("session/configure", { sessionId });
       return { agent, model: model ?? undefined };
-    } finally {
-      await this.#client.request("session/delete", { sessionId });
-    }
+    });
   }
 
   /** Either method drops what is queued. */

@@ -1,20 +1,32 @@
 import path from "node:path";
+import type { EventOf } from "@harnessd/client";
 import * as vscode from "vscode";
 import { problemsOf } from "./attachments.js";
 import type { Changes, Turn } from "./changes.js";
 import type { Command, Target } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
-import { chooseAgentAndModel, chooseMode, pickAgent, pickSession } from "./pickers.js";
+import { chooseAgentAndModel, chooseEffort, chooseMode, pickAgent, pickImport } from "./pickers.js";
 import type { Project } from "./project.js";
+import { pickSession, rename } from "./sessionPicker.js";
 import { showTerminal } from "./terminal.js";
 
 /** The commands about a conversation and its turns. */
 export function conversationCommands(view: ConversationView, changes: Changes): Record<string, Command> {
   const turnOf = ({ project, turn }: Target): Omit<Turn, "project"> => {
-    const last = project.transcript(view.tab).events.findLast((event) => event.type === "iteration_started");
+    const last = project.transcript(view.tab).events.findLast((event): event is EventOf<"iteration_started"> => event.type === "iteration_started" && event.seq !== undefined);
     const chosen = turn ?? last;
     if (!chosen) throw new Error("There has been no turn yet.");
     return { sessionId: chosen.sessionId, iteration: chosen.iteration };
+  };
+  const moveTo = async (project: Project, sessionId: string): Promise<void> => {
+    await view.reveal(project, "chat", true);
+    await project.switchConversation(sessionId);
+  };
+  /** A session that has just been made is put away, and then taken up with its history as any other is. */
+  const moveToNew = async (project: Project, sessionId: string | undefined): Promise<void> => {
+    if (sessionId === undefined) return;
+    await project.client.request("session/close", { sessionId });
+    await moveTo(project, sessionId);
   };
   return {
     ask: ({ project }) => view.reveal(project, "chat", true),
@@ -25,10 +37,25 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
     },
     async resumeConversation({ project }) {
       const sessionId = await pickSession(project);
-      if (sessionId === undefined || !(await mayLeave(project))) return;
-      await view.reveal(project, "chat", true);
-      await project.switchConversation(sessionId);
+      if (sessionId !== undefined && (await mayLeave(project))) await moveTo(project, sessionId);
     },
+    async forkConversation({ project }) {
+      if (project.conversation.transcript.busy) throw new Error("A conversation can be copied between turns: wait for this one, or stop it.");
+      await moveToNew(project, (await project.client.request("session/open", { resume: sessionOf(project), fork: true })).sessionId);
+    },
+    async importConversation({ project }) {
+      if (await mayLeave(project)) await moveToNew(project, await pickImport(project));
+    },
+    renameConversation: ({ project }) => rename(project, sessionOf(project)),
+    async compact({ project }) {
+      sessionOf(project);
+      const instructions = await vscode.window.showInputBox({ prompt: "Enter has the agent sum up the conversation. What should it keep?", ignoreFocusOut: true });
+      if (instructions !== undefined) await view.send(project, `/compact ${instructions}`);
+    },
+    approvePlan: ({ project }) => project.client.request("plan/approve", { sessionId: sessionOf(project) }),
+    rewind: ({ project }) => changes.rewind(project, { sessionId: sessionOf(project) }),
+    diffAll: ({ project }) => changes.showAll(project, sessionOf(project)),
+    effort: ({ project }) => chooseEffort(project),
     async askAboutSelection({ project }) {
       const editor = vscode.window.activeTextEditor;
       if (!editor || editor.selection.isEmpty) throw new Error("Select some text first.");
@@ -56,6 +83,11 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       );
     },
   };
+}
+
+function sessionOf({ conversation }: Project): string {
+  if (conversation.sessionId === undefined) throw new Error("There has been no turn yet.");
+  return conversation.sessionId;
 }
 
 /** Asks before a conversation is put away in the middle of a turn. */

@@ -5,7 +5,7 @@ import { filesOf, mentioned } from "./attachments.js";
 import type { Changes } from "./changes.js";
 import { labelOf } from "./choice.js";
 import { reporting } from "./errors.js";
-import { modeNames, unlinked } from "./format.js";
+import { gauge, modeNames, unlinked } from "./format.js";
 import type { FromView, Tab, ToView } from "./messages.js";
 import { page } from "./page.js";
 import type { Project } from "./project.js";
@@ -23,6 +23,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
   #view: vscode.WebviewView | undefined;
   #tab: Tab = "chat";
   #shown: Transcript | undefined;
+  #revision = 0;
   #batch: Event[] = [];
   #ready = false;
   /** Words that wait for the view to be ready, to go back into its box. */
@@ -89,20 +90,30 @@ export class ConversationView implements vscode.WebviewViewProvider {
         return this.send(project, message.text);
       case "stop":
         return this.#tab === "chat" ? project.conversation.stop() : project.control("stop");
-      case "permission":
-        return project.client.request("permission/respond", message);
+      case "permission": {
+        const { sessionId, permissionId, decision, input } = message;
+        return project.client.request("permission/respond", { sessionId, permissionId, decision, input });
+      }
       case "answer":
-        return project.client.request("question/respond", message);
+        return project.client.request("question/respond", { sessionId: message.sessionId, questionId: message.questionId, answers: message.answers });
+      case "approvePlan":
+        return project.client.request("plan/approve", { sessionId: project.conversation.sessionId, permissionMode: message.permissionMode });
+      case "rewind":
+        return this.#changes.rewind(project, message);
+      case "commands":
+        return project.conversation.commands().then((commands) => this.#post({ type: "commands", commands }));
       case "diff":
         return this.#changes.show(project, message);
       case "undo":
-        return this.#changes.restore(project, "undo", message);
+      case "redo":
+        return this.#changes.restore(project, message.type, message);
       case "preview": {
         const tool = this.#shown?.events.findLast((event) => "changes" in event && event.toolId === message.toolId);
         return this.#changes.preview(tool && "changes" in tool ? (tool.changes ?? []) : []);
       }
       case "files":
         return filesOf(project.folder).then((files) => this.#post({ type: "files", files }));
+      case "compact":
       case "trust":
       case "agent":
       case "mode":
@@ -145,8 +156,8 @@ export class ConversationView implements vscode.WebviewViewProvider {
       return;
     }
     const transcript = project.transcript(this.#tab);
-    if (transcript !== this.#shown) {
-      [this.#shown, this.#batch] = [transcript, []];
+    if (transcript !== this.#shown || transcript.revision !== this.#revision) {
+      [this.#shown, this.#revision, this.#batch] = [transcript, transcript.revision, []];
       const root = (project.status?.cwd ?? project.folder.uri.fsPath) + path.sep; // as agents spell it
       this.#post({ type: "reset", tab: this.#tab, root, events: transcript.events });
     }
@@ -157,6 +168,8 @@ export class ConversationView implements vscode.WebviewViewProvider {
       folder: projects.length > 1 ? project.folder.name : undefined,
       agent: this.#tab === "chat" ? conversation.label : labelOf(project.choice),
       mode: conversation.mode ? (modeNames[conversation.mode] ?? conversation.mode) : "Permissions",
+      context: transcript.context && gauge(transcript.context),
+      planned: transcript.planned && conversation.mode === "plan" && !transcript.busy,
       busy: this.#tab === "chat" ? transcript.busy : project.running,
       queued: conversation.transcript.queued,
       waiting,

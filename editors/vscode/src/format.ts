@@ -1,4 +1,4 @@
-import type { PermissionMode, Verification } from "@harnessd/client";
+import type { EventOf, PermissionMode, Verification } from "@harnessd/client";
 
 export const modeNames: Partial<Record<PermissionMode, string>> = {
   plan: "Read only",
@@ -16,6 +16,13 @@ export function dollars(amount: number): string {
 
 export function count(n: number, noun: string): string {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/** Says how full an agent's context is. */
+export function gauge({ usedTokens, windowTokens }: EventOf<"context_updated">): { label: string; title: string; nearlyFull: boolean } {
+  const percent = windowTokens ? Math.ceil((100 * usedTokens) / windowTokens) : undefined;
+  const title = `The context holds ${count(usedTokens, "token")}${windowTokens ? ` of ${windowTokens.toLocaleString("en")}` : ""}. Click to compact it.`;
+  return { label: percent === undefined ? `${Math.ceil(usedTokens / 1000)}k` : `${percent}%`, title, nearlyFull: (percent ?? 0) >= 80 };
 }
 
 /** Puts the level of a task that is done in words. */
@@ -44,6 +51,7 @@ function hex(character: string): string {
 
 const commandsFor: Record<string, string> = {
   "agents/list": "Choose Agent and Model",
+  "agents/models": "Choose Agent and Model",
   "session/diff": "Show the Last Turn's Changes",
   "session/list": "Resume a Conversation",
   "tasks/list": "the task tree",
@@ -54,7 +62,7 @@ export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const isAboutAField = "code" in error && error.code === -32602;
   const text = isAboutAField ? error.message.replace(/^[a-z][A-Za-z]*(?:\[\d+\])?: /, "") : error.message;
-  return text.replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
+  return text.replace("rewind with files false", "rewind the conversation only").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
 }
 
 /** Reports whether a message of the daemon's has the terminal's command for trust as its cure. */

@@ -1,13 +1,17 @@
 // What the extension and its webview say to each other.
-import type { Answer, Decision, Event } from "@harnessd/client";
+import type { Answer, Command, Decision, Event, PermissionMode } from "@harnessd/client";
 
 /** A folder's conversation, or its work on tasks. */
 export type Tab = "chat" | "run";
+
+export type Input = Record<string, unknown>;
 
 export interface ViewState {
   folder: string | undefined; // named only when there are several
   agent: string;
   mode: string;
+  context: { label: string; title: string; nearlyFull: boolean } | undefined;
+  planned: boolean; // a plan waits to be approved
   busy: boolean;
   queued: string[]; // messages that wait for the turn to end
   waiting: Tab[]; // those with a request for the user
@@ -20,14 +24,16 @@ export type ToView =
   | { type: "state"; state: ViewState }
   | { type: "draft"; text: string }
   | { type: "files"; files: string[] }
+  | { type: "commands"; commands: Command[] }
   | { type: "document"; text: string }
   | { type: "focus" };
 
 export type FromView =
-  | { type: "ready" | "stop" | "agent" | "mode" | "chooseFolder" | "trust" | "files" }
+  | { type: "ready" | "stop" | "agent" | "mode" | "chooseFolder" | "trust" | "compact" | "files" | "commands" }
+  | { type: "approvePlan"; permissionMode: PermissionMode }
   | { type: "tab"; tab: Tab }
   | { type: "send" | "typed"; text: string }
-  | { type: "permission"; sessionId?: string; permissionId: string; decision: Decision }
+  | { type: "permission"; sessionId?: string; permissionId: string; decision: Decision; input?: Input }
   | { type: "answer"; sessionId?: string; questionId: string; answers?: Answer[] }
-  | { type: "diff" | "undo"; sessionId?: string; iteration: number }
+  | { type: "diff" | "undo" | "redo" | "rewind"; sessionId?: string; iteration: number }
   | { type: "preview"; toolId: string };

@@ -1,7 +1,8 @@
 import { HarnessError, type AgentInfo, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
+import { reporting } from "./errors.js";
 import { modeNames, unlinked } from "./format.js";
-import type { Project } from "./project.js";
+import { configuredMode, type Project } from "./project.js";
 import { showTerminal } from "./terminal.js";
 
 /** Shows a quick pick, busy until its items have come, and returns the value of the one that was picked. */
@@ -49,6 +50,15 @@ export async function chooseAgentAndModel(project: Project): Promise<void> {
   if (agent.loggedIn === false) void offerLogin(project, agent);
   const model = agent.capabilities.model ? await pickModel(project, agent.name) : "";
   if (model !== undefined) await project.choose({ agent: agent.name, model: model || undefined });
+  if (model) void reporting(() => checkModel(project, agent.name, model));
+}
+
+/** Says at once, and at no cost, if every turn with a model would fail. */
+async function checkModel(project: Project, agent: string, model: string): Promise<void> {
+  const { status, reason, fallbackModel } = await project.client.request("agents/compatibility", { agent, model });
+  if (status !== "unsupported") return;
+  const cures = fallbackModel === null ? [] : [`Use ${fallbackModel}`];
+  if (await vscode.window.showWarningMessage(unlinked(reason), ...cures)) await project.choose({ agent, model: fallbackModel ?? undefined });
 }
 
 async function offerLogin({ client }: Project, { name, hint }: AgentInfo): Promise<void> {
@@ -76,14 +86,31 @@ export async function chooseMode({ conversation }: Project): Promise<void> {
   const modes = ["plan", "ask", "accept_edits", "unattended", "bypass"] as const;
   const items = modes.map((value) => ({ label: modeNames[value] ?? value, description: value === conversation.mode ? "current" : undefined, value }));
   const mode = await pick("What the agent may do in this conversation", Promise.resolve(items));
-  if (mode) await conversation.configure({ permissionMode: mode });
+  if (!mode || (await conversation.configure({ permissionMode: mode }))) return;
+  if (conversation.transcript.busy) void vscode.window.showInformationMessage("That holds from the next turn.");
 }
 
-export function pickSession({ client, folder, conversation }: Project): Promise<string | undefined> {
-  const items = client.request("session/list", { cwd: folder.uri.fsPath }).then(({ sessions }) =>
-    sessions
-      .filter(({ sessionId, state, title }) => state !== "elsewhere" && title !== "" && sessionId !== conversation.sessionId)
-      .map(({ title, agent, updatedAt, sessionId }) => ({ label: title, description: `${agent} · ${new Date(updatedAt).toLocaleString()}`, value: sessionId })),
-  );
-  return pick("Conversation to resume", items);
+export async function chooseEffort({ client, conversation }: Project): Promise<void> {
+  const agent = conversation.agent ?? conversation.choice.agent;
+  if (agent === undefined) throw new Error("Choose an agent first: each has its own levels.");
+  const { models } = await client.request("agents/models", { agent });
+  const wanted = conversation.choice.model;
+  const exact = models.find((model) => (wanted === undefined ? model.default : model.id === wanted));
+  const { efforts = [], defaultEffort } = exact ?? models.find(({ id }) => wanted && id.includes(wanted)) ?? {}; // it may be a short name
+  if (efforts.length === 0) throw new Error(`${agent} names no levels of effort for this model.`);
+  const items = efforts.map((value) => ({ label: value, description: value === (conversation.effort ?? defaultEffort) ? "current" : undefined, value }));
+  const effort = await pick("How hard the model thinks in this conversation", Promise.resolve(items));
+  if (effort) await conversation.configure({ effort });
+}
+
+/** Picks a conversation from an agent's own store, and returns the session that goes on with it. */
+export async function pickImport(project: Project): Promise<string | undefined> {
+  const agent = (await pickAgent(project, ({ capabilities }) => capabilities.import))?.name;
+  if (agent === undefined) return undefined;
+  const { conversations } = await project.client.request("agents/conversations", { agent });
+  if (conversations.length === 0) throw new Error(`${agent} has no conversation of its own in this folder.`);
+  const items = conversations.map(({ title, updatedAt, agentSessionId }) => ({ label: title, description: new Date(updatedAt).toLocaleString(), value: agentSessionId }));
+  const agentSessionId = await pick("Conversation to go on with", Promise.resolve(items));
+  const permissionMode = configuredMode();
+  return agentSessionId && (await project.client.request("session/import", { agent, agentSessionId, permissionMode })).sessionId;
 }

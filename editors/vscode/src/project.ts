@@ -12,6 +12,11 @@ import { isDelta, Transcript } from "./transcript.js";
 
 const refreshDelayMs = 200;
 
+/** The permission mode of new conversations, unless that is left to the daemon. */
+export function configuredMode(): PermissionMode | undefined {
+  return vscode.workspace.getConfiguration("harness").get<PermissionMode | "">("permissionMode") || undefined;
+}
+
 /** What a project tells the rest of the extension. */
 export interface Observer {
   changed(): void;
@@ -102,6 +107,7 @@ export class Project {
   async choose(choice: Choice): Promise<void> {
     await this.conversation.choose(choice);
     await saveChoice(this.#memory, this.key, choice);
+    this.#observer.changed();
   }
 
   transcript(tab: Tab): Transcript {
@@ -176,8 +182,7 @@ export class Project {
   }
 
   #newConversation(): Conversation {
-    const mode = vscode.workspace.getConfiguration("harness").get<PermissionMode | "">("permissionMode") || undefined;
-    return new Conversation(this.client, this.choice, mode, (text) => this.#observer.unsent(text));
+    return new Conversation(this.client, this.choice, configuredMode(), (text) => this.#observer.unsent(text));
   }
 
   /** After a crash nothing is under way, whether or not its endings can be had. */
@@ -203,7 +208,7 @@ export class Project {
       void this.conversation.follow(event.agent).then(() => this.#observer.changed());
     }
     if (event.type === "run_started" && event.seq) this.bookmark.change({ run: { sessionId, afterSeq: event.seq - 1 } });
-    if (!isDelta(event)) this.#observer.changed();
+    if (!isDelta(event) && event.type !== "tool_output") this.#observer.changed();
     if (tab === "run" && /^(run_|iteration_|notice$)/.test(event.type)) this.#refreshSoon();
   }
 

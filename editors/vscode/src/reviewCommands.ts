@@ -4,7 +4,7 @@ import type { Command, Target } from "./commands.js";
 import type { Documents } from "./documents.js";
 import { messageOf, unlinked } from "./format.js";
 import { pickTask } from "./pickers.js";
-import { wasWorked } from "./taskTree.js";
+import { named, wasWorked } from "./taskTree.js";
 
 /** The commands by which the user judges a finished task. */
 export function reviewCommands(documents: Documents): Record<string, Command> {
@@ -13,7 +13,7 @@ export function reviewCommands(documents: Documents): Record<string, Command> {
     async showTaskDiff(target) {
       const task = await taskOf(target);
       if (!task) return;
-      const { title, summary, files, verification } = await target.project.client.request("tasks/diff", { taskId: task.id });
+      const { title, summary, files, verification } = await target.project.client.request("tasks/diff", named(task));
       const findings = (verification?.findings ?? []).map(({ message }) => `Look: ${message}`);
       const head = [title, ...findings, summary].join("\n").trimEnd().replace(/^/gm, "# ");
       const patches = files.map(({ path, unified }) => unified || `# ${path} is too large to show\n`);
@@ -21,7 +21,7 @@ export function reviewCommands(documents: Documents): Record<string, Command> {
     },
     async accept(target) {
       const task = await taskOf(target);
-      if (task) await target.project.client.request("tasks/accept", { taskId: task.id });
+      if (task) await target.project.client.request("tasks/accept", named(task));
       await target.project.refresh();
     },
     async reject(target) {
@@ -29,7 +29,7 @@ export function reviewCommands(documents: Documents): Record<string, Command> {
       const prompt = "What should change? Enter takes the work back with a new commit, and reopens the task.";
       const message = task && (await vscode.window.showInputBox({ title: task.title, prompt, ignoreFocusOut: true }));
       if (!task || message === undefined) return;
-      const reject = (followUp: boolean): Promise<RejectResult> => target.project.client.request("tasks/reject", { taskId: task.id, message, followUp });
+      const reject = (followUp: boolean): Promise<RejectResult> => target.project.client.request("tasks/reject", { ...named(task), message, followUp });
       const result = await reject(false).catch(async (error: unknown) => {
         if (!(error instanceof HarnessError) || error.data.reason !== "conflict" || message === "") throw error;
         const [cause = ""] = messageOf(error).split("; ");

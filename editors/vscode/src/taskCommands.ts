@@ -7,7 +7,7 @@ import type { Documents } from "./documents.js";
 import { count, goesOn, unlinked } from "./format.js";
 import { showMarkdown } from "./page.js";
 import { pickTask } from "./pickers.js";
-import { hasFailed } from "./taskTree.js";
+import { hasFailed, named } from "./taskTree.js";
 
 /** The commands about the task list. */
 export function taskCommands(view: ConversationView, documents: Documents, root: vscode.Uri): Record<string, Command> {
@@ -35,7 +35,7 @@ export function taskCommands(view: ConversationView, documents: Documents, root:
     async unblock({ project, task }) {
       task ??= await pickTask(project.tasks.filter(({ state }) => state === "blocked" || state === "waiting"), "No task is blocked or waiting.");
       const message = task?.state === "waiting" ? await askForAnswer(task) : "";
-      if (task && message !== undefined) await project.client.request("tasks/unblock", { taskId: task.id, message });
+      if (task && message !== undefined) await project.client.request("tasks/unblock", { ...named(task), message });
       await project.refresh();
     },
     async showGateOutput({ project, task }) {

@@ -28,17 +28,22 @@ export function hasFailed(task: TaskInfo): boolean {
   return task.state !== "done" && task.tries > 0;
 }
 
+/** Names a task in a request, which is then refused if an edit of the list has given its number to another. */
+export function named({ id, title }: TaskInfo): { taskId: string; title: string } {
+  return { taskId: id, title };
+}
+
 /** Reports whether a task is done by an agent's work, and not by a tick of the user's. */
 export function wasWorked(task: TaskInfo): boolean {
   return task.state === "done" && Boolean(task.verification?.level);
 }
 
 export function showTaskTree(workspace: Workspace): vscode.Disposable {
-  const changed = new vscode.EventEmitter<undefined>();
+  const changed = new vscode.EventEmitter<Row[] | undefined>();
   const view = vscode.window.createTreeView<Row>("harness.tasks", {
     treeDataProvider: { onDidChangeTreeData: changed.event, getTreeItem: itemFor, getChildren: (row) => childrenOf(workspace, row) },
   });
-  let shown = "";
+  let [shown, outline] = ["", ""];
   const update = (): void => {
     const { active, projects } = workspace;
     const context = {
@@ -52,7 +57,11 @@ export function showTaskTree(workspace: Workspace): vscode.Disposable {
     shown = state;
     for (const [key, value] of Object.entries(context)) void vscode.commands.executeCommand("setContext", `harness.${key}`, value);
     view.description = projects.length === 1 && active ? progressOf(active) : undefined;
-    changed.fire(undefined);
+    // While the whole tree is read again, a click on a row's button comes without its row. So a task is redrawn in place.
+    const before = outline;
+    outline = JSON.stringify([context.missing, projects.map((project) => outlineOf(project, projects.length > 1))]);
+    const tasks = projects.flatMap(taskRows);
+    changed.fire(outline === before && tasks.length > 0 ? tasks : undefined);
   };
   return vscode.Disposable.from(
     view,
@@ -68,6 +77,22 @@ function appearance(project: Project): unknown {
   return [key, client.pid, running, project.paused, status?.otherRun, project.isSetUp, problems, tasks, tasks.map(({ id }) => project.run.isWorkingOn(id))];
 }
 
+/** Returns all that the rows depend on, but for how each task stands. */
+function outlineOf(project: Project, hasOwnRow: boolean): unknown {
+  const { key, client, isSetUp, problems, tasks } = project;
+  return [key, client.pid, isSetUp, problems, tasks.map(({ id, title }) => [id, title]), hasOwnRow && [project.running, project.paused, progressOf(project)]];
+}
+
+const knownRows = new WeakMap<Project, Row[]>();
+
+/** The editor knows a row by its identity, so a task keeps its own. */
+function taskRows(project: Project): Row[] {
+  const known = knownRows.get(project) ?? [];
+  const rows = project.tasks.map((task, i) => Object.assign(known[i]?.task?.title === task.title ? known[i] : { project }, { task }));
+  knownRows.set(project, rows);
+  return rows;
+}
+
 function childrenOf({ projects, active }: Workspace, row: Row | undefined): Row[] {
   if (active?.daemonMissing) return []; // the welcome text says what to do
   if (!row && projects.length > 1) return projects.map((project) => ({ project }));
@@ -77,7 +102,7 @@ function childrenOf({ projects, active }: Workspace, row: Row | undefined): Row[
   if (project.tasks.length > 0 && !project.isSetUp) advice.push({ project, advice: "init" });
   // An empty list is a problem, whose row hides the welcome text and its buttons.
   if (project.status?.total === 0 && project.problems.length > 0) advice.push({ project, advice: "plan" });
-  return [...advice, ...project.problems.map((problem) => ({ project, problem })), ...project.tasks.map((task) => ({ project, task }))];
+  return [...advice, ...project.problems.map((problem) => ({ project, problem })), ...taskRows(project)];
 }
 
 function progressOf({ status }: Project): string | undefined {

@@ -1,13 +1,20 @@
-import type { Event } from "@harnessd/client";
+import type { Command, Event, EventOf } from "@harnessd/client";
 import { dollars } from "./format.js";
 
 const maxEvents = 5000;
+const maxOutput = 20_000; // of a running command, whose end is all that is shown
 
 /** The latest events of a conversation or of a folder's runs, and what they add up to. */
 export class Transcript {
   readonly events: Event[] = [];
   /** The messages that wait for the turn to end, whichever window sent them. */
   readonly queued: string[] = [];
+  /** How many times events have been put before the others, so that a view must start again. */
+  revision = 0;
+  context: EventOf<"context_updated"> | undefined;
+  commands: Command[] | undefined;
+  /** Whether the last turn proposed a plan. */
+  planned = false;
   /** For each worker, the step under way. */
   readonly #active = new Map<string, { taskId: string | null; costUsd: number | null; unpriced?: boolean; cutShort?: boolean }>();
   /** For each request, whether it is known to be still waiting. */
@@ -44,9 +51,17 @@ export class Transcript {
     const last = this.events.at(-1);
     if (isDelta(event) && last && isDelta(last) && last.type === event.type && last.messageId === event.messageId && last.worker === event.worker) {
       this.events[this.events.length - 1] = { ...last, text: last.text + event.text };
+    } else if (event.type === "tool_output" && last?.type === event.type && last.toolId === event.toolId && last.worker === event.worker) {
+      this.events[this.events.length - 1] = { ...last, text: (last.text + event.text).slice(-maxOutput) };
     } else if (this.events.push(event) > 2 * maxEvents) {
       this.events.splice(0, maxEvents);
     }
+  }
+
+  /** Takes the history of a fork or an import. It goes without numbers, since its bill, its requests and its changes are another session's. */
+  inherit(events: Event[]): void {
+    this.events.unshift(...events.filter(({ type }) => !/^(permission|question)_/.test(type)).map((event) => ({ ...event, seq: undefined })));
+    this.revision++;
   }
 
   /** Notes that the daemon has died. A step's ending, with its cost, may yet be replayed. */
@@ -71,7 +86,20 @@ export class Transcript {
         this.#countFor(event.runId);
         if (event.costUsd != null) [this.#spent, this.#unpriced] = [event.costUsd, Boolean(event.unpricedTurns)];
         break;
+      case "context_updated":
+        if (event.parentToolId === undefined) this.context = event;
+        break;
+      case "commands_updated":
+        this.commands = event.commands;
+        break;
+      case "plan_proposed":
+        this.planned = true;
+        break;
+      case "session_rewound":
+        [this.context, this.planned] = [undefined, false];
+        break;
       case "iteration_started":
+        this.planned = false;
         if (event.task_id !== null) this.#countFor(event.runId);
         if (this.#active.has(worker)) this.#settle(worker, undefined);
         this.#active.set(worker, { taskId: event.task_id, costUsd: null });

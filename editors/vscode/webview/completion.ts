@@ -1,3 +1,4 @@
+import type { Command } from "@harnessd/client";
 import { begunMention, mentionOf, problemsWord } from "../src/mentions.js";
 import { element, post } from "./dom.js";
 
@@ -9,12 +10,13 @@ interface Offer {
   whole: string;
 }
 
-/** The list above the box that completes the mention being typed. */
+/** The list above the box that completes the mention or the command being typed. */
 export class Completion {
   readonly root = Object.assign(element("div", "offers chat"), { role: "listbox", ariaLabel: "Completions" });
   readonly #input: HTMLTextAreaElement;
   /** They are asked for anew at each mention, as the agent may have added some. */
   #files: string[] | undefined;
+  #commands: Command[] | undefined;
   #typed = "";
   #offers: Offer[] = [];
   #chosen = 0;
@@ -30,12 +32,20 @@ export class Completion {
     this.update();
   }
 
+  takeCommands(commands: Command[]): void {
+    this.#commands &&= commands;
+    this.update();
+  }
+
   update(): void {
-    const mention = begunMention(this.#input.value.slice(0, this.#input.selectionStart));
+    const before = this.#input.value.slice(0, this.#input.selectionStart);
+    const [mention, isCommand] = [begunMention(before), /^\/\S*$/.test(before)];
+    if (isCommand && !this.#commands) post({ type: "commands" });
+    this.#commands = isCommand ? (this.#commands ?? []) : undefined;
     if (mention && !this.#files) post({ type: "files" });
     this.#files = mention && (this.#files ?? []);
-    this.#typed = mention?.written ?? "";
-    this.#show(mention ? fileOffers(this.#files ?? [], mention.path) : [], 0);
+    this.#typed = mention?.written ?? before;
+    this.#show(mention ? fileOffers(this.#files ?? [], mention.path) : commandOffers(this.#commands ?? [], before), 0);
   }
 
   /** Reports whether the key was for the list. */
@@ -68,6 +78,13 @@ export class Completion {
       }),
     );
   }
+}
+
+function commandOffers(commands: Command[], typed: string): Offer[] {
+  return commands
+    .map(({ name, description, hint }) => ({ label: `/${name} ${hint ?? ""}`.trim(), about: description, whole: `/${name}` }))
+    .filter(({ whole }) => whole.startsWith(typed))
+    .sort((a, b) => Number(b.whole === typed) - Number(a.whole === typed));
 }
 
 /** Those whose own name begins with what is typed come first, and then the shortest. */

@@ -30,10 +30,10 @@ export function button(label: string, className: string, onClick: () => void): H
   return made;
 }
 
-/** Shows a program's output, without its colour codes and with only the end of a long one. */
+/** Shows a program's output, without its colour codes or what it wrote over, and with only the end of a long one. */
 export function output(text: string): HTMLElement {
   const maxShown = 20_000;
   // eslint-disable-next-line no-control-regex
-  const plain = text.slice(-maxShown).replace(/\x1b\[[\d;?]*[A-Za-z]/g, "").trimEnd();
+  const plain = text.slice(-maxShown).replace(/\x1b\[[\d;?]*[A-Za-z]/g, "").replace(/^.*\r(?=[^\r\n])/gm, "").trimEnd();
   return element("pre", "", text.length > maxShown && "…", plain);
 }

@@ -12,6 +12,7 @@ export class Log {
   #followed: string | undefined;
   /** For each worker, its latest turn. */
   readonly #turns = new Map<string, Turn>();
+  readonly #ofSection = new WeakMap<Element, Turn>();
 
   reset(events: Event[], ifEmpty: string): void {
     this.root.replaceChildren();
@@ -44,16 +45,33 @@ export class Log {
       (during ?? this).root.append(element("p", "run", news));
       return;
     }
+    if (event.type === "turn_undone" || event.type === "turn_redone") {
+      this.#find(event)?.restored(event.paths, event.type === "turn_undone");
+      return;
+    }
+    if (event.type === "session_rewound") {
+      const first = this.#find(event)?.root;
+      while (first?.isConnected) this.root.lastElementChild?.remove();
+      this.#turns.clear();
+      return;
+    }
     let turn = this.#turns.get(worker);
+    if (!turn && /^(session|context|commands)_/.test(event.type)) return; // they are no part of a turn
     if (!turn || event.type === "iteration_started") {
       turn = new Turn(event.type === "iteration_started" ? event : undefined);
       this.#turns.set(worker, turn);
+      this.#ofSection.set(turn.root, turn);
       turn.root.dataset.worker = worker;
       turn.root.hidden = (this.#followed ?? worker) !== worker;
       this.root.append(turn.root);
     }
     turn.add(event);
     if (event.type === "iteration_finished") this.#turns.delete(worker);
+  }
+
+  #find({ sessionId, iteration }: { sessionId?: string; iteration: number }): Turn | undefined {
+    const turns = [...this.root.children].map((section) => this.#ofSection.get(section));
+    return turns.reverse().find((turn) => turn?.started?.iteration === iteration && turn.started.sessionId === sessionId);
   }
 
   #offer(worker: string, doing: string): void {

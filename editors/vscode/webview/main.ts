@@ -14,6 +14,13 @@ const tabs = { chat: tabButton("chat", "Chat"), run: tabButton("run", "Run") };
 const folder = button("", "link folder", () => post({ type: "chooseFolder" }));
 const agent = Object.assign(button("", "link", () => post({ type: "agent" })), { title: "Choose the agent and model" });
 const mode = Object.assign(button("", "link chat", () => post({ type: "mode" })), { title: "Choose what the agent may do" });
+const context = button("", "link chat gauge", () => post({ type: "compact" }));
+const plan = element(
+  "div",
+  "actions chat plan-actions",
+  button("Carry Out the Plan", "primary", () => post({ type: "approvePlan", permissionMode: "ask" })),
+  button("And Accept Its Edits", "", () => post({ type: "approvePlan", permissionMode: "accept_edits" })),
+);
 const stop = button("Stop", "", () => post({ type: "stop" }));
 const queue = element("div", "chat");
 const input = Object.assign(element("textarea", "chat"), { ariaLabel: "Message", rows: 2 });
@@ -43,8 +50,11 @@ function show(state: ViewState): void {
   agent.textContent = state.agent;
   mode.textContent = state.mode;
   queue.replaceChildren(...state.queued.map((text) => element("p", "note queued", `Goes after this turn: ${text}`)));
+  Object.assign(context, { textContent: state.context?.label ?? "", title: state.context?.title ?? "", hidden: !state.context });
+  context.classList.toggle("warning", state.context?.nearlyFull === true);
+  plan.hidden = !state.planned;
   stop.hidden = !state.busy;
-  input.placeholder = state.busy ? "Steer the agent…" : "Message the agent, with @ for a file…";
+  input.placeholder = state.busy ? "Steer the agent…" : "Message the agent. @ for files, / for commands";
   for (const [tab, node] of Object.entries(tabs)) node.classList.toggle("waiting", state.waiting.includes(tab as Tab));
 }
 
@@ -71,6 +81,9 @@ function receive(message: ToView): void {
     case "files":
       completion.takeFiles(message.files);
       break;
+    case "commands":
+      completion.takeCommands(message.commands);
+      break;
     case "document":
       document.body.replaceChildren(log.root);
       log.root.role = "document";
@@ -94,6 +107,6 @@ document.body.append(
   element("nav", "", Object.assign(element("div", "", tabs.chat, tabs.run), { role: "tablist" }), folder),
   log.workers,
   log.root,
-  element("div", "composer", queue, completion.root, input, element("div", "actions", agent, mode, element("span", "gap"), stop, button("Send", "primary chat", send))),
+  element("div", "composer", plan, queue, completion.root, input, element("div", "actions", agent, mode, context, element("span", "gap"), stop, button("Send", "primary chat", send))),
 );
 post({ type: "ready" });

@@ -1,5 +1,6 @@
 import type { Decision, EventOf, Question } from "@harnessd/client";
-import { exact } from "../src/format.js";
+import { exact, messageOf } from "../src/format.js";
+import type { Input } from "../src/messages.js";
 import { button, element, post, shorten } from "./dom.js";
 
 export const decisions: Record<Decision, string> = { allow: "Allowed", allow_always: "Allowed for this conversation", deny: "Denied" };
@@ -10,8 +11,16 @@ export function previewButton({ changes, toolId }: EventOf<"tool_started" | "per
 
 export function approvalCard(event: EventOf<"permission_requested">): HTMLElement {
   const { sessionId, permissionId } = event;
-  const choice = (label: string, style: string, decision: Decision): HTMLElement =>
-    button(label, style, () => post({ type: "permission", sessionId, permissionId, decision }));
+  const respond = (decision: Decision, input?: Input): void => post({ type: "permission", sessionId, permissionId, decision, input });
+  const choice = (label: string, style: string, decision: Decision): HTMLElement => button(label, style, () => respond(decision));
+  const edit = (): void => {
+    const form = editForm(event.input, (input) => respond("allow", input), () => form.replaceWith(actions));
+    actions.replaceWith(form);
+    form.querySelector("textarea")?.focus();
+    form.scrollIntoView({ block: "end" });
+  };
+  const actions = element("div", "actions", choice("Allow", "primary", "allow"), choice("Always", "", "allow_always"), choice("Deny", "", "deny"));
+  actions.append(...[event.editable ? button("Edit", "link", edit) : undefined, previewButton(event)].filter((extra) => extra !== undefined));
   // What is approved is shown in full, never cut short.
   const subject = event.command ?? (event.changes?.length ? event.changes.map(({ path }) => path).join("\n") : JSON.stringify(event.input, null, 2));
   return element(
@@ -22,8 +31,28 @@ export function approvalCard(event: EventOf<"permission_requested">): HTMLElemen
     event.unsandboxed && element("p", "note error", "This would run outside the agent's sandbox."),
     event.reason !== undefined && element("p", "note", `The agent's reason: ${exact(event.reason)}`),
     event.always !== undefined && element("p", "note", `Always allows ${exact(event.always)}, for this conversation.`),
-    element("div", "actions", choice("Allow", "primary", "allow"), choice("Always", "", "allow_always"), choice("Deny", "", "deny"), previewButton(event)),
+    actions,
   );
+}
+
+export function commandOf(input: unknown): string | undefined {
+  const { command } = (input ?? {}) as { command?: unknown };
+  return typeof command === "string" ? command : undefined;
+}
+
+/** Has the user edit a call's command, or else all of its input. */
+function editForm(input: unknown, allow: (edited: Input) => void, cancel: () => void): HTMLElement {
+  const command = commandOf(input);
+  const text = Object.assign(element("textarea", "call"), { ariaLabel: "The call", value: command ?? JSON.stringify(input, null, 2) });
+  const complaint = element("p", "note error");
+  const confirm = button("Allow as Edited", "primary", () => {
+    try {
+      allow(command === undefined ? (JSON.parse(text.value) as Input) : { ...(input as object), command: text.value });
+    } catch (error) {
+      complaint.textContent = messageOf(error);
+    }
+  });
+  return element("div", "", text, complaint, element("div", "actions", confirm, button("Back", "", cancel)));
 }
 
 export function questionCard({ sessionId, questionId, questions }: EventOf<"question_requested">): HTMLElement {
@@ -31,17 +60,21 @@ export function questionCard({ sessionId, questionId, questions }: EventOf<"ques
   const answer = button("Answer", "primary", () => post({ type: "answer", sessionId, questionId, answers: fields.map(answerOf) }));
   const decline = button("Decline", "", () => post({ type: "answer", sessionId, questionId }));
   const card = element("div", "request", ...fields, element("div", "actions", answer, decline));
-  answer.disabled = true;
-  card.addEventListener("input", () => (answer.disabled = fields.some((each) => answerOf(each).length === 0)));
+  const check = (): void => {
+    answer.disabled = fields.some((each, i) => !questions[i]?.optional && answerOf(each).length === 0);
+  };
+  check();
+  card.addEventListener("input", check);
   return card;
 }
 
-function field({ text, options, multiple }: Question, name: string): HTMLElement {
-  const choices = options.map((value) =>
-    element("label", "", Object.assign(element("input"), { type: multiple ? "checkbox" : "radio", name, value }), value),
-  );
+function field({ text, options, multiple, header, descriptions = [] }: Question, name: string): HTMLElement {
+  const choices = options.map((value, i) => {
+    const label = element("span", "", value, descriptions[i] && element("span", "muted described", descriptions[i]));
+    return element("label", "", Object.assign(element("input"), { type: multiple ? "checkbox" : "radio", name, value }), label);
+  });
   const own = Object.assign(element("input"), { type: "text", placeholder: "Your own answer", ariaLabel: "Your own answer" });
-  return element("fieldset", "", element("legend", "", text), ...choices, own);
+  return element("fieldset", "", element("legend", "", header && `${header}: `, text), ...choices, own);
 }
 
 function answerOf(fieldset: HTMLElement): string[] {

@@ -2,19 +2,30 @@ import type { Attachment, Event, EventOf } from "@harnessd/client";
 import { asksForTrust, count, dollars, levelOf, toReview } from "../src/format.js";
 import { button, element, output, post, shorten, type Child } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
-import { approvalCard, decisions, previewButton, questionCard } from "./requests.js";
+import { approvalCard, commandOf, decisions, previewButton, questionCard } from "./requests.js";
+
+const liveLines = 6;
+const maxLive = 2000;
 
 /** Draws one step, from iteration_started to iteration_finished. */
 export class Turn {
   readonly root = element("section", "turn");
+  readonly started: EventOf<"iteration_started"> | undefined;
   readonly #isTask: boolean;
   /** Names the agent, and its model once that is known. */
   readonly #speaker: HTMLElement;
   /** What a later event will add to or end, by kind and id. */
   readonly #open = new Map<string, HTMLElement>();
+  /** What each running command has printed so far. */
+  readonly #printed = new Map<string, { text: string; node: HTMLElement }>();
+  /** The tool that each request is about. */
+  readonly #asked = new Map<string, string>();
+  readonly #undone = new Set<string>();
+  #finished: { event: EventOf<"iteration_finished">; node: HTMLElement } | undefined;
   #message: { key: string; id: string; text: string; node: HTMLElement; drawn: boolean } | undefined;
 
   constructor(started?: EventOf<"iteration_started">) {
+    this.started = started;
     this.#isTask = started?.task_id != null;
     this.#speaker = element("span", "muted speaker", started?.agent);
     if (started && this.#isTask) this.root.append(element("h3", "task", started.title, " ", this.#speaker));
@@ -40,7 +51,12 @@ export class Turn {
       case "tool_started":
         this.#begin(`tool ${event.toolId}`, step(event.command ?? (event.title || event.name), "working", previewButton(event)), event);
         break;
+      case "tool_output":
+        this.#print(event);
+        break;
       case "tool_finished":
+        this.#printed.get(event.toolId)?.node.remove();
+        this.#printed.delete(event.toolId);
         this.#end(`tool ${event.toolId}`, event);
         break;
       case "gate_started":
@@ -51,9 +67,11 @@ export class Turn {
         break;
       case "permission_requested":
         this.#begin(`request ${event.permissionId}`, approvalCard(event));
+        this.#asked.set(event.permissionId, event.toolId);
         break;
       case "permission_resolved":
-        this.#resolve(event.permissionId, decisions[event.decision]);
+        this.#resolve(event.permissionId, event.input === undefined ? decisions[event.decision] : "Allowed as you edited it");
+        if (event.input !== undefined) this.#retitle(this.#asked.get(event.permissionId), commandOf(event.input));
         break;
       case "question_requested":
         this.#begin(`request ${event.questionId}`, questionCard(event));
@@ -64,6 +82,9 @@ export class Turn {
       case "plan_updated":
         this.#open.get("plan")?.remove();
         this.#begin("plan", element("ul", "plan", ...event.steps.map(({ text, state }) => element("li", state, text))));
+        break;
+      case "plan_proposed": // its text has just come as a message
+        if (this.#message?.id === event.messageId) this.#message.node.classList.add("proposal");
         break;
       case "message_returned":
         this.#append(element("p", "note warning", "This never reached the model: ", event.text, ...event.attachments.map(chip)));
@@ -79,9 +100,19 @@ export class Turn {
         this.#append(element("p", `note ${event.level}`, shorten(event.message), trustButton(event.message)));
         break;
       case "iteration_finished":
-        this.#append(footer(event));
+        this.#finished = { event, node: footer(event, 0) };
+        this.#append(this.#finished.node);
         break;
     }
+  }
+
+  /** Takes note that some of the turn's files were undone, or redone. */
+  restored(paths: string[], undone: boolean): void {
+    for (const path of paths) this.#undone[undone ? "add" : "delete"](path);
+    if (!this.#finished) return;
+    const node = footer(this.#finished.event, this.#undone.size);
+    this.#finished.node.replaceWith(node);
+    this.#finished.node = node;
   }
 
   /** Draws the text that has come since the last time: once for a batch of events, not for each. */
@@ -109,6 +140,22 @@ export class Turn {
     whole.dataset.message = id;
     this.#append(whole, parentToolId);
     this.#message = { key, id, text, node, drawn: false };
+  }
+
+  /** Shows the last lines of a running command below it, where they can be seen while it is folded. */
+  #print({ toolId, text }: EventOf<"tool_output">): void {
+    const before = this.#printed.get(toolId);
+    const tail = ((before?.text ?? "") + text).slice(-maxLive);
+    const node = output(tail.trimEnd().split("\n").slice(-liveLines).join("\n"));
+    node.className = "live";
+    if (before) before.node.replaceWith(node);
+    else this.#open.get(`tool ${toolId}`)?.after(node);
+    this.#printed.set(toolId, { text: tail, node });
+  }
+
+  #retitle(toolId: string | undefined, command: string | undefined): void {
+    const summary = this.#open.get(`tool ${toolId ?? ""}`)?.querySelector("summary");
+    if (summary && command !== undefined) summary.textContent = summary.title = command;
   }
 
   #abandon(messageId: string): void {
@@ -149,18 +196,21 @@ function chip({ path, type, range }: Attachment): HTMLElement {
   return element("span", "chip", (path ?? type) + lines);
 }
 
-function footer(event: EventOf<"iteration_finished">): HTMLElement {
-  const { sessionId, iteration, filesChanged, usage, costUsd } = event;
+function footer(event: EventOf<"iteration_finished">, undone: number): HTMLElement {
+  const { sessionId, iteration, filesChanged = 0, usage, costUsd } = event;
   const figures = [usage?.totalTokens != null && count(usage.totalTokens, "token"), costUsd !== null && dollars(costUsd)];
-  const changes = filesChanged
-    ? [
-        button(`${count(filesChanged, "file")} changed`, "link", () => post({ type: "diff", sessionId, iteration })),
-        // A blocked task's work has been taken out of the tree already, and a commit is git's to take back.
-        !event.blocked && !event.commit && button("Undo", "link", () => post({ type: "undo", sessionId, iteration })),
-      ]
-    : [];
+  const action = (label: string, type: "diff" | "undo" | "redo" | "rewind"): HTMLElement => button(label, "link", () => post({ type, sessionId, iteration }));
+  // A blocked task's work has been taken out of the tree already, and a commit is git's to take back.
+  const canUndo = undone < filesChanged && !event.blocked && !event.commit;
+  const changes = [
+    filesChanged > 0 && action(`${count(filesChanged, "file")} changed`, "diff"),
+    canUndo && action("Undo", "undo"),
+    undone > 0 && element("span", "warning", undone < filesChanged ? "Partly undone" : "Undone"),
+    undone > 0 && action("Redo", "redo"),
+    event.task_id === null && action("Rewind", "rewind"),
+  ].filter(() => event.seq !== undefined); // an inherited turn is another session's to take back
   const findings = toReview(event.verification).map((message) => element("p", "finding", message));
-  if (event.taskDone && filesChanged && !event.commit) {
+  if (event.taskDone && filesChanged > 0 && !event.commit) {
     findings.push(element("p", "finding muted", "Not committed, as commits are off: git.auto_commit in ralph.toml turns them on."));
   }
   return element("footer", "", verdict(event), element("span", "muted", figures.filter(Boolean).join(" · ")), ...changes, ...findings);
