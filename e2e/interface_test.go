@@ -250,5 +250,6 @@ func TestParallelSubAgentsStandApart(t *testing.T) {
 	p.enter("harness")
 	p.expect(idle)
 	p.enter("Share it out.")
-	p.expect(`^✓ .*one\n  ✓ .*one.txt\n+✓ .*two\n  ✓ .*two.txt\n`)
+	p.expect(`^✓ .*one\n  ✓ .*one.txt\n`) // either may begin first
+	p.expect(`^✓ .*two\n  ✓ .*two.txt\n`)
 }
