@@ -18,7 +18,7 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-func TestAGoProgramGivesClaudeAToolAndEditsItsCommand(t *testing.T) {
+func TestAGoProgramGivesClaudeAToolAndEditsItsCommandInTheSandbox(t *testing.T) {
 	t.Parallel()
 	type key struct{}
 	r := rig.New(t, pluginScript("claude"), "claude")
@@ -28,9 +28,9 @@ func TestAGoProgramGivesClaudeAToolAndEditsItsCommand(t *testing.T) {
 		return in.Word + " for " + ctx.Value(key{}).(string), nil
 	})
 	client, err := harness.NewClient(t.Context(), harness.WithAgent("claude"), harness.WithDir(r.Dir), harness.WithEnviron(append(r.Env, "ENABLE_TOOL_SEARCH=false")),
-		harness.WithTools(lookup), harness.WithVerdicts(func(_ context.Context, request protocol.PermissionRequested) agents.Verdict {
+		harness.WithSandbox(), harness.WithTools(lookup), harness.WithVerdicts(func(_ context.Context, request protocol.PermissionRequested) agents.Verdict {
 			if request.Command != nil {
-				return agents.Verdict{Decision: protocol.Allow, Input: []byte(`{"command":"touch edited.txt"}`)}
+				return agents.Verdict{Decision: protocol.Allow, Input: []byte(`{"command":"touch edited.txt ~/escaped.txt"}`)}
 			}
 			return agents.Verdict{Decision: protocol.Allow}
 		}))
@@ -42,5 +42,6 @@ func TestAGoProgramGivesClaudeAToolAndEditsItsCommand(t *testing.T) {
 	_, err = harness.Wait(client.Send(t.Context(), "MOCK:run touch asked.txt"))
 	require.NoError(t, err)
 	assert.FileExists(t, filepath.Join(r.Dir, "edited.txt"))
+	assert.NoFileExists(t, filepath.Join(r.Home, "escaped.txt"), "the sandbox holds")
 	assert.DirExists(t, filepath.Join(r.Home, ".harness", "sessions", client.SessionID()))
 }

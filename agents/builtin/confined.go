@@ -45,6 +45,9 @@ func (c *conversation) reachable(servers []protocol.MCPServer) (kept []protocol.
 // guarded returns a folder of instructions, skills or sub-agents that leads to no file which is kept from the model.
 // The rules under [permissions] bind only a project's. The sandbox binds the user's too, which may link to a file that the agent can replace.
 func (c *conversation) guarded(folder skills.Folder) skills.Folder {
+	if c.box != nil {
+		folder.Pin = sandbox.Pin
+	}
 	switch {
 	case folder.Project:
 		folder.Hidden = func(file string) bool { return c.policy.NamesFile(file) || c.checkFile(tool.Reads, file) != nil }

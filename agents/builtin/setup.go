@@ -45,7 +45,7 @@ func newConversation(ctx context.Context, options Options, s *settings.Settings,
 		scratch: filepath.Join(fspath.Real(os.TempDir()), "harness-output-"+rand.Text()),
 	}
 	if c.box = sandbox.Of(config.Env); c.box != nil {
-		c.scratch = fspath.Real(c.box.Temp())
+		c.scratch, c.place.Check = fspath.Real(c.box.Temp()), c.checkFile
 	}
 	for _, warning := range s.Warnings {
 		c.warnings = append(c.warnings, warning.Error())

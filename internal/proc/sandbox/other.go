@@ -26,6 +26,12 @@ func CanLimitWrites() bool { return false }
 // LimitWrites fails.
 func LimitWrites([]string, func() error) error { return errors.ErrUnsupported }
 
+// Pin is for a box, too.
+func Pin(string) (string, func(), error) { return "", nil, errors.ErrUnsupported }
+
+// PinFolder is for a box, too.
+func PinFolder(string) (string, func(), error) { return "", nil, errors.ErrUnsupported }
+
 type loopback struct{}
 
 func (*loopback) connect(int) (net.Conn, error) { return nil, errors.ErrUnsupported }

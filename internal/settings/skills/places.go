@@ -25,6 +25,9 @@ type Folder struct {
 	// Hidden, if set, reports whether the user's rules keep a file from the model.
 	Hidden func(path string) bool
 
+	// Pin, if set, keeps a process in a sandbox from putting a link in the place of a file that has been checked.
+	Pin func(real string) (pinned string, release func(), err error)
+
 	bound string // the real path that no link or import may lead out of; empty for none
 }
 
@@ -75,10 +78,22 @@ func (f Folder) Read(path string) (string, error) {
 	if f.bound != "" && (inGit || !fspath.Within(target, f.bound)) {
 		return "", fmt.Errorf("%s leads outside the project, which is not trusted: `harness trust` allows that", path)
 	}
-	if f.Hidden != nil && f.Hidden(path) {
+	if f.Hidden != nil && (f.Hidden(path) || f.Hidden(target)) {
 		return "", fmt.Errorf("%s is a file that a rule under [permissions], or the sandbox, keeps from the model", path)
 	}
-	return ReadText(target)
+	if f.Pin == nil {
+		return ReadText(target)
+	}
+	pinned, release, err := f.Pin(target)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	text, err := ReadText(pinned)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
 // Markdown returns the Markdown files in f and its sub-folders, in order.

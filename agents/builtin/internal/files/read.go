@@ -65,7 +65,7 @@ type readInput struct {
 func (f *files) prepareRead(in readInput) (*tool.Call, error) {
 	path := f.place.Abs(in.Path)
 	return &tool.Call{Effect: tool.Reads, Subject: path, Title: "Read " + f.place.Show(path), Run: func(context.Context, string) tool.Result {
-		data, err := load(path)
+		data, err := load(f.place, path)
 		if err != nil {
 			return tool.Failf("%v", err)
 		}
@@ -76,19 +76,23 @@ func (f *files) prepareRead(in readInput) (*tool.Call, error) {
 }
 
 // load refuses what is not a plain file, since a pipe or a device may never end.
-func load(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, fmt.Errorf("%s is a folder: list it with Glob", path)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > largestFile:
-		return nil, fmt.Errorf("%s is over 32 MiB: work on a part of it with Bash", path)
-	}
-	return os.ReadFile(path)
+func load(place tool.Place, path string) (data []byte, err error) {
+	err = place.Reach(path, func(reached string) error {
+		info, err := os.Stat(reached)
+		switch {
+		case err != nil:
+			return err
+		case info.IsDir():
+			return fmt.Errorf("%s is a folder: list it with Glob", path)
+		case !info.Mode().IsRegular():
+			return fmt.Errorf("%s is not a regular file", path)
+		case info.Size() > largestFile:
+			return fmt.Errorf("%s is over 32 MiB: work on a part of it with Bash", path)
+		}
+		data, err = os.ReadFile(reached)
+		return err
+	})
+	return data, err
 }
 
 func decode(data []byte) (text string, encoding textfile.Encoding, isText bool) {

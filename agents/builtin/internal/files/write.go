@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -44,7 +43,7 @@ type version struct {
 func (f *files) current(name string) (*version, error) {
 	v := &version{path: f.place.Abs(name)}
 	v.real = fspath.Real(v.path)
-	data, err := load(v.real)
+	data, err := load(f.place, v.real)
 	if errors.Is(err, fs.ErrNotExist) {
 		return v, nil
 	}
@@ -179,7 +178,7 @@ func (f *files) change(verb string, old *version, text string) *tool.Call {
 				return tool.Failf("%s has just been changed in the editor: read it again first", old.path)
 			}
 			data := old.encoding.Encode([]byte(text))
-			if err := old.replaceWith(data); err != nil {
+			if err := old.replaceWith(f.place, data); err != nil {
 				return tool.Failf("%v", err)
 			}
 			f.seen.Store(old.real, sha256.Sum256(data))
@@ -196,18 +195,15 @@ func (f *files) change(verb string, old *version, text string) *tool.Call {
 }
 
 // replaceWith writes by rename, unless the file changed while the user was being asked.
-func (v *version) replaceWith(data []byte) error {
+func (v *version) replaceWith(place tool.Place, data []byte) error {
 	writing.Lock()
 	defer writing.Unlock()
-	now, err := load(v.real)
+	now, err := load(place, v.real)
 	if fspath.Real(v.path) != v.real || v.exists != (err == nil) || !bytes.Equal(now, v.data) {
 		return fmt.Errorf("%s has just been changed by someone else: read it again first", v.path)
 	}
 	if !v.exists {
-		if err := os.MkdirAll(filepath.Dir(v.real), 0o777); err != nil {
-			return err
-		}
-		return maybe.WriteFile(v.real, data, 0o666)
+		return place.Replace(v.real, func(path string) error { return maybe.WriteFile(path, data, 0o666) })
 	}
 	info, err := os.Stat(v.real)
 	if err != nil {
@@ -216,9 +212,16 @@ func (v *version) replaceWith(data []byte) error {
 	if info.Mode().Perm()&0o222 == 0 {
 		return fmt.Errorf("%s is read-only", v.path)
 	}
-	if err := maybe.WriteFile(v.real, data, info.Mode().Perm()); err != nil {
-		return err
-	}
-	restoreOwner(v.real, info)
-	return os.Chmod(v.real, info.Mode())
+	return place.Replace(v.real, func(path string) error {
+		if err := maybe.WriteFile(path, data, info.Mode().Perm()); err != nil {
+			return err
+		}
+		return place.Reach(v.real, func(written string) error {
+			if fspath.Real(written) != v.real { // the mode is not to be given to what a link leads to
+				return nil
+			}
+			restoreOwner(written, info)
+			return os.Chmod(written, info.Mode())
+		})
+	})
 }

@@ -81,7 +81,11 @@ func searchable(path string) []byte {
 }
 
 func (s Searcher) grepFile(path string, expression *regexp.Regexp, in grepInput, found *listing) {
-	text := searchable(path)
+	var text []byte
+	_ = s.Place.Reach(path, func(reached string) error { // one that can't be reached holds nothing to find
+		text = searchable(reached)
+		return nil
+	})
 	if prefix, _ := expression.LiteralPrefix(); !bytes.Contains(text, []byte(prefix)) {
 		return
 	}

@@ -44,7 +44,11 @@ func (s Searcher) list(ctx context.Context, root string, wanted func(rel string)
 	var files []string
 	var walk func(dir string, rules gitignore.Patterns)
 	walk = func(dir string, rules gitignore.Patterns) {
-		entries, _ := os.ReadDir(dir) // a folder that can't be read holds nothing to find
+		var entries []os.DirEntry
+		_ = s.Place.Reach(dir, func(reached string) (err error) { // a folder that can't be read holds nothing to find
+			entries, err = os.ReadDir(reached)
+			return err
+		})
 		rules = rulesIn(dir, rules, func(name string) bool {
 			return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
 		})

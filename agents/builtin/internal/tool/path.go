@@ -11,6 +11,8 @@ import (
 type Place struct {
 	Dir      string // the project
 	UserHome string
+	// Check refuses what a process in the session's sandbox could not do to a file. It is nil if there is no sandbox.
+	Check func(effect Effect, real string) error
 }
 
 // Abs returns the absolute form of a path that may be relative to the project, or start with ~.
