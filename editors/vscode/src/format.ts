@@ -62,7 +62,7 @@ export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const isAboutAField = "code" in error && error.code === -32602;
   const text = isAboutAField ? error.message.replace(/^[a-z][A-Za-z]*(?:\[\d+\])?: /, "") : error.message;
-  return text.replace("rewind with files false", "rewind the conversation only").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
+  return text.replace("with files false", "with Conversation Only").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
 }
 
 /** Reports whether a message of the daemon's has the terminal's command for trust as its cure. */

@@ -52,7 +52,7 @@ func explain(err error) string {
 		"permissionMode": "/mode", "model": "/model", "effort": "/effort", "title": "/rename",
 		"session/diff": "/diff", "session/undo": "/undo", "session/rewind": "/rewind", "agents/list": "/agent", "agents/models": "/model",
 	})
-	return strings.Replace(text, "rewind with files false", "take back the conversation only", 1)
+	return strings.Replace(text, "with files false", "and take back the conversation only", 1)
 }
 
 // query is [request] for a question that may be slow, so that Esc does not wait behind it.

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -75,8 +76,16 @@ func (c *chat) rewind(iteration int, files bool) tea.Cmd {
 	params := protocol.RewindParams{SessionParams: c.session(), Iteration: iteration, Files: &files}
 	return request(c, c.Service.Rewind, params, func(result protocol.RewindResult) tea.Cmd {
 		c.input.giveBack(c.story.asTyped(result.Prompt))
+		taken := show.Plural(len(result.Changes), "file") + " taken back"
+		var paths []string
+		for _, change := range result.Changes {
+			paths = append(paths, change.Path)
+		}
+		if len(paths) > 0 {
+			taken += ": " + show.Line(quote.List(paths))
+		}
 		// What is said now would go with the turns, if their event has not come yet.
-		c.notice = show.Join(show.Plural(len(result.Changes), "file")+" taken back", show.Line(result.Message))
+		c.notice = show.Join(taken, show.Line(result.Message))
 		return nil
 	})
 }

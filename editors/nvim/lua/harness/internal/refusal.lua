@@ -10,5 +10,5 @@ return function(err)
     return "that request has been answered already, or its turn has ended"
   end
   local text = err.code == INVALID_PARAMS and rest or err.message
-  return (text:gsub("rewind with files false", "use :Harness rewind keep"):gsub("%l+/%l+", COMMANDS))
+  return (text:gsub("with files false", "with :Harness rewind keep"):gsub("%l+/%l+", COMMANDS))
 end
