@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/testbed/contract"
@@ -81,6 +82,30 @@ func TestACPSetsTheModelAndTheModeAndRefusesWhatItDoesNotServe(t *testing.T) {
 	}).Say("x")
 	assert.Equal(t, "big", turn.Model)
 	assert.Equal(t, new(0.25), turn.CostUSD)
+}
+
+func TestACPPutsAFormAsQuestions(t *testing.T) {
+	t.Parallel()
+	talk := acpTalk(t, agents.Config{}, "{}", exchange(2, `{"sessionId":"s"}`), []string{
+		"> *",
+		`< {"id":"e","method":"elicitation/create","params":{"message":"Which size?","requestedSchema":{"properties":{"size":{"type":"integer"}}}}}`,
+		`> {"id":"e","jsonrpc":"2.0","result":{"action":"accept","content":{"size":42}}}`,
+		chunk("Ordered."), reply(3, endTurn),
+	})
+	talk.Answers = []protocol.Answer{{"42"}}
+	asked := contract.All[protocol.QuestionRequested](talk.Say("x").Events)
+	require.Len(t, asked, 1)
+	assert.Contains(t, asked[0].Questions[0].Text, "Which size?")
+}
+
+func TestACPGivesMoreFoldersOnlyToAnAgentThatTakesThem(t *testing.T) {
+	t.Parallel()
+	config := agents.Config{AddDirs: []string{"/more"}}
+	assert.Contains(t, acpTalk(t, config, "{}").Fail("x").Failure.Message, "addDirs:")
+	acpTalk(t, config, `{"sessionCapabilities":{"additionalDirectories":{}}}`, []string{
+		`> {"id":2,"jsonrpc":"2.0","method":"session/new","params":{"additionalDirectories":["/more"],"cwd":"/project","mcpServers":[]}}`, reply(2, `{"sessionId":"s"}`),
+		"> *", chunk("Hi."), reply(3, endTurn),
+	}).Say("x")
 }
 
 func TestACPSaysWhatTheAgentLacks(t *testing.T) {

@@ -104,6 +104,16 @@ func TestMissingAgentSaysHowToGetIt(t *testing.T) {
 	}
 }
 
+func TestACPLoginRunsTheAgentsOwnAndFailsWithIt(t *testing.T) {
+	for status, succeeds := range map[string]bool{"0": true, "3": false} {
+		cmd := daemonIn(t, map[string]string{"bin/codex": "#!/bin/sh\necho \"given $*\"\nexit " + status}, "acp", "--agent", "codex", "--login")
+		cmd.Env = append(cmd.Env, "PATH="+filepath.Join(cmd.Dir, "bin"))
+		output, err := cmd.CombinedOutput()
+		require.Contains(t, string(output), "given login")
+		require.Equal(t, succeeds, err == nil, err)
+	}
+}
+
 // stubborn is an agent whose children ignore SIGTERM, one of them as an orphan in a session of its own.
 var stubborn = map[string]string{
 	".ralph/ralph.toml": "[runners.stubborn]\nargv = ['sh', 'agent.sh', '-']\n",
