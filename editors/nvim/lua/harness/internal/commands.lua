@@ -2,6 +2,7 @@
 local View = require("harness.internal.view")
 local config = require("harness.internal.config")
 local describe = require("harness.internal.describe")
+local slip = require("harness.internal.slip")
 local verification = require("harness.internal.verification")
 
 ---@alias harness.Command fun(project: harness.Project, text: string, selection: table?)
@@ -115,10 +116,10 @@ local function pending(project, type)
 end
 
 ---@param project harness.Project
+---@param request table
 ---@param decision string
 ---@param message? string
-local function decide(project, decision, message)
-  local request = pending(project, "permission_requested")
+local function decide(project, request, decision, message)
   project:request(
     "permission/respond",
     { sessionId = request.sessionId, permissionId = request.permissionId, decision = decision, message = message }
@@ -126,7 +127,10 @@ local function decide(project, decision, message)
 end
 
 function commands.allow(project)
-  decide(project, "allow")
+  local request = pending(project, "permission_requested")
+  slip.guard(project, "Allow this?", function()
+    decide(project, request, "allow")
+  end)
 end
 
 function commands.edit(project, text)
@@ -156,7 +160,10 @@ function commands.edit(project, text)
 end
 
 function commands.always(project)
-  decide(project, "allow_always")
+  local request = pending(project, "permission_requested")
+  slip.guard(project, "Always allow this?", function()
+    decide(project, request, "allow_always")
+  end)
 end
 
 function commands.deny(project, text)
@@ -164,7 +171,7 @@ function commands.deny(project, text)
   if request.questionId then
     return project:request("question/respond", { sessionId = request.sessionId, questionId = request.questionId })
   end
-  decide(project, "deny", text)
+  decide(project, request, "deny", text)
 end
 
 function commands.answer(project, text)
@@ -232,7 +239,9 @@ end
 
 function commands.tasks(project)
   project:request("tasks/list", {}, function(result)
+    project.titles = {}
     local lines = vim.tbl_map(function(task)
+      project.titles[task.id] = task.title
       local level, findings = verification(task.verification)
       local remark = task.reason or level
       return ("%s. [%s] %s%s"):format(task.id, task.state, task.title, remark and " (" .. remark .. ")" or "") .. findings
@@ -247,7 +256,8 @@ function commands.unblock(project, text)
     error("unblock takes a task's id: see :Harness tasks", 0)
   end
   local id, message = text:match("^(%S+)%s*(.*)$")
-  project:request("tasks/unblock", { taskId = id, message = message }, function()
+  local title = (project.titles or {})[id] -- an edit of the list may have given the number to another task since
+  project:request("tasks/unblock", { taskId = id, title = title, message = message }, function()
     commands.tasks(project)
   end)
 end

@@ -22,6 +22,7 @@ local MAY_HAVE_WRITTEN = { tool_finished = true, iteration_finished = true, turn
 ---@field requests table[] unanswered approvals and questions; only the first is shown, and only it can be answered
 ---@field orphans table[] the requests of a daemon that has died, which its host may still have
 ---@field seen table<string, integer> the number of each session's last event
+---@field titles? table<string, string> each task's title by its id, as :Harness tasks last showed them
 ---@field run_id? string the run under way
 ---@field starting? table the params of a run that is about to be sent, unless a stop comes first
 ---@field last_turn? { sessionId: string, iteration: integer }
