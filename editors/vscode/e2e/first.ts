@@ -164,6 +164,16 @@ await editor.sit({
     await editor.row("Add a farewell").getByRole("button", { name: "Accept Task" }).click();
     await editor.row("Add a farewell, done, checked, accepted").hover();
     await editor.row("Add a farewell").getByRole("button", { name: "Reject Task" }).click();
+    await page.locator(".quick-input-widget").getByText("What should change?").first().waitFor();
+    const list = readFileSync(inProject(".ralph/PRD.md"), "utf8");
+    writeFileSync(inProject(".ralph/PRD.md"), list.replace("- [x] Add a farewell", "- [x] Wave\n$&"));
+    await editor.enter("What should change?", "This is not about waving.");
+    await editor.notified('task 1 is now "Wave"');
+    await editor.row("Wave").waitFor();
+    writeFileSync(inProject(".ralph/PRD.md"), list);
+    await editor.row("Wave").waitFor({ state: "hidden" });
+    await editor.command("Harness: Reject Task");
+    await editor.pick("Add a farewell");
     await editor.enter("What should change?", "Say it in Welsh.");
     await editor.row("Add a farewell, open").waitFor();
     assert.ok(!existsSync(inProject("farewell.js")));

@@ -274,8 +274,12 @@ await editor.sit({
     await editor.photograph("queued");
     await editor.reload();
     await view.getByText("Goes after this turn: echo later").waitFor();
+    const box = view.getByLabel("Message");
+    await box.fill("half a wor");
     await editor.command("Harness: Stop Everything");
-    await until(async () => (await view.getByLabel("Message").inputValue()) === "echo later");
+    await until(async () => (await box.inputValue()).endsWith("echo later"));
+    await box.press("d");
+    assert.equal(await box.inputValue(), "half a word\necho later");
   },
 
   async "a conversation is resumed with its own agent, and runs keep theirs"() {
@@ -307,10 +311,12 @@ await editor.sit({
     await editor.row("over HTTP").hover();
     await editor.row("over HTTP").getByRole("button", { name: /^Step/ }).click();
     await editor.row("over HTTP, working").waitFor();
+    await editor.row("Greet in French").hover();
+    const unblock = await editor.row("Greet in French").getByRole("button", { name: "Unblock Task" }).elementHandle();
     await editor.click("Stop");
     await editor.row("over HTTP, open").waitFor();
     await editor.row("Greet in French").hover();
-    await editor.row("Greet in French").getByRole("button", { name: "Unblock Task" }).click();
+    await unblock.click(); // this fails if the other task's end has redrawn the button, which could lose a click
     await editor.row("Greet in French, open").waitFor();
     await editor.row("Add a farewell").click();
     await page.locator(".pane-header").getByRole("button", { name: /^Step/ }).click();

@@ -44,6 +44,7 @@ export function showTaskTree(workspace: Workspace): vscode.Disposable {
     treeDataProvider: { onDidChangeTreeData: changed.event, getTreeItem: itemFor, getChildren: (row) => childrenOf(workspace, row) },
   });
   let [shown, outline] = ["", ""];
+  let looks = new Map<Row, string>();
   const update = (): void => {
     const { active, projects } = workspace;
     const context = {
@@ -57,11 +58,14 @@ export function showTaskTree(workspace: Workspace): vscode.Disposable {
     shown = state;
     for (const [key, value] of Object.entries(context)) void vscode.commands.executeCommand("setContext", `harness.${key}`, value);
     view.description = projects.length === 1 && active ? progressOf(active) : undefined;
-    // While the whole tree is read again, a click on a row's button comes without its row. So a task is redrawn in place.
-    const before = outline;
+    // While the whole tree is read again, a click on a row's button comes without its row, and a button that is
+    // redrawn between press and release loses the click. So only the tasks that have changed are redrawn, in place.
+    const before = { outline, looks };
     outline = JSON.stringify([context.missing, projects.map((project) => outlineOf(project, projects.length > 1))]);
-    const tasks = projects.flatMap(taskRows);
-    changed.fire(outline === before && tasks.length > 0 ? tasks : undefined);
+    looks = new Map(projects.flatMap(taskRows).map((row) => [row, lookOf(row)]));
+    const stale = [...looks.keys()].filter((row) => looks.get(row) !== before.looks.get(row));
+    if (outline !== before.outline || looks.size === 0) changed.fire(undefined);
+    else if (stale.length > 0) changed.fire(stale);
   };
   return vscode.Disposable.from(
     view,
@@ -81,6 +85,11 @@ function appearance(project: Project): unknown {
 function outlineOf(project: Project, hasOwnRow: boolean): unknown {
   const { key, client, isSetUp, problems, tasks } = project;
   return [key, client.pid, isSetUp, problems, tasks.map(({ id, title }) => [id, title]), hasOwnRow && [project.running, project.paused, progressOf(project)]];
+}
+
+/** Returns all that a task's own row depends on. */
+function lookOf({ project, task }: Row): string {
+  return JSON.stringify([task, task && project.run.isWorkingOn(task.id), project.status?.prd]);
 }
 
 const knownRows = new WeakMap<Project, Row[]>();

@@ -36,6 +36,13 @@ function type(text: string): void {
   post({ type: "typed", text });
 }
 
+/** Adds a line to the box. The caret stays where it is, since the user may be in the middle of a word. */
+function append(text: string): void {
+  const end = input.value.length;
+  if (end > 0 && text !== "") input.setRangeText(`\n${text}`, end, end, "preserve");
+  type(input.value || text);
+}
+
 function send(): void {
   if (input.value.trim() === "") return;
   post({ type: "send", text: input.value });
@@ -76,7 +83,7 @@ function receive(message: ToView): void {
       show(message.state);
       break;
     case "draft":
-      type([input.value, message.text].filter(Boolean).join("\n"));
+      append(message.text);
       break;
     case "files":
       completion.takeFiles(message.files);
