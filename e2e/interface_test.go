@@ -116,6 +116,8 @@ func TestPickers(t *testing.T) {
 	p.expect(`\AResume a conversation.*\n▸ MOCK:text pears.*\n  MOCK:text apples`)
 	p.enter("appl")
 	p.expect(`(?s)❯ MOCK:text apples.*` + idle)
+	p.enter("/mode plan")
+	p.expect(`mode: plan`)
 	p.enter("/resume")
 	p.expect(`▸ MOCK:text pears`)
 	p.keys("C-r")
@@ -125,6 +127,7 @@ func TestPickers(t *testing.T) {
 	p.expect(`▸ Fruit .*pears`)
 	p.keys("Enter")
 	p.expect(`Working in .*\n\n❯ MOCK:text pears`)
+	p.expect(`! The mode of this conversation is ask, not plan`)
 
 	p.enter("/model")
 	p.expect(`Model: `)

@@ -58,12 +58,14 @@ func (p *pane) enter(line string) {
 func (p *pane) expect(pattern string, pressing ...string) (screen string) {
 	p.t.Helper()
 	wanted := regexp.MustCompile("(?m)" + pattern)
+	var pressed time.Time
 	for deadline := time.Now().Add(60 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 		if screen = p.tmux("capture-pane", "-p"); wanted.MatchString(screen) {
 			return screen
 		}
-		if len(pressing) > 0 {
+		if len(pressing) > 0 && time.Since(pressed) > 500*time.Millisecond { // an Enter that repeats faster answers nothing
 			p.keys(pressing...)
+			pressed = time.Now()
 		}
 	}
 	require.FailNow(p.t, "the screen never showed "+pattern, screen)

@@ -107,21 +107,29 @@ func (c *chat) pressInAsk(name string) (cmd tea.Cmd, taken bool) {
 		a.toggle()
 	case name != "enter":
 		return nil, false
-	case a.settled() && len(a.ticked) > 0:
+	case a.tooSoon():
+	case len(a.ticked) > 0:
 		return a.pick(slices.Sorted(slices.Values(a.ticked))), true
-	case a.settled():
+	default:
 		return a.pick([]int{a.cursor}), true
 	}
 	return nil, true
 }
 
-func (a *ask) settled() bool { return time.Since(a.shownAt) >= settleTime }
+// tooSoon reports whether an Enter comes too early to count. The wait then begins anew, so that a key held down answers nothing.
+func (a *ask) tooSoon() bool {
+	if time.Since(a.shownAt) >= settleTime {
+		return false
+	}
+	a.shownAt = time.Now()
+	return true
+}
 
 func (a *ask) numbered(typed string) []int { return show.Numbered(a.questions[0], typed) }
 
 func (c *chat) answerByNumber(typed string) tea.Cmd {
 	a := c.asks[0]
-	if !a.settled() {
+	if a.tooSoon() {
 		return nil
 	}
 	c.input.area.Reset()

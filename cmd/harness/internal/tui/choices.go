@@ -62,12 +62,13 @@ func (c *chat) chooseModel(name string) tea.Cmd {
 func (c *chat) pickModel() tea.Cmd {
 	return c.withModels(func(models []protocol.Model) tea.Cmd {
 		var items []item
-		for _, model := range models {
+		inUse := c.modelInUse(models)
+		for i, model := range models {
 			about := show.Line(model.Name)
 			if model.Name == model.ID {
 				about = ""
 			}
-			items = append(items, item{model.ID, show.Line(model.ID), about, c.isInUse(model)})
+			items = append(items, item{model.ID, show.Line(model.ID), about, i == inUse})
 		}
 		c.picker = newPicker("Model", items, c.chooseModel)
 		c.picker.other = func(name string) item { return item{value: name, label: show.Line(name), about: "not in the list"} }
@@ -75,12 +76,17 @@ func (c *chat) pickModel() tea.Cmd {
 	})
 }
 
-func (c *chat) isInUse(model protocol.Model) bool {
+// modelInUse returns the index of the model that the next turn would have, or -1.
+func (c *chat) modelInUse(models []protocol.Model) int {
 	chosen := c.switching.Model
 	if c.switching.Agent == "" {
 		chosen = protocol.OrZero(c.settings.Model)
 	}
-	return model.ID == chosen || chosen == "" && model.Default
+	// Where the user chose none here, the agent's own settings may have, and it has then reported which.
+	if i := slices.IndexFunc(models, func(model protocol.Model) bool { return model.ID == cmp.Or(chosen, c.model) }); i >= 0 || chosen != "" {
+		return i
+	}
+	return slices.IndexFunc(models, func(model protocol.Model) bool { return model.Default })
 }
 
 func (c *chat) withModels(then func([]protocol.Model) tea.Cmd) tea.Cmd {
@@ -117,7 +123,7 @@ func (c *chat) chooseEffort(level string) tea.Cmd {
 	}
 	return c.withModels(func(models []protocol.Model) tea.Cmd {
 		var items []item
-		i := slices.IndexFunc(models, c.isInUse)
+		i := c.modelInUse(models)
 		if i < 0 && c.model != "" { // it may have been chosen by a short name
 			i = slices.IndexFunc(models, func(model protocol.Model) bool { return strings.Contains(model.ID, c.model) })
 		}
@@ -140,9 +146,13 @@ func (c *chat) chooseMode(name string) tea.Cmd {
 			return c.say(show.Dim("The mode is " + show.Line(name) + c.fromWhen() + "."))
 		})
 	}
+	acceptEdits := "edit unasked, ask before commands"
+	if c.agent() == "codex" { // it has no mode that accepts only edits
+		acceptEdits = "edit and run sandboxed commands unasked"
+	}
 	var items []item
 	for _, mode := range [][2]string{
-		{"plan", "read only"}, {"ask", "ask before edits and commands"}, {"accept_edits", "edit unasked, ask before commands"},
+		{"plan", "read only"}, {"ask", "ask before edits and commands"}, {"accept_edits", acceptEdits},
 		{"unattended", "never ask, in the agent's sandbox"}, {"bypass", "never ask, with no sandbox"},
 	} {
 		items = append(items, item{mode[0], mode[0], mode[1], mode[0] == string(protocol.OrZero(c.settings.PermissionMode))})
@@ -162,6 +172,9 @@ func (c *chat) fromWhen() string {
 // nextMode goes round the modes that the agent has and in which it still asks, so that no slip of the finger lets it loose.
 func (c *chat) nextMode() tea.Cmd {
 	round, service := []protocol.PermissionMode{protocol.ModeAsk, protocol.ModeAcceptEdits, protocol.ModePlan}, c.Service
+	if c.working() && protocol.OrZero(c.settings.PermissionMode) == protocol.ModePlan { // the key could not bring it back
+		return c.say(show.Dim("The mode stays plan during this turn; /mode changes it."))
+	}
 	if c.working() { // to pass through plan would stop the turn
 		round = round[:2]
 	}

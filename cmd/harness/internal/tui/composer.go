@@ -19,9 +19,9 @@ type composer struct {
 	area    textarea.Model
 	pastes  []string // each label, and then the text that it stands for
 	history []string
-	recall  int // the entry of history that is shown; len(history) for the draft
-	draft   string
-	unsent  string // what the area held after a message was last given back
+	recall  int            // the entry of history that is shown; len(history) for the draft
+	drafts  map[int]string // what the user left in the area at each value of recall
+	unsent  string         // what the area held after a message was last given back
 }
 
 func newComposer(history []string) *composer {
@@ -44,7 +44,7 @@ func newComposer(history []string) *composer {
 	area.SetVirtualCursor(false)
 	area.SetHeight(1)
 	area.Focus()
-	return &composer{area: area, history: history, recall: len(history)}
+	return &composer{area: area, history: history, recall: len(history), drafts: map[int]string{}}
 }
 
 func (c *composer) empty() bool { return c.area.Value() == "" }
@@ -97,6 +97,7 @@ func (c *composer) take() (shown, text string) {
 		c.history = append(c.history, shown)
 	}
 	c.recall = len(c.history)
+	clear(c.drafts)
 	c.area.Reset()
 	return shown, c.spelledOut(shown)
 }
@@ -135,11 +136,10 @@ func (c *composer) browse(step int) {
 	if next < 0 || next > len(c.history) {
 		return
 	}
-	if c.recall == len(c.history) {
-		c.draft = c.area.Value()
-	}
-	if c.recall = next; next == len(c.history) {
-		c.area.SetValue(c.draft)
+	c.drafts[c.recall] = c.area.Value()
+	c.recall = next
+	if draft := c.drafts[next]; draft != "" || next == len(c.history) {
+		c.area.SetValue(draft)
 	} else {
 		c.set(c.history[next])
 	}

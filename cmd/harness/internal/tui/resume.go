@@ -156,5 +156,11 @@ func (c *chat) moveTo(opened protocol.OpenResult) tea.Cmd {
 	if err := c.replay(); err != nil {
 		c.complain(explain(err))
 	}
-	return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, nil))
+	before := protocol.OrZero(c.settings.PermissionMode)
+	return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, func() tea.Cmd {
+		if mode := protocol.OrZero(c.settings.PermissionMode); mode != before {
+			c.say(show.Warn("! The mode of this conversation is " + show.Line(string(mode)) + ", not " + show.Line(string(before)) + "."))
+		}
+		return nil
+	}))
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 
@@ -156,6 +157,79 @@ func TestAKeyMeantForTheInputApprovesNothing(t *testing.T) {
 	assert.Contains(t, c.screen(), "▸ 2. Yes")
 	c.typeIn(" things")
 	assert.NotContains(t, c.screen(), "▸", "Enter would now refuse")
+}
+
+func TestAnEnterHeldDownApprovesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := sized(80, 24)
+		hold := func() {
+			for range 50 {
+				c.typeIn("\r")
+				time.Sleep(settleTime / 3)
+			}
+		}
+		call := protocol.ToolStarted{ToolID: "t", Input: []byte(`{"command":"rm a"}`)}
+		c.feed(protocol.PermissionRequested{PermissionID: "p", ToolStarted: call, Editable: true})
+		hold()
+		require.Len(t, c.asks, 1)
+
+		time.Sleep(settleTime)
+		c.typeIn("4")
+		hold()
+		require.Len(t, c.asks, 1, "the first Enter chose to edit the call")
+		assert.Equal(t, "rm a", c.input.text())
+
+		time.Sleep(settleTime)
+		c.typeIn("\r")
+		assert.Empty(t, c.asks)
+	})
+}
+
+func TestASmallTerminalShowsTheEndOfTheCall(t *testing.T) {
+	c := sized(30, 10)
+	c.feed(protocol.PermissionRequested{ToolStarted: protocol.ToolStarted{ToolID: "t", Command: new("echo a long and harmless start; rm precious")}, Editable: true})
+	assert.Contains(t, c.screen(), "precious")
+	assert.Contains(t, c.screen(), "▸ 1. Yes")
+}
+
+func TestShiftTabKeepsATurnInPlanMode(t *testing.T) {
+	c := sized(80, 24)
+	c.feed(protocol.SessionConfigured{PermissionMode: protocol.ModePlan}, protocol.IterationStarted{})
+	assert.Nil(t, c.press(tea.KeyPressMsg{Code: tea.KeyTab, Mod: tea.ModShift}), "no request is made")
+	assert.Contains(t, c.screen(), "The mode stays plan")
+}
+
+func TestTheModesAreDescribedAsCodexHasThem(t *testing.T) {
+	c := sized(100, 24)
+	c.Session.Agent = "codex"
+	c.chooseMode("")
+	assert.Regexp(t, `accept_edits +edit and run sandboxed commands unasked`, c.screen())
+}
+
+func TestBrowsingTheHistoryLosesNoWords(t *testing.T) {
+	c := newComposer([]string{"one", "two"})
+	after := func(key rune) string {
+		c.update(tea.KeyPressMsg{Code: key})
+		return c.text()
+	}
+	c.paste("a draft")
+	after(tea.KeyUp)
+	c.paste(" and more")
+	assert.Equal(t, "one", after(tea.KeyUp))
+	assert.Equal(t, "two and more", after(tea.KeyDown))
+	assert.Equal(t, "a draft", after(tea.KeyDown))
+	c.take()
+	after(tea.KeyUp)
+	assert.Equal(t, "two", after(tea.KeyUp), "the history itself is as it was sent")
+}
+
+func TestTheModelInUseIsTheOneThatTheAgentReports(t *testing.T) {
+	c, models := sized(80, 24), []protocol.Model{{ID: "large", Default: true}, {ID: "small"}}
+	assert.Equal(t, 0, c.modelInUse(models))
+	c.feed(protocol.AgentStarted{Model: new("small")})
+	assert.Equal(t, 1, c.modelInUse(models))
+	c.settings.Model = new("unlisted")
+	assert.Equal(t, -1, c.modelInUse(models))
 }
 
 func TestQuestions(t *testing.T) {

@@ -66,7 +66,8 @@ func (c *chat) panel() []string {
 		return lines
 	}
 	if len(c.asks) > 0 {
-		return append(lines, c.asks[0].draw(c.input.area.Value(), width, c.height/2)...)
+		const kept = 9 // for the frame, the input and some of the call, which in a short terminal matters more than the options
+		return append(lines, c.asks[0].draw(c.input.area.Value(), width, min(c.height/2, c.height-kept))...)
 	}
 	if c.notice != "" {
 		lines = append(lines, indent("  ", "  ", styled(show.Dim, wrap([]string{c.notice}, width-2)))...)
