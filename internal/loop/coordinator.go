@@ -114,6 +114,7 @@ func (c *coordinator) wait(ctx context.Context, until time.Time) {
 	}
 	select {
 	case it := <-c.returned:
+		c.endBatch(it)
 		c.drive(ctx, it)
 	case request := <-c.requests:
 		request()
@@ -192,17 +193,27 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 			return
 		case records.Shelving:
 			c.suspectWorktree(ctx, it)
-			fallthrough
-		case records.Working, records.Rechecking, records.Delivered:
-			go func() {
-				it.advance(ctx)
-				c.returned <- it
-			}()
+			c.advanceAside(ctx, it)
+			return
+		case records.Rechecking:
+			it.batch = batchOf(c.toLand[1:])
+			c.advanceAside(ctx, it)
+			return
+		case records.Working, records.Delivered:
+			c.advanceAside(ctx, it)
 			return
 		default:
 			it.advance(ctx)
 		}
 	}
+}
+
+func (c *coordinator) advanceAside(ctx context.Context, it *iteration) {
+	go func() {
+		it.advance(ctx)
+		it.batch.wait()
+		c.returned <- it
+	}()
 }
 
 func (c *coordinator) finish(ctx context.Context, it *iteration) {

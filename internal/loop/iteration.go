@@ -38,6 +38,9 @@ type iteration struct {
 	running int
 	endRace context.CancelFunc
 
+	batch   *batch   // that it leads while it is rechecked
+	stacked *stacked // set while its verdict is on top of work that has not landed
+
 	halt      *records.Ending
 	fault     error // it could not be concluded, so its record stays
 	aftermath site.Aftermath

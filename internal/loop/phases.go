@@ -213,6 +213,9 @@ func (it *iteration) charge() {
 
 func (it *iteration) deliver(ctx context.Context) (records.Phase, error) {
 	it.decider().turns.notePhase(protocol.PhaseLanding)
+	if err := it.leaveBatch(ctx); err != nil || !it.Result.Stands() {
+		return it.unlessRejected(records.Delivering), err
+	}
 	defer it.landFromWorktree()()
 	err := it.decider().site.Deliver(ctx, &it.Iteration)
 	if errors.Is(err, git.ErrMoved) {
@@ -225,10 +228,17 @@ func (it *iteration) deliver(ctx context.Context) (records.Phase, error) {
 
 // recheck runs the same checks again, on top of where the branch is now.
 func (it *iteration) recheck(ctx context.Context) (records.Phase, error) {
+	it.decider().turns.notePhase(protocol.PhaseVerifying)
+	it.candidate().Stop(ctx, records.ReasonGit, it.decider().site.CatchUp(ctx, &it.Iteration))
+	it.batch.stack(ctx, it)
+	it.verifyMoved(ctx)
+	it.describe()
+	return it.unlessRejected(records.Delivering), nil
+}
+
+func (it *iteration) verifyMoved(ctx context.Context) {
 	c := it.candidate()
 	c.Moved = true
-	it.decider().turns.notePhase(protocol.PhaseVerifying)
-	c.Stop(ctx, records.ReasonGit, it.decider().site.CatchUp(ctx, &it.Iteration))
 	if c.Stands() {
 		verify.Freeze(it.Settings, it.Task()).Verify(ctx, c)
 		if !c.Stands() && !c.Uncharged {
@@ -237,8 +247,6 @@ func (it *iteration) recheck(ctx context.Context) (records.Phase, error) {
 		}
 	}
 	c.SentBack = c.SentBack && !c.Stands()
-	it.describe()
-	return it.unlessRejected(records.Delivering), nil
 }
 
 // unlessRejected returns next if the work still stands. Otherwise the other racers, if any, have their chance.

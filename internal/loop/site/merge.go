@@ -147,7 +147,11 @@ func (w *worktree) noteLanded(it *records.Iteration, id string) (err error) {
 
 // CatchUp makes the worker's own commits again on top of the project's branch, and takes stock anew.
 func (w *worktree) CatchUp(ctx context.Context, it *records.Iteration) error {
-	t, plan, onto := w.t, it.Delivery, w.project.Git.Head().Commit
+	return w.StackOn(ctx, it, w.project.Git.Head().Commit)
+}
+
+func (w *worktree) StackOn(ctx context.Context, it *records.Iteration, onto string) error {
+	t, plan := w.t, it.Delivery
 	it.Result.SentBack = true // unless it passes again
 	w.git().Unlock()
 	if err := w.git().Replay(ctx, plan.Head, plan.Tip, onto, t.Bookkeeping()); err != nil {
