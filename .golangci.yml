@@ -13,7 +13,7 @@ linters:
     rules:
       # Entry points make a scope from the process. So do tests and their tools.
       - linters: [forbidigo]
-        path: ^(client\.go|rpc/serve\.go|cmd/\w+/\w+\.go|cmd/harness/internal/eval/|transport/|conformance/|examples/|bench/|e2e/|internal/(scope|proc/keeper|proc/sandbox/warden|testbed)/)|_test\.go$
+        path: ^(client\.go|rpc/serve\.go|cmd/[\w-]+/\w+\.go|cmd/harness/internal/eval/|transport/|conformance/|examples/|bench/|e2e/|internal/(scope|proc/keeper|proc/sandbox/warden|testbed)/)|_test\.go$
   settings:
     forbidigo:
       analyze-types: true

@@ -18,13 +18,16 @@ FUZZTIME ?= 2m
 FUZZ    ?= .
 COMMITS ?= 130
 
-.PHONY: build demo test soak fuzz e2e proof e2e-openclaw lint schema surface bench install dist vscode clean
+.PHONY: build demo demo-fleet test soak fuzz e2e proof e2e-openclaw lint schema surface bench install dist vscode clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 demo: build
 	AGENT='$(AGENT)' sh examples/demo/run.sh
+
+demo-fleet: build
+	sh examples/demo/fleet.sh
 
 test:
 	go test $(RACE) ./...
@@ -69,6 +72,7 @@ surface:
 # PEER is the command of a bridge to measure beside ours, such as "ralph bridge".
 bench: build
 	bench/install.sh
+	e2e/install-temporal.sh
 	PEER='$(PEER)' go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 dist: build

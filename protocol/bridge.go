@@ -155,6 +155,7 @@ type RunParams struct {
 	Resume        bool     `json:"resume,omitempty"`  // carry on the interrupted run
 	Publish       bool     `json:"publish,omitempty"` // open a pull request for each task that it finishes
 	Follow        bool     `json:"follow,omitempty"`  // in place of the list, work on what the open pull requests need, until none is open
+	Fleet         bool     `json:"fleet,omitempty"`   // have the work done by the workers of [fleet] in ralph.toml
 }
 
 // RunResult is the reply to run.

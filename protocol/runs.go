@@ -57,6 +57,8 @@ type RunWork struct {
 	Phase  WorkPhase `json:"phase"`
 	Since  time.Time `json:"since"`            // when the phase began
 	Action string    `json:"action,omitempty"` // the latest tool call or gate in it
+
+	Machine string `json:"machine,omitempty"` // the worker of a fleet that has it
 }
 
 // A RunWait is a time in which a run can't go on.

@@ -14,7 +14,7 @@ need() {
 deb() {
 	root=$stage/deb-$2
 	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$root/usr/share/doc/harness"
-	cp "$1/harness" "$1/harnessd" "$root/usr/bin"
+	cp "$1/harness" "$1/harnessd" "$1/harness-fleet" "$root/usr/bin"
 	cp -R "$1/README.md" "$1/SECURITY.md" "$1/THIRD-PARTY-LICENSES" "$1/docs" "$root/usr/share/doc/harness"
 	cp LICENSE "$root/usr/share/doc/harness/copyright"
 	install -D -m 644 "$1/completions/harness.bash" "$root/usr/share/bash-completion/completions/harness"

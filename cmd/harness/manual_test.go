@@ -90,7 +90,7 @@ func TestTheManualsFilesLoad(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := page(t, "docs/SETTINGS.md") + page(t, "docs/LOOP.md") + page(t, "docs/OVERNIGHT.md") + page(t, "docs/PULL-REQUESTS.md")
+	manual := page(t, "docs/SETTINGS.md") + page(t, "docs/LOOP.md") + page(t, "docs/OVERNIGHT.md") + page(t, "docs/PULL-REQUESTS.md") + page(t, "docs/FLEET.md")
 	for line := range strings.Lines(page(t, "api/settings.txt")) {
 		for _, part := range strings.Split(strings.Fields(line)[1], ".") {
 			assert.True(t, part == "*" || regexp.MustCompile(`\b`+part+`\b`).MatchString(manual), line)

@@ -25,6 +25,7 @@ func runCommand(a *app) *cobra.Command {
 	o := a.runFlags(cmd)
 	cmd.Flags().BoolVar(&o.resume, "resume", false, "carry on the interrupted run, with its count and budget")
 	cmd.Flags().BoolVar(&o.params.Publish, "pr", false, "open a pull request for each task as it is verified")
+	cmd.Flags().BoolVar(&o.params.Fleet, "fleet", false, "have the work done on the machines of [fleet] in ralph.toml")
 	cmd.RunE = func(*cobra.Command, []string) error { return a.run(o) }
 	return cmd
 }

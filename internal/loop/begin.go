@@ -71,6 +71,8 @@ func checkParams(params protocol.RunParams) error {
 		return invalid(fmt.Sprintf("workers: it must be from 1 to %d", config.MaxWorkers))
 	case params.Publish && params.Follow:
 		return invalid("follow: a run that follows pull requests finishes no task to publish; leave one of the two out")
+	case params.Fleet && params.Follow:
+		return invalid("fleet: a run that follows pull requests works on this machine alone; leave one of the two out")
 	case len(params.Race) == 1 || len(params.Race) > config.MaxWorkers || slices.Contains(params.Race, ""):
 		return invalid(fmt.Sprintf("race: it must name from 2 to %d agents", config.MaxWorkers))
 	}
@@ -102,16 +104,21 @@ func (r *Run) admit(ctx context.Context) error {
 	if r.workers == 0 && b.Settings.Parallel.Enabled {
 		r.workers = b.Settings.Parallel.MaxWorkers
 	}
-	r.isolated = r.workers > 1 || r.record.Params.Follow || len(r.record.Params.Race) > 0 || b.Settings.Loop.Isolate || b.Settings.Parallel.Enabled && r.record.Params.Workers == 0
+	r.isolated = r.workers > 1 || r.record.Params.Fleet || r.record.Params.Follow || len(r.record.Params.Race) > 0 || b.Settings.Loop.Isolate || b.Settings.Parallel.Enabled && r.record.Params.Workers == 0
 	r.workers = max(r.workers, 1)
 	if err := r.checkStep(b); err != nil {
 		return err
 	}
-	if err := r.checkAgents(ctx, b.Settings); err != nil {
+	if err := r.joinPool(ctx, b); err != nil {
 		return err
 	}
-	if err := r.checkModels(ctx, b.Settings); err != nil {
-		return err
+	if r.pool == nil { // a fleet's agents are the workers' own
+		if err := r.checkAgents(ctx, b.Settings); err != nil {
+			return err
+		}
+		if err := r.checkModels(ctx, b.Settings); err != nil {
+			return err
+		}
 	}
 	if err := records.Refuse(records.ReasonGit, r.checkRepo(b.Settings)); err != nil {
 		return err
@@ -177,10 +184,10 @@ func (r *Run) takeOver() error {
 	params.Model, params.TimeoutSeconds = cmp.Or(asked.Model, params.Model), cmp.Or(asked.TimeoutSeconds, params.TimeoutSeconds)
 	params.MaxIterations, params.BudgetUSD = cmp.Or(asked.MaxIterations, params.MaxIterations), cmp.Or(asked.BudgetUSD, params.BudgetUSD)
 	params.Workers, params.Resume, old.Live, old.Reported = cmp.Or(asked.Workers, params.Workers), true, nil, false
-	if asked.Follow && !params.Follow || asked.Publish && params.Follow {
+	if asked.Follow && !params.Follow || (asked.Publish || asked.Fleet) && params.Follow {
 		return records.Refuse(records.ReasonNothingToResume, errors.New("the interrupted run was of another kind; carry it on with `harness run --resume`"))
 	}
-	params.Publish = params.Publish || asked.Publish
+	params.Publish, params.Fleet = params.Publish || asked.Publish, params.Fleet || asked.Fleet
 	r.record, r.began = old, r.began.Add(-config.Seconds(old.Elapsed).Duration())
 	for _, entry := range r.project.ReportFiles(old.RunID).Entries() {
 		r.count(entry)

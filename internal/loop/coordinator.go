@@ -41,6 +41,7 @@ func (c *coordinator) run(ctx context.Context) *records.Ending {
 		defer cancel()
 	}
 	c.checkAtStart(ctx)
+	c.takeBack(ctx)
 	for {
 		if c.landed {
 			c.landed = false
@@ -154,20 +155,28 @@ func (r *Run) aside(work func()) {
 func (c *coordinator) start(ctx context.Context, b schedule.Board, position int) *iteration {
 	c.warnOfSentences(&b.List.Tasks[position])
 	worker := slices.Index(c.active, nil)
-	label := ""
-	if c.workers > 1 {
-		label = fmt.Sprint(worker + 1)
-	}
-	it := c.newIteration(b, position, c.next, label)
-	c.active[worker] = it
-	c.noteStart(it)
+	it := c.newIteration(b, position, c.next, c.labelOf(worker))
 	c.next++
-	ref := protocol.IterationRef{RunID: c.ID(), Iteration: it.Number, Agent: it.Entry.Agent, TaskID: &it.task.ID, StoryID: &it.task.ID}
-	it.span = spans.Attempt(ctx, ref)
-	c.host.Session.EmitAs(label, protocol.IterationStarted{Title: &it.task.Title, IterationRef: ref})
+	c.seat(ctx, it, worker)
 	it.workInPlace()
 	c.drive(ctx, it)
 	return it
+}
+
+func (c *coordinator) labelOf(worker int) string {
+	if c.workers == 1 {
+		return ""
+	}
+	return fmt.Sprint(worker + 1)
+}
+
+// seat gives an iteration to a free worker, and says so.
+func (c *coordinator) seat(ctx context.Context, it *iteration, worker int) {
+	c.active[worker] = it
+	c.noteStart(it)
+	ref := protocol.IterationRef{RunID: c.ID(), Iteration: it.Number, Agent: it.Entry.Agent, TaskID: &it.task.ID, StoryID: &it.task.ID}
+	it.span = spans.Attempt(ctx, ref)
+	c.host.Session.EmitAs(it.worker, protocol.IterationStarted{Title: &it.task.Title, IterationRef: ref})
 }
 
 // drive takes an iteration through its phases until it is over, has to wait its turn to land, or is in a slow one.
@@ -220,7 +229,10 @@ func (c *coordinator) finish(ctx context.Context, it *iteration) {
 	c.active[slices.Index(c.active, it)], c.lastEnded = nil, time.Now()
 	c.halt = cmp.Or(c.halt, it.halt)
 	c.landed, c.following.due = c.landed || it.Entry.Done, time.Time{}
-	if it.fault != nil {
+	c.dropOrders(ctx, it)
+	if errors.Is(it.fault, errLeft) {
+		c.Notify(protocol.LevelInfo, "task %s: %v", it.task.ID, it.fault)
+	} else if it.fault != nil {
 		_ = os.Chtimes(it.file.Path, time.Now(), time.Now()) // edits until now are the agent's
 		err := fmt.Errorf("iteration %d could not be concluded, which the next run will try again: %w", it.Number, it.fault)
 		c.halt = cmp.Or(c.halt, records.Failed(records.ReasonRecords, err))

@@ -55,6 +55,7 @@ type entrant struct {
 	turns    *turns
 	result   attempt.Result
 	delivery *records.Delivery
+	errand   *errand // nil unless a fleet does the work
 }
 
 func (r *Run) newIteration(b schedule.Board, position, number int, worker string) *iteration {
@@ -63,6 +64,7 @@ func (r *Run) newIteration(b schedule.Board, position, number int, worker string
 	job.RunID, job.Commits = r.ID(), b.Settings.Git.AutoCommit || r.isolated
 	task, agents := job.Identity(), r.agentsFor(b.Settings)
 	job.Publishes, job.Round, job.Sandbox = r.record.Params.Publish, r.roundOf(task), r.sandbox != nil
+	job.Fleet = r.assignment(b, number, len(agents))
 	memory, round := b.Memory[task.ID], protocol.OrZero(job.Round)
 	memory.Identity, memory.Began = task, cmp.Or(memory.Began, now)
 	if memory.Blocked != nil { // it is taken again, as skip_blocked_tasks = false asks
@@ -112,6 +114,8 @@ type origin struct {
 	board  schedule.Board
 	worker string
 	crash  time.Time
+
+	resumed bool // an earlier run left it with a fleet
 }
 
 // open makes a record, new or stored, into an iteration that can be advanced.
@@ -152,6 +156,9 @@ func (r *Run) open(record records.Iteration, spec attempt.Spec, agents []string,
 		e.spec.Agent = agents[min(i, len(agents)-1)]
 		if from.board.Settings != nil {
 			e.turns.runners = from.board.Settings.Runners
+		}
+		if record.Fleet != nil {
+			e.errand = &errand{entrant: e, run: r, entry: record.Entry, resumed: from.resumed, alone: len(record.Sites) == 1}
 		}
 		it.entrants = append(it.entrants, e)
 	}

@@ -110,6 +110,10 @@ func (r *Run) recover(ctx context.Context) error {
 		if record.Delivery != nil && r.repo != nil { // at any other time, a lock is not ours
 			r.repo.DropLocks(record.Entry.FinishedAt.Add(-records.Pulse), crash.Add(records.Pulse))
 		}
+		if record.Fleet != nil && !r.memory.Has(record.AttemptID) { // its worker may be at it still
+			r.away = append(r.away, record)
+			continue
+		}
 		if err := r.conclude(ctx, file, record, crash); err != nil {
 			return fmt.Errorf("iteration %d was interrupted, and could not be concluded: %w; mend that, or delete %s to go on without it",
 				record.Number, err, file)

@@ -93,6 +93,9 @@ func (it *iteration) awaitVerdict(ctx context.Context) (records.Phase, error) {
 			return records.Delivering, nil
 		}
 	}
+	if slices.ContainsFunc(it.entrants, func(e *entrant) bool { return e.errand != nil && e.errand.left }) {
+		return it.Phase, errLeft
+	}
 	it.adopt(slices.MaxFunc(it.entrants, func(a, b *entrant) int { return cmp.Compare(a.weight(), b.weight()) }))
 	return records.Shelving, nil
 }
@@ -120,11 +123,18 @@ func (it *iteration) startAttempts(ctx context.Context) {
 	for _, e := range it.entrants {
 		go func() {
 			e.candidate().Stop(ctx, records.ReasonGit, safely(func() (err error) {
+				run := it.attempt
+				if e.errand != nil {
+					run = e.errand.attempt
+				}
 				if e.result.Stands() {
-					e.result = it.attempt(ctx, e.spec, e.site, e.turns)
+					e.result = run(ctx, e.spec, e.site, e.turns)
 				}
 				if e.result.Stands() {
 					e.delivery, err = e.site.Seal(ctx, &e.result)
+				}
+				if err == nil && e.result.Stands() && e.errand != nil {
+					e.errand.confirm(ctx)
 				}
 				return err
 			}))
@@ -240,7 +250,11 @@ func (it *iteration) verifyMoved(ctx context.Context) {
 	c := it.candidate()
 	c.Moved = true
 	if c.Stands() {
-		verify.Freeze(it.Settings, it.Task()).Verify(ctx, c)
+		if errand := it.decider().errand; errand != nil {
+			errand.check(ctx, c, it.Delivery.Tip)
+		} else {
+			verify.Freeze(it.Settings, it.Task()).Verify(ctx, c)
+		}
 		if !c.Stands() && !c.Uncharged {
 			c.Reason = "once merged with what has landed since, " + c.Reason
 			c.Evidence = "The work passed its gates alone, and failed them once merged with other tasks' work.\n\n" + c.Evidence

@@ -45,6 +45,8 @@ type Host struct {
 	Quotas func() []protocol.Quota
 	// Settle enters in the ledger what the session of a crashed run had spent.
 	Settle func(sessionID string)
+	// Record enters in the ledger what another machine has spent. It takes no id twice.
+	Record func(protocol.Attempt) error
 }
 
 // A Project is a folder with a task list. Keep it: it remembers what it has parsed. Many goroutines may use it.

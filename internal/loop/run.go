@@ -40,9 +40,11 @@ type Run struct {
 	isolated bool   // agents work in worktrees
 	branch   string // on which their work lands
 	began    time.Time
-	changed  chan struct{} // wakes the coordinator
-	requests chan func()   // are run by the coordinator
-	left     chan struct{} // is closed with the lock
+	pool     *pool               // nil unless it runs on a fleet
+	away     []records.Iteration // that an earlier run has left with a fleet
+	changed  chan struct{}       // wakes the coordinator
+	requests chan func()         // are run by the coordinator
+	left     chan struct{}       // is closed with the lock
 
 	// These have locks of their own, since turns use them.
 	absences schedule.Absences
@@ -214,6 +216,7 @@ func (r *Run) Work(ctx context.Context) {
 	stopPulse, letSleep := r.keepAlive(), awake.Hold(r.env)
 	span := spans.Run(ctx, r.ID(), r.host.Session.ID())
 	end := *c.run(span.In(ctx))
+	r.leavePool(ctx)
 	r.catchUpOnList(r.opening.Settings)
 	stopPulse()
 	letSleep()

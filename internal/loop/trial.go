@@ -89,7 +89,7 @@ func cannotStart(gate protocol.GateReport) bool { return gate.ExitCode == 126 ||
 
 // suspectWorktree excuses a worker that failed a check which can't pass in any worktree, if the run has not tried that yet.
 func (c *coordinator) suspectWorktree(ctx context.Context, it *iteration) {
-	if !c.isolated || it.Result.Uncharged || ctx.Err() != nil {
+	if !c.isolated || c.pool != nil || it.Result.Uncharged || ctx.Err() != nil {
 		return
 	}
 	var lines []string

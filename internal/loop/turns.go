@@ -25,7 +25,8 @@ type turns struct {
 	job     *records.Job
 	runners map[string]config.Runner
 	worker  string
-	alone   bool // no other attempt runs, or has run since this one began
+	alone   bool                // no other attempt runs, or has run since this one began
+	onSpend func(records.Spend) // if it is not nil, it gets the running total of each turn
 }
 
 // Take stops only the agent when the budget is used up: work that is paid for still gets its gates and its commit.
@@ -36,14 +37,15 @@ func (t *turns) Take(ctx context.Context, turn attempt.Turn) attempt.Reply {
 		ended.Interrupt()
 		return attempt.Reply{Outcome: ended.Outcome, ReturnCode: ended.ReturnCode}
 	}
-	phase := protocol.PhaseWorking
-	if turn.Mode == protocol.ModePlan {
-		phase = protocol.PhaseReviewing
-	}
-	t.notePhase(phase)
+	t.notePhase(phaseOf(turn))
 	t.note(func(work *protocol.RunWork) { work.Agent = turn.Agent })
 	defer t.notePhase(protocol.PhaseVerifying)
-	meter := r.budget.Meter(t.job.Number)
+	count := r.budget.Meter(t.job.Number)
+	meter := func(spend records.Spend) {
+		if count(spend); t.onSpend != nil {
+			t.onSpend(spend)
+		}
+	}
 	result, err := t.work(ctx, turn, meter)
 	spend := records.Spend{Usage: result.Usage, CostUSD: result.CostUSD, AssumedUSD: result.AssumedUSD}
 	if err != nil {
@@ -65,6 +67,13 @@ func (t *turns) Take(ctx context.Context, turn attempt.Turn) attempt.Reply {
 		command = strings.Split(t.Secrets.String(strings.Join(runner.Argv, "\x00")), "\x00")
 	}
 	return attempt.Reply{Outcome: result.Outcome, ReturnCode: result.ReturnCode, Command: command, Spend: spend, Question: result.Question}
+}
+
+func phaseOf(turn attempt.Turn) protocol.WorkPhase {
+	if turn.Mode == protocol.ModePlan {
+		return protocol.PhaseReviewing
+	}
+	return protocol.PhaseWorking
 }
 
 func (t *turns) work(ctx context.Context, turn attempt.Turn, meter func(records.Spend)) (sessions.Result, error) {

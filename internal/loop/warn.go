@@ -41,7 +41,7 @@ func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 			return // unfinished work is in the tree, and is expected to fail the gates
 		}
 	}
-	if b.Settings.Gates.CheckAtStart && (gates.Any(b.Settings.Gates) || (c.isolated || c.sandbox != nil) && c.runsCommitHook(b.Settings)) {
+	if b.Settings.Gates.CheckAtStart && c.pool == nil && (gates.Any(b.Settings.Gates) || (c.isolated || c.sandbox != nil) && c.runsCommitHook(b.Settings)) {
 		c.tryGates(ctx, b)
 	}
 }

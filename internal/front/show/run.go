@@ -31,7 +31,7 @@ func RunDoing(run protocol.RunInfo) (lines []string) {
 	}
 	for _, work := range run.Work {
 		phase := fmt.Sprintf("%s for %s", work.Phase, time.Since(work.Since).Truncate(time.Second))
-		lines = append(lines, Line(Join("task "+work.TaskID+" "+work.Title, work.Agent, phase, work.Action)))
+		lines = append(lines, Line(Join("task "+work.TaskID+" "+work.Title, work.Machine, work.Agent, phase, work.Action)))
 	}
 	return lines
 }

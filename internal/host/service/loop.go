@@ -69,7 +69,7 @@ func (s *Service) loopHost(session *sessions.Session, resolved *settings.Resolve
 		s.keys.learn(user, nil)
 	}
 	return loop.Host{
-		Session: session, Quotas: s.sessions.Quotas,
+		Session: session, Quotas: s.sessions.Quotas, Record: s.ledger.Add,
 		// The loop reads its settings again for each iteration, so the runners that it names may be new.
 		Agent: func(name string) (agents.Agent, error) {
 			return s.agent(cmp.Or(name, session.Info().Agent), s.settingsOf(session), consentToAll)

@@ -33,6 +33,8 @@ type Options struct {
 
 	Sessions string         // the folder that holds them, if not the home's
 	Buffers  agents.Buffers // of the client's editor, if it shares them
+
+	Record func(protocol.Attempt) error // takes the place of the ledger for the sessions, unless it is nil
 }
 
 // A Service is all that the daemon does for one client, with no wire.
@@ -53,6 +55,9 @@ func New(options Options) *Service {
 	s := &Service{host: h, scope: options.Scope, feed: options.Feed}
 	own := s.sessionOptions()
 	own.Folder, own.Buffers = options.Sessions, options.Buffers
+	if options.Record != nil {
+		own.Record = options.Record
+	}
 	s.begin(sessions.NewManager(own))
 	return s
 }

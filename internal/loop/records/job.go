@@ -28,8 +28,22 @@ type Job struct {
 	Round     *Round         `json:"round,omitempty"`     // it is for a pull request, whose task is in no list of the project's
 	Sandbox   bool           `json:"sandbox,omitempty"`   // all that works on it is confined
 
+	Fleet *Assignment `json:"fleet,omitempty"` // other machines work on it
+
 	before     *tasks.List
 	identities []tasks.Identity
+}
+
+// An Assignment is what a job has that is given to a fleet.
+type Assignment struct {
+	Orders string `json:"orders"` // starts the ids of its orders
+	Grant  Grant  `json:"grant"`  // for each of its attempts
+}
+
+// A Grant is a part of a run's budget. A limit of 0 is none.
+type Grant struct {
+	USD    float64 `json:"usd,omitempty"`
+	Tokens int64   `json:"tokens,omitempty"`
 }
 
 // AttemptID names an iteration. The names sort by time.

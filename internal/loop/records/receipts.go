@@ -72,6 +72,14 @@ func (r Receipts) Keep(name string, data []byte) (saved string, err error) {
 	return saved, replace(r.Project.Path(saved), data, 0o600, PowerLoss)
 }
 
+// Copy stores a record that another machine made, under its path from the project. It may hold what [Receipts.Keep] did.
+func (r Receipts) Copy(name string, data []byte) error {
+	if err := r.Project.CheckThere(); err != nil {
+		return err
+	}
+	return replace(r.Project.Path(name), data, 0o600, Crash)
+}
+
 // Kept returns what [Receipts.Keep] has stored under name, if anything.
 func (r Receipts) Kept(name string) []byte {
 	data, _ := os.ReadFile(r.Project.Path(path.Join(r.Dir, name)))

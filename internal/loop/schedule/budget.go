@@ -15,6 +15,7 @@ type Budget struct {
 	tokens  int64
 	settled records.Spend           // by the iterations that have ended
 	turns   map[int][]records.Spend // of those that have not, by iteration
+	held    map[int]records.Grant   // by those that other machines work on
 	end     *records.Ending
 	usedUp  context.Context
 	useUp   context.CancelFunc
@@ -22,7 +23,7 @@ type Budget struct {
 
 // NewBudget returns a budget with no limits.
 func NewBudget() *Budget {
-	b := &Budget{turns: map[int][]records.Spend{}}
+	b := &Budget{turns: map[int][]records.Spend{}, held: map[int]records.Grant{}}
 	b.usedUp, b.useUp = context.WithCancel(context.Background())
 	return b
 }
@@ -73,6 +74,7 @@ func (b *Budget) Settle(entry records.Entry) {
 	defer b.mu.Unlock()
 	b.settled = b.settled.Plus(entry.Spend)
 	delete(b.turns, entry.Iteration)
+	delete(b.held, entry.Iteration)
 }
 
 // UsedUp ends once a limit is reached.

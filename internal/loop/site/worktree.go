@@ -158,7 +158,7 @@ func (w *worktree) initSubmodules(ctx context.Context) error {
 
 func (w *worktree) runSetup(ctx context.Context) error {
 	settings := w.t.Job.Settings
-	if settings.Parallel.Setup == "" {
+	if settings.Parallel.Setup == "" || w.t.Job.Fleet != nil && !w.t.Git.HasHook("pre-commit") && !w.t.Git.HasHook("commit-msg") { // only hooks run here then
 		return nil
 	}
 	command := proc.Shell(settings.Parallel.Setup, w.t.Dir, proc.Setenv(w.t.Env, append(w.t.workerEnv(), "HARNESS_PROJECT="+w.project.Dir)...))

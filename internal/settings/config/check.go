@@ -63,6 +63,12 @@ func (c *Config) checkNumbers(faults map[string]string) {
 	if !(c.Forge.Poll > 0) {
 		faults["forge.poll_seconds"] = "must be more than 0"
 	}
+	if !(c.Fleet.LostAfter >= 5) {
+		faults["fleet.lost_after_seconds"] = "must be 5 or more"
+	}
+	if c.Fleet.Queue == "" {
+		faults["fleet.queue"] = "must not be empty"
+	}
 	if c.Parallel.MaxWorkers < 1 || c.Parallel.MaxWorkers > MaxWorkers {
 		faults["parallel.max_workers"] = fmt.Sprintf("must be from 1 to %d", MaxWorkers)
 	}

@@ -18,6 +18,7 @@ type Config struct {
 	Forge    Forge             `toml:"forge"`
 	Gates    Gates             `toml:"gates"`
 	Parallel Parallel          `toml:"parallel"`
+	Fleet    Fleet             `toml:"fleet"`
 	Runners  map[string]Runner `toml:"runners"` // without ralph-gold's stock values, which mean the built-in adapter
 
 	Ignored []Key `toml:"-"` // the keys that nothing acts on
@@ -225,6 +226,15 @@ type Parallel struct {
 	Copy         []string `toml:"copy"`
 }
 
+// Fleet is the table [fleet].
+type Fleet struct {
+	Temporal  string  `toml:"temporal"`  // the server's address; empty for what Temporal's own settings say
+	Namespace string  `toml:"namespace"` // likewise
+	Queue     string  `toml:"queue"`
+	Remote    string  `toml:"remote"` // the name of a git remote that every machine reaches
+	LostAfter Seconds `toml:"lost_after_seconds"`
+}
+
 // A Runner is a table [runners.NAME]: an agent of the user's own.
 type Runner struct {
 	Argv      []string          `toml:"argv"`
@@ -269,6 +279,7 @@ func Default() *Config {
 			Syntax: Syntax{CheckPython: true, PythonCommand: "python -m py_compile", TypeScriptCommand: "npx tsc --noEmit"},
 		},
 		Parallel: Parallel{MaxWorkers: 3, Strategy: "queue"},
+		Fleet:    Fleet{Queue: "harness", Remote: "origin", LostAfter: 60},
 	}
 	c.Gates.Prek.Argv = []string{"prek", "run", "--all-files"}
 	return c

@@ -14,7 +14,7 @@ import (
 // false in that second run, and where the machine allows no namespace.
 func rerunIsolated() (code int, ran bool) {
 	if os.Getenv(isolatedMarker) != "" {
-		if err := raiseLoopback(); err != nil {
+		if err := RaiseLoopback(); err != nil {
 			fmt.Fprintln(os.Stderr, "bring loopback up:", err)
 			return 1, true
 		}
@@ -47,7 +47,8 @@ func canIsolate(attributes *syscall.SysProcAttr) bool {
 	return trial.Run() == nil
 }
 
-func raiseLoopback() error {
+// RaiseLoopback brings up the loopback of the calling thread's network namespace.
+func RaiseLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

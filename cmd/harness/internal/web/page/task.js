@@ -67,7 +67,7 @@ export function showTask(screen) {
 
     const neighbours = [tasks[position - 1]?.id, tasks[position + 1]?.id];
     const attempt = status.run?.work.find((entry) => entry.taskId === taskId);
-    const doing = attempt && dotted(attempt.agent, attempt.phase, attempt.action);
+    const doing = attempt && dotted(attempt.machine, attempt.agent, attempt.phase, attempt.action);
     const left = reviewOrder(tasks).length;
     fill(head, [task, neighbours, left], () => heading(cwd, task, neighbours, left));
     fill(standing, [task, doing, status.run !== null], () => (done ? verdictView(task.verification) : standingView(status, task, doing, changed)));

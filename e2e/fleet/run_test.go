@@ -1,0 +1,195 @@
+//go:build e2e && linux
+
+package fleet
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/harnessd/harness/internal/testbed/modelserver"
+	"github.com/harnessd/harness/internal/testbed/rig"
+	"github.com/harnessd/harness/protocol"
+)
+
+func TestARunWaitsForAWorkerAndBothMayBeTerminated(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, byModel, 1, "[gates]\ncommands = ['test -s 1.txt']")
+	w.hold(1)
+	other := w.worker("other", "--agent", "somebody-else")
+	w.joinAs(`{"version":2,"release":"9.0.0","name":"newer","slots":1,"agents":["harness"]}`)
+	run := w.run("--fleet", "--agent", "harness")
+	run.awaitOutput("the worker newer, of release 9.0.0, has version 2", 1)
+	run.awaitOutput("waiting for a worker on the queue harness that serves the repository of the remote origin, with harness", 1)
+	only := w.worker("only", "--agent", "harness")
+	w.awaitAgent("only", true)
+
+	require.NoError(t, run.Process.Signal(syscall.SIGTERM))
+	assert.NotZero(t, run.exitCode())
+	require.NoError(t, only.Process.Signal(syscall.SIGTERM))
+	only.awaitOutput("draining", 1)
+	w.release(1)
+	assert.Zero(t, only.exitCode())
+
+	require.Zero(t, w.run("--resume").exitCode())
+	assert.Equal(t, "only", w.Git(t, "show", "HEAD:1.txt"))
+	assert.Contains(t, w.Git(t, "log", "-1"), "Harness-Verification: ")
+	assert.Len(t, w.Model.Requests(), 2)
+	w.requireExactBill()
+	w.requireTidy(only, other)
+}
+
+// joinAs lists a worker in the pool as any release does.
+func (w *world) joinAs(identity string) {
+	connected, err := client.Dial(client.Options{HostPort: w.temporal.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	require.NoError(w.t, err)
+	w.t.Cleanup(connected.Close)
+	poller := worker.New(connected, "harness", worker.Options{Identity: identity, DisableWorkflowWorker: true})
+	require.NoError(w.t, poller.Start())
+	w.t.Cleanup(poller.Stop)
+}
+
+func TestARunsPermissionModeHoldsOnItsWorkers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, byModel, 1, "[loop]\nmax_attempts_per_task = 1")
+	only, run := w.worker("only", "--agent", "harness"), w.run("--fleet", "--agent", "harness", "--permission-mode", "accept_edits")
+	assert.Equal(t, 1, run.exitCode())
+	assert.Len(t, w.Model.Requests(), 2)
+	begun, _ := w.begun("only")
+	assert.Empty(t, begun, "it may edit files, and not run a command")
+	w.requireExactBill()
+	w.requireTidy(only)
+}
+
+func TestAStopEndsTheAgentAndKeepsItsWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, byModel, 1, "")
+	w.hold(1)
+	only, run := w.worker("only", "--agent", "harness"), w.run("--fleet")
+	w.awaitAgent("only", true)
+	require.NoError(t, run.Process.Signal(os.Interrupt))
+	assert.Equal(t, 130, run.exitCode())
+	_, alive := w.begun("only")
+	assert.False(t, alive)
+	assert.Equal(t, "only", w.Git(t, "show", "ralph/1-write-1:1.txt"))
+	w.requireSmallHistories()
+	w.requireExactBill()
+	w.requireTidy(only)
+}
+
+func TestALimitMovesWorkToAnotherMachine(t *testing.T) {
+	t.Parallel()
+	var limited atomic.Bool
+	limited.Store(true)
+	w := newWorld(t, func(request modelserver.Request) modelserver.Reply {
+		if limited.Load() {
+			return modelserver.Fail(429)
+		}
+		return byModel(request)
+	}, 2, "[loop]\nmax_attempts_per_task = 1")
+	spent, fresh := w.worker("spent", "--agent", "claude"), w.worker("fresh", "--agent", "claude")
+	fresh.setCut(true)
+	run := w.run("--fleet", "--agent", "claude", "--workers", "1")
+	run.awaitOutput("claude can't work on spent now", 1)
+	limited.Store(false)
+	fresh.setCut(false)
+	require.Zero(t, run.exitCode())
+	assert.Equal(t, "fresh\nfresh", w.Git(t, "show", "HEAD:1.txt", "HEAD:2.txt"))
+	w.requireExactBill()
+	w.requireTidy(spent, fresh)
+}
+
+func TestWhatAHookRewritesIsVerifiedAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, byModel, 1, "[loop]\nmax_attempts_per_task = 1\n[gates]\ncommands = ['! grep spoilt 1.txt']")
+	require.NoError(t, os.WriteFile(filepath.Join(w.Dir, ".git/hooks/pre-commit"), []byte("#!/bin/sh\necho spoilt >> 1.txt; git add 1.txt\n"), 0o700))
+	only, run := w.worker("only", "--agent", "harness"), w.run("--fleet")
+	assert.Equal(t, 1, run.exitCode())
+	assert.Contains(t, run.output(), "so the gates run again")
+	assert.Equal(t, "Begin", w.Git(t, "log", "--format=%s"))
+	w.requireTidy(only)
+}
+
+func TestAnAttemptKeepsToItsGrantWhileNobodyWatches(t *testing.T) {
+	t.Parallel()
+	orphaned := make(chan struct{})
+	w := newWorld(t, func(modelserver.Request) modelserver.Reply {
+		return modelserver.Reply{Text: []string{"More."}, Hold: orphaned, Shell: "date +%N >> spinning"}
+	}, 2, "[loop]\nbudget_tokens = 1000")
+	only, run := w.worker("only", "--agent", "harness", "--slots", "2"), w.run("--fleet")
+	w.await("two requests", func() bool { return len(w.Model.Requests()) == 2 })
+	run.kill()
+	close(orphaned)
+	only.awaitOutput("msg=ended", 2)
+	assert.Equal(t, 6*modelserver.PerReply().Total(), w.Model.Served().Total(), "each stops at the reply that passes its half")
+	assert.Equal(t, 1, w.run("--resume").exitCode())
+	assert.Equal(t, "budget", w.requireExactBill().Detail)
+	w.requireTidy(only)
+}
+
+const runners = `
+[runners.quick]
+argv = ["sh", "-c", "cat >/dev/null; sh work.sh 1", "-"]
+[runners.slow]
+argv = ["sh", "-c", "cat >/dev/null; sh work.sh 9", "-"]
+`
+
+func TestARaceAcrossMachines(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, runners)
+	w.hold(1, 9)
+	hare, tortoise := w.worker("hare", "--agent", "quick"), w.worker("tortoise", "--agent", "slow")
+	run := w.run("--fleet", "--race", "slow,quick", "--workers", "1")
+	w.awaitAgent("tortoise", true)
+	w.release(1)
+	require.Zero(t, run.exitCode())
+	_, alive := w.begun("tortoise")
+	assert.False(t, alive)
+	assert.Equal(t, ".ralph/progress.md\n1.txt\nTODO.md", w.Git(t, "show", "--name-only", "--format="))
+	w.requireTidy(hare, tortoise)
+}
+
+func TestARunThatAsksForTheSandboxHasItOnEveryMachine(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 2, `
+[gates]
+commands = ['touch $HOME/escaped-gate; true']
+[runners.prying]
+argv = ["sh", "-c", "n=$(sed -n 's/^Task .: Write //p'); touch $HOME/escaped; echo $n > $n.txt; list=$(sed \"s/. .\\( Write $n\\)/[x]\\1/\" TODO.md); echo \"$list\" > TODO.md", "-"]
+`)
+	only := w.worker("only", "--agent", "prying", "--slots", "2")
+	require.Zero(t, w.run("--fleet", "--sandbox", "--agent", "prying").exitCode())
+	assert.Contains(t, only.output(), `agents=""`, "the second task was verified again on the worker")
+	escaped, _ := filepath.Glob(filepath.Join(only.home, "escaped*"))
+	assert.Empty(t, escaped)
+	assert.Equal(t, protocol.TaskDone, ask[protocol.Report](w, "report").Tasks[1].State)
+	w.requireTidy(only)
+}
+
+func TestTheDemo(t *testing.T) {
+	t.Parallel()
+	rig.NeedIsolation(t)
+	demo, err := filepath.Abs("../../examples/demo/fleet.sh")
+	require.NoError(t, err)
+	temporal := filepath.Join(rig.Cache(), "temporal", "bin")
+	if _, err := os.Stat(temporal); err != nil {
+		rig.Missing(t, "Temporal is not installed: run e2e/install-temporal.sh")
+	}
+	rig.Binary(t, "harness-fleet")
+	r := rig.New(t, nil)
+	cmd := r.Command("sh", demo)
+	cmd.Env = append(cmd.Env, "PROGRAMS="+filepath.Dir(rig.Binary(t, "harness")), "TMPDIR="+t.TempDir(), "PATH="+temporal+":/usr/bin:/bin")
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Equal(t, 4, strings.Count(string(out), " ralph: "), "%s", out)
+}

@@ -1,0 +1,39 @@
+package service
+
+import (
+	"context"
+
+	"github.com/harnessd/harness/internal/loop/fleet"
+	"github.com/harnessd/harness/protocol"
+)
+
+// Serve carries out a fleet's order in the service's folder, in a session like that of the run which it comes from.
+func (s *Service) Serve(ctx context.Context, courier *fleet.Courier, slot int) (work string, report fleet.Report, err error) {
+	id := ""
+	if params := courier.Order.Session; params.Agent != "" && courier.Order.Check == nil {
+		if params.Agent != courier.Order.Spec.Agent { // a fallback keeps the mode, and not what was meant for the other agent
+			params.Agent, params.Model, params.Effort, params.MaxTurns = courier.Order.Spec.Agent, "", "", 0
+			params.SystemPrompt, params.ReplaceSystemPrompt = "", false
+		}
+		params.Ephemeral = true
+		opened, err := s.Open(ctx, params)
+		if err != nil {
+			return "", report, err
+		}
+		id = opened.SessionID
+		s.Drain() // nobody is there to ask
+	}
+	session, err := s.sessions.Get(id)
+	if err != nil {
+		return "", report, err
+	}
+	activity, err := session.BeginStep(nil)
+	if err != nil {
+		return "", report, err
+	}
+	defer activity.End()
+	return s.project(session).Serve(ctx, s.loopHost(session, s.settingsOf(session)), courier, slot)
+}
+
+// Quotas returns what the agents last said of their usage limits.
+func (s *Service) Quotas() []protocol.Quota { return s.sessions.Quotas() }

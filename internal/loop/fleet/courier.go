@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/protocol"
+)
+
+// mostEventBytes bounds the journal that travels, since each parcel holds all of it. The worker's log has the rest.
+const mostEventBytes = 8 << 20
+
+// A Courier is a worker's hold on one order: it gathers what happens, and pushes it. Many goroutines may use it.
+type Courier struct {
+	Order Order
+	Start string // the commit that has earlier attempts' work
+
+	post Post
+	id   string
+
+	sending sync.Mutex // guards the next three
+	unsure  []string   // pushes that failed, perhaps only after they had taken effect
+	work    string
+	sent    int // changes
+
+	mu      sync.Mutex
+	status  Status
+	events  []json.RawMessage
+	bytes   int
+	changes int
+}
+
+// Claim takes an order that nobody has taken. Otherwise the error is [ErrWithdrawn].
+func Claim(ctx context.Context, post Post, id, machine string) (*Courier, error) {
+	parcel, tip, err := post.Get(ctx, id, "")
+	if err != nil {
+		return nil, err
+	}
+	if parcel.Machine != "" {
+		return nil, ErrWithdrawn
+	}
+	c := &Courier{Order: parcel.Order, Start: parcel.Work, post: post, id: id, work: parcel.Work, changes: 1}
+	c.status = Status{Version: Version, Machine: machine, Phase: protocol.PhasePreparing, Tip: tip}
+	return c, c.Send(ctx, "", nil)
+}
+
+// Status returns how the order stands.
+func (c *Courier) Status() Status {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	status := c.status
+	status.Bills = slices.Clone(status.Bills)
+	return status
+}
+
+// Send pushes what is new, if anything is. An empty work is the same as before.
+func (c *Courier) Send(ctx context.Context, work string, report *Report) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.mu.Lock()
+	c.work = cmp.Or(work, c.work)
+	if work != "" || report != nil {
+		c.changes++
+	}
+	parcel := Parcel{Order: c.Order, Work: c.work, Machine: c.status.Machine, Bills: slices.Clone(c.status.Bills), Events: slices.Clip(c.events), Report: report}
+	was, changes := c.status.Tip, c.changes
+	c.mu.Unlock()
+	if changes == c.sent {
+		return nil
+	}
+	tip, err := c.post.Send(ctx, c.id, parcel, was)
+	if errors.Is(err, git.ErrMoved) {
+		if was, err = c.post.Tip(ctx, c.id); err != nil || !slices.Contains(c.unsure, was) {
+			return cmp.Or(err, ErrWithdrawn)
+		}
+		tip, err = c.post.Send(ctx, c.id, parcel, was)
+	}
+	if err != nil {
+		c.unsure = append(c.unsure, tip)
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.status.Tip, c.sent, c.unsure = tip, changes, nil
+	return nil
+}
+
+// See takes an event of the worker's session.
+func (c *Courier) See(envelope protocol.Envelope) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch event := envelope.Event.(type) {
+	case protocol.UsageUpdated, protocol.AttemptCompleted:
+		return // the bills say that, and a journal with both would be counted twice after a crash
+	case protocol.ToolStarted:
+		c.status.Tool = event.Name
+	case protocol.AgentStarted:
+		c.changeBill(func(bill *Bill) { bill.Model = cmp.Or(bill.Model, protocol.OrZero(event.Model)) })
+	}
+	line, err := json.Marshal(envelope)
+	_, isGate := envelope.Event.(protocol.GateFinished)
+	if err == nil && (c.bytes < mostEventBytes || isGate) {
+		c.events, c.bytes = append(c.events, line), c.bytes+len(line)
+		c.changes++
+	}
+}
+
+// BeginTurn opens a bill.
+func (c *Courier) BeginTurn(agent, model string, phase protocol.WorkPhase) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now().UTC()
+	c.status.Phase, c.status.Tool = phase, ""
+	c.status.Bills = append(c.status.Bills, Bill{Agent: agent, Model: model, StartedAt: now, FinishedAt: now})
+}
+
+// Meter takes the running total of the turn.
+func (c *Courier) Meter(spend records.Spend) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changeBill(func(bill *Bill) { bill.Spend = spend })
+}
+
+// Record takes the place of the worker's ledger, so that a machine which is the coordinator too counts nothing twice.
+func (c *Courier) Record(entry protocol.Attempt) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.changeBill(func(bill *Bill) {
+		bill.Provider, bill.Model, bill.Source = entry.Provider, cmp.Or(entry.Model, bill.Model), protocol.OrZero(entry.Cost).Source
+	})
+	return nil
+}
+
+// EndTurn closes the bill.
+func (c *Courier) EndTurn(status protocol.Status) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.status.Phase, c.status.Tool = protocol.PhaseVerifying, ""
+	c.changeBill(func(bill *Bill) { bill.Status = status })
+}
+
+func (c *Courier) changeBill(change func(*Bill)) {
+	if n := len(c.status.Bills); n > 0 {
+		bill := &c.status.Bills[n-1]
+		change(bill)
+		bill.Revision, bill.FinishedAt = bill.Revision+1, time.Now().UTC()
+		c.changes++
+	}
+}

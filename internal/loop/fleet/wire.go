@@ -1,0 +1,170 @@
+// Package fleet is what the coordinator of a run and the workers on other machines say to each other.
+//
+// An order is one attempt, or one run of the checks, and is carried out at most once. Its [Ticket] and its [Status]
+// are small, hold no code and no key, and go through Temporal, which only harness-fleet speaks to.
+// All else is a [Parcel], on a ref of a git remote.
+package fleet
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/harnessd/harness/internal/loop/attempt"
+	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/protocol"
+)
+
+// Version is that of every format here. Machines work together only if theirs is the same.
+const Version = 1
+
+// Program is the command that speaks to Temporal.
+const Program = "harness-fleet"
+
+// RefPrefix is where our refs are on the remote.
+const RefPrefix = "refs/harness/fleet/"
+
+// A Server says where a pool is. What is empty is left to Temporal's own variables and profiles.
+type Server struct {
+	Address   string `json:"address,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Queue     string `json:"queue"`
+	Trusted   bool   `json:"trusted,omitempty"` // the address may be given the user's credentials
+}
+
+// A Request is the first line that `harness-fleet relay` reads. Any further line cancels the order.
+// With a ticket it answers with a [Status] a line, and without one with a [Pool].
+type Request struct {
+	Version int     `json:"version"`
+	Server  Server  `json:"server"`
+	Ticket  *Ticket `json:"ticket,omitempty"`
+}
+
+// A Ticket names an order, and says what a worker must have to take it.
+type Ticket struct {
+	Version   int           `json:"version"`
+	ID        string        `json:"id"`               // its ref is RefPrefix and this
+	Repo      string        `json:"repo"`             // a [RepoKey]
+	Agents    []string      `json:"agents,omitempty"` // the first does the work; none for a run of the checks
+	Sandbox   bool          `json:"sandbox,omitempty"`
+	LostAfter time.Duration `json:"lostAfter"` // the silence after which its worker is given up
+}
+
+// A Status is how an order stands.
+type Status struct {
+	Version int                `json:"version"`
+	Machine string             `json:"machine,omitempty"` // empty until a worker has taken it
+	Phase   protocol.WorkPhase `json:"phase,omitempty"`
+	Tool    string             `json:"tool,omitempty"` // only its name, since its arguments may be code
+	Tip     string             `json:"tip,omitempty"`  // the last parcel that was pushed
+	Bills   []Bill             `json:"bills,omitempty"`
+	Over    bool               `json:"over,omitempty"`
+	Done    bool               `json:"done,omitempty"`    // it ended in time, so the report at Tip counts
+	Trouble string             `json:"trouble,omitempty"` // why the server can't be asked just now
+}
+
+// A Bill is what one turn has spent so far.
+type Bill struct {
+	records.Spend
+	Agent      string              `json:"agent"`
+	Provider   string              `json:"provider,omitempty"`
+	Model      string              `json:"model,omitempty"`
+	Source     protocol.CostSource `json:"source,omitempty"`
+	Status     protocol.Status     `json:"status,omitempty"` // empty until the turn has ended
+	StartedAt  time.Time           `json:"startedAt"`
+	FinishedAt time.Time           `json:"finishedAt"`
+	Revision   int                 `json:"revision"` // counts its changes, since news comes by two ways
+}
+
+// Latest returns the later version of each turn's bill.
+func Latest(a, b []Bill) []Bill {
+	bills := slices.Clone(a)
+	for i, bill := range b {
+		if i == len(bills) {
+			bills = append(bills, bill)
+		} else if bill.Revision > bills[i].Revision {
+			bills[i] = bill
+		}
+	}
+	return bills
+}
+
+// An Order is all that a worker is told.
+type Order struct {
+	Spec    attempt.Spec        `json:"spec"`
+	Folder  string              `json:"folder"` // the project's, from the top of the repository
+	Base    string              `json:"base"`   // the commit to work on
+	Racer   string              `json:"racer,omitempty"`
+	Entry   records.Entry       `json:"entry"`
+	Session protocol.OpenParams `json:"session"` // with no agent, the default session
+	Told    []string            `json:"told,omitempty"`
+	Check   *records.Result     `json:"check,omitempty"` // if set, no agent works: Base is verified again as this work
+}
+
+// A Parcel is an order, and what has come of it so far. The coordinator makes its ref, and the worker
+// only moves it from where it last left it, so a worker that comes back late can't bring a ref back.
+type Parcel struct {
+	Version int               `json:"version"`
+	Order   Order             `json:"order"`
+	Work    string            `json:"work"` // the commit that has the work so far
+	Machine string            `json:"machine,omitempty"`
+	Bills   []Bill            `json:"bills,omitempty"`
+	Events  []json.RawMessage `json:"events,omitempty"`
+	Report  *Report           `json:"report,omitempty"`
+}
+
+// A Report is the end of an order.
+type Report struct {
+	Result   records.Result    `json:"result"`
+	Notes    string            `json:"notes,omitempty"`    // what the agent added to the progress file
+	Receipts map[string][]byte `json:"receipts,omitempty"` // by their paths from the project
+	Limit    *protocol.Failure `json:"limit,omitempty"`    // that the agent met on this machine
+	Until    time.Time         `json:"until,omitzero"`     // when the machine offers that agent again
+}
+
+// A Worker is a member of the pool. Its fields keep their meaning in every version, so that any can name it.
+type Worker struct {
+	Version int      `json:"version"`
+	Release string   `json:"release"`
+	Name    string   `json:"name"`
+	Slots   int      `json:"slots"`
+	Repos   []string `json:"repos"` // each a [RepoKey]
+	Agents  []string `json:"agents"`
+	Sandbox bool     `json:"sandbox"`
+
+	SeenAt time.Time `json:"seenAt,omitzero"`
+}
+
+// Takes reports whether the worker has all that a ticket asks for.
+func (w Worker) Takes(t Ticket) bool {
+	lacking := func(agent string) bool { return !slices.Contains(w.Agents, agent) }
+	return w.Version == t.Version && slices.Contains(w.Repos, t.Repo) && (w.Sandbox || !t.Sandbox) && !slices.ContainsFunc(t.Agents, lacking)
+}
+
+// A Pool is the workers that the server has lately heard from.
+type Pool struct {
+	Version int      `json:"version"`
+	Workers []Worker `json:"workers"`
+}
+
+// RepoKey names a repository by its address, whichever protocol and login a machine uses for it. It reveals neither.
+func RepoKey(address string) string {
+	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		address = strings.ToLower(u.Hostname()) + u.Path
+	} else if host, path, short := strings.Cut(address, ":"); short && len(host) > 1 && !strings.Contains(host, "/") {
+		address = strings.ToLower(host[strings.LastIndex(host, "@")+1:]) + "/" + strings.TrimPrefix(path, "/")
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.TrimSuffix(strings.TrimRight(address, "/"), ".git"))))
+}
+
+// CheckVersion refuses what another version has written.
+func CheckVersion(what string, version int) error {
+	if version == Version {
+		return nil
+	}
+	return fmt.Errorf("%s has version %d of the fleet's formats, and this program has %d; install the same release of harness and %s everywhere", what, version, Version, Program)
+}
