@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
@@ -19,7 +20,16 @@ func (e *HookError) Error() string { return "the " + e.Hook + " hook refused the
 
 // HooksDir returns the folder in which git looks for this work tree's hooks.
 func (r *Repo) HooksDir() string {
+	if folder, ok := r.hooksInGitDir(); ok {
+		return folder
+	}
 	return r.pathSetting("core.hookspath", filepath.Join(r.CommonDir, "hooks"))
+}
+
+// hooksInGitDir is for a setting such as .git/hooks. In a linked worktree .git is a file, so git would find no hook there.
+func (r *Repo) hooksInGitDir() (folder string, ok bool) {
+	inside, ok := strings.CutPrefix(filepath.ToSlash(filepath.Clean(r.settings()["core.hookspath"])), ".git/")
+	return filepath.Join(r.CommonDir, inside), ok
 }
 
 // HooksSetting returns core.hooksPath as it is now in any of git's files of settings.
@@ -64,7 +74,11 @@ func (r *Repo) runHook(ctx context.Context, name string, args ...string) error {
 	if !r.HasHook(name) {
 		return nil
 	}
-	command := r.command(append([]string{"-c", hookAlias, "hook", "run", "--ignore-missing", name, "--"}, args...))
+	options := []string{"-c", hookAlias}
+	if folder, ok := r.hooksInGitDir(); ok {
+		options = append(options, "-c", "core.hooksPath="+folder)
+	}
+	command := r.command(slices.Concat(options, []string{"hook", "run", "--ignore-missing", name, "--"}, args))
 	if author, err := r.ask("var", "GIT_AUTHOR_IDENT"); err == nil {
 		who, rest, _ := strings.Cut(author, " <")
 		email, date, _ := strings.Cut(rest, "> ")

@@ -36,6 +36,15 @@ func TestHooksInAnIgnoredFolderSeeTheStagedWork(t *testing.T) {
 	})
 }
 
+func TestHooksRunWhenTheSettingNamesGitsOwnFolder(t *testing.T) {
+	atBothSites(t, func(t *testing.T, settings string) {
+		r := newRig(t, todo("one"), settings)
+		r.hook("pre-commit", "false")
+		r.sh("git config core.hooksPath .git/hooks")
+		assert.Contains(t, r.step().TaskReason, "a git hook refused the commit")
+	})
+}
+
 func TestAnAgentCannotRemoveAHook(t *testing.T) {
 	atBothSites(t, func(t *testing.T, settings string) {
 		for _, removal := range []string{"rm $hook", "chmod -x $hook", "echo true > $hook", "git config core.hooksPath /dev/null"} {
