@@ -108,7 +108,10 @@ func (m *Manager) remove(st *store) error {
 }
 
 func (st *store) remove() error {
-	if err := st.takeLock(); err != nil {
+	st.mu.Lock()
+	err := st.takeLock()
+	st.mu.Unlock()
+	if err != nil {
 		return err
 	}
 	// Without its settings nobody can resume it, so the lock can go before its own file does.

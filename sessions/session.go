@@ -274,10 +274,11 @@ func (s *Session) close() error {
 	s.restartIdleTimer()
 	s.mu.Unlock()
 	s.stream.close()
-	err := s.store.close()
+	var err error
 	if s.store.get().Ephemeral {
-		err = errors.Join(err, s.manager.remove(&store{id: s.store.id, dir: s.store.dir}))
+		err = s.manager.remove(s.store) // with the lock still held, or a sweep could remove it first
 	}
+	err = errors.Join(err, s.store.close())
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
 	if s.manager.open[s.ID()] == s {
