@@ -21,6 +21,7 @@ type actor struct {
 	*wire
 	session string
 	open    bool
+	hasRun  bool
 }
 
 func pick[T any](a *actor, choices ...T) T { return choices[a.IntN(len(choices))] }
@@ -164,6 +165,7 @@ func (a *actor) endlessStep() {
 func (a *actor) run() {
 	a.step(pick(a, "work", "work", "crash", "hang"))
 	a.expectOK(a.call("run", a.with(params{"maxIterations": 3})))
+	a.hasRun = true
 	for range 3 {
 		time.Sleep(time.Duration(a.IntN(80)) * time.Millisecond)
 		a.expectOK(a.call(pick(a, "pause", "resume", "status"), a.with(params{})))

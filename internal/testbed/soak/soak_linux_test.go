@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -42,6 +43,10 @@ func TestSoak(t *testing.T) {
 	c := s.connect()
 	c.call("step", params{"agent": "puppet", "model": "m0", "prompt": "ok"}) // opens the default session and the price list
 	s.load(c, *steps/8, nil)
+	// The first run opens the daemon's socket, which stays, so it belongs to how the daemon was.
+	for !t.Failed() && !slices.ContainsFunc(s.actors, func(a *actor) bool { return a.hasRun }) {
+		s.load(c, 10, nil)
+	}
 	before := s.rest(c, nil)
 	s.load(c, *steps*3/8, nil)
 	after := s.rest(c, &before)
