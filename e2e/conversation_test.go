@@ -351,6 +351,9 @@ func TestAPlanIsApprovedAndCarriedOutUnderAPromptOfOurOwn(t *testing.T) {
 		assert.Equal(t, thePlan, proposed[0].Text)
 		assert.Equal(t, 1, strings.Count(events.Text(), thePlan), "a client that knows nothing of plans shows it too")
 		assert.Contains(t, result.Text, thePlan)
+		for _, call := range contract.All[protocol.ToolFinished](events) {
+			assert.True(t, call.OK, "a plan that is shown is no failure: %s", call.Output)
+		}
 
 		_, events = p.turn("plan/approve", fields{}, nil)
 		assert.Len(t, contract.All[protocol.PermissionRequested](events), 1)

@@ -184,6 +184,9 @@ func (r *reader) toolResults(t *report.Turn, line gjson.Result) {
 		} else if result.OK && details.Get("stdout").Exists() && !report.First(details, "backgroundTaskId", "returnCodeInterpretation").Exists() {
 			result.ExitCode = new(0)
 		}
+		if result.Output == planShown { // only the CLI is to take it as a refusal
+			result.OK, result.Output = true, ""
+		}
 		t.ToolFinished(result)
 		r.nameTodo(result.ToolID, details.Get("task.id").String())
 	}
