@@ -2,6 +2,7 @@ package loop
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,12 +57,17 @@ func (r *rig) runBatch(notes string) protocol.RunStopped {
 	})
 	require.NoError(r.t, os.WriteFile(filepath.Join(notes, "queued"), nil, 0o644))
 	stopped := wait()
-	passed := strings.Split(r.read(filepath.Join(notes, "passed")), "\n")
-	for _, commit := range strings.Fields(r.sh("git rev-list HEAD"))[:len(r.subjects())] {
-		assert.Contains(r.t, passed, r.sh("echo $(git ls-tree --name-only "+commit+" | grep txt)"), "a commit's files never passed the gate")
-	}
+	r.requireEveryCommitPassed(filepath.Join(notes, "passed"))
 	r.requireNoWorktree()
 	return stopped
+}
+
+// requireEveryCommitPassed takes the file in which a gate has noted each set of files that it passed.
+func (r *rig) requireEveryCommitPassed(notes string) {
+	passed := strings.Split(r.read(notes), "\n")
+	for _, commit := range strings.Fields(r.sh("git rev-list HEAD"))[:len(r.subjects())] {
+		require.Contains(r.t, passed, r.sh("echo $(git ls-tree --name-only "+commit+" | grep txt)"), "a commit's files never passed the gate")
+	}
 }
 
 func TestWaitingWorkIsVerifiedAtOnce(t *testing.T) {
@@ -72,6 +78,42 @@ func TestWaitingWorkIsVerifiedAtOnce(t *testing.T) {
 	assert.Len(t, eventsOf[protocol.GateFinished](r), 5+4)
 	assert.Equal(t, []string{"main"}, r.branches())
 	assert.Empty(t, r.sh("git status --porcelain"))
+}
+
+// Each of c and d passes alone, and together they fail, so exactly one of them may land.
+func TestKilledWhileWorkWaitsToLand(t *testing.T) {
+	t.Parallel()
+	newBatchVictim := func(t *testing.T, killAt int) (r *rig, passed string) {
+		passed = filepath.Join(t.TempDir(), "passed")
+		r = newRig(t, todo("a", "b", "c", "d", "e"), commits+"[loop]\nmax_attempts_per_task = 2\n[gates]\ncheck_at_start = false\ncommands = ['sh gate']",
+			"gate", `sh "${HARNESS_STEP:-/dev/null}"; test -f c.txt && test -f d.txt && exit 1; echo *.txt >> `+passed)
+		_ = victimIn(t, r, 5, killAt).Run() // it may end before the kill
+		return r, passed
+	}
+	const never = 1 << 20
+	r, _ := newBatchVictim(t, never)
+	steps := strings.Count(r.read(filepath.Join(r.home, "steps")), "\n")
+	random := rand.New(rand.NewPCG(seed(t), 0))
+	run, wait := atOnce(t)
+	defer wait()
+	for range *kills / 2 {
+		at := steps/2 + random.IntN(steps/2)
+		run(fmt.Sprint("step ", at), func(t *testing.T) {
+			r, passed := newBatchVictim(t, at)
+			r.plays["a"] = crashPlay(r.home, func() {})
+			r.run(protocol.RunParams{Workers: 5, Resume: r.status().InterruptedRun != nil}, "no_progress/blocked")
+			r.requireEveryCommitPassed(passed)
+			assert.Len(t, r.subjects(), 4)
+			for _, task := range r.tasks() {
+				assert.Equal(t, task.State == protocol.TaskDone, r.sh("git ls-tree --name-only HEAD "+task.Title+".txt") != "", task.Title)
+			}
+			everywhere := r.sh("git log --branches -p") + "\n"
+			for turn := range strings.Lines(r.read(filepath.Join(r.home, "turns"))) {
+				assert.Contains(t, everywhere, turn, "an agent's edit was lost")
+			}
+			r.requireNoWorktree()
+		})
+	}
 }
 
 func TestABatchThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {

@@ -103,10 +103,14 @@ func beVictim(dir string) {
 func newVictim(t *testing.T, workers, killAt int) (*rig, *exec.Cmd) {
 	r := newRig(t, crashList, crashSettings, "mine", "old\n")
 	r.sh("echo user >> mine")
+	return r, victimIn(t, r, workers, killAt)
+}
+
+func victimIn(t *testing.T, r *rig, workers, killAt int) *exec.Cmd {
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), victimVariable+"="+r.dir, "HARNESS_HOME="+r.home, fmt.Sprint("WORKERS=", workers))
 	if killAt == 0 {
-		return r, cmd
+		return cmd
 	}
 	git, err := exec.LookPath("git")
 	require.NoError(t, err)
@@ -119,7 +123,7 @@ func newVictim(t *testing.T, workers, killAt int) (*rig, *exec.Cmd) {
 		require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 	}
 	cmd.Env = append(cmd.Env, "PATH="+bin+":"+os.Getenv("PATH"), "HARNESS_STEP="+filepath.Join(bin, "step"), fmt.Sprint("KILL_AT=", killAt))
-	return r, cmd
+	return cmd
 }
 
 // requireRecovery checks what the next daemon finds, and that it brings the run to the end that it would have had.
