@@ -17,12 +17,15 @@ STEPS   ?= 10000
 FUZZTIME ?= 2m
 FUZZ    ?= .
 COMMITS ?= 130
+PROGRAMS = ./cmd/...
 
 .PHONY: build demo demo-fleet test soak fuzz e2e proof e2e-openclaw lint schema surface bench install dist vscode clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
 
+# The demo leaves out harness-fleet, so that a newcomer does not wait for Temporal's SDK to compile.
+demo: PROGRAMS = ./cmd/harnessd ./cmd/harness
 demo: build
 	AGENT='$(AGENT)' sh examples/demo/run.sh
 
