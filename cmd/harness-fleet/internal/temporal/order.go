@@ -94,12 +94,12 @@ func (c *Client) statusOf(ctx context.Context, id string) fleet.Status {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	status := fleet.Status{Version: fleet.Version}
-	described, err := c.client.DescribeWorkflow(ctx, id, "")
+	described, err := c.client.DescribeWorkflowExecution(ctx, id, "")
 	if err != nil {
 		status.Trouble = err.Error()
 		return status
 	}
-	for _, pending := range described.RawResponse.GetPendingActivities() {
+	for _, pending := range described.GetPendingActivities() {
 		if details := pending.GetHeartbeatDetails(); details != nil {
 			_ = converter.GetDefaultDataConverter().FromPayloads(details, &status) // the next beat may be whole
 		}
