@@ -364,8 +364,11 @@ await editor.sit({
   async "a run that a terminal starts appears by itself"() {
     harness("run", "--detach");
     await editor.row("over HTTP, working").waitFor();
+    const spinner = page.locator(".statusbar-item", { hasText: "greeter" }).locator(".codicon-sync");
+    await spinner.waitFor();
     harness("stop");
     await editor.row("over HTTP, open").waitFor();
+    await spinner.waitFor({ state: "detached" }); // until then, a change of settings would wait for the next window
   },
 
   async "with no host, closing the window during a run leaves no process"() {
