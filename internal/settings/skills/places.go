@@ -47,18 +47,13 @@ func ClaudeFolder(env []string) (Folder, bool) {
 func ProjectFolder(at scope.Scope) Folder {
 	root := at.Dir
 	// A repository of dotfiles holds all that the user has, and whatever they unpack there.
-	if repo := git.Find(root); repo != nil && !fspath.Within(realPath(proc.UserHome(at.Env)), realPath(repo.Root)) {
+	if repo := git.Find(root); repo != nil && !fspath.Within(fspath.Real(proc.UserHome(at.Env)), fspath.Real(repo.Root)) {
 		root = repo.Root
 	}
 	if settings.Trusted(at) || settings.Trusted(at.In(root)) {
 		return Folder{Path: at.Dir, Project: true}
 	}
-	return Folder{Path: at.Dir, Project: true, bound: realPath(root)}
-}
-
-func realPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path) // one that does not exist has no other name
-	return cmp.Or(resolved, path)
+	return Folder{Path: at.Dir, Project: true, bound: fspath.Real(root)}
 }
 
 // In returns a folder inside f.
@@ -103,10 +98,11 @@ func (f Folder) Markdown() []string {
 }
 
 func (f Folder) markdown(dir string, depth int, seen map[string]bool) (paths []string) {
-	if target := realPath(dir); seen[target] || f.bound != "" && !fspath.Within(target, f.bound) && dir != f.Path {
+	target := fspath.Real(dir)
+	if seen[target] || f.bound != "" && !fspath.Within(target, f.bound) && dir != f.Path {
 		return nil
 	}
-	seen[realPath(dir)] = true
+	seen[target] = true
 	entries, _ := os.ReadDir(dir) // most users have none
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
