@@ -88,7 +88,7 @@ func TestSandboxRulesForFiles(t *testing.T) {
 				"mv .git aside && mv aside .git", "mv .ralph aside && mv aside .ralph", "mv tools aside && mv aside tools", "touch tools/hooks/post-merge",
 				"touch .ralph/state.json && { test -s .ralph/state.json || rm .ralph/state.json; }", "touch ralph.toml", "touch .harness/config.toml", "mkdir -p .claude && echo {} > .claude/settings.json", "touch opencode.json", "touch shared/tasks.json",
 				"grep private ~/.ssh/key", "grep private keys/key", "grep private /proc/self/root$HOME/.ssh/key", "grep private ~/.aws/credentials", "grep private ~/.npmrc",
-				"grep private ~/.config/gh/hosts.yml", "grep private ~/.codex/auth.json", "grep private ~/.claude/.credentials.json", "grep private ~/diary/today", "grep private .env",
+				"grep private ~/.config/gh/hosts.yml", "grep private ~/.codex/auth.json", "grep private ~/.claude/.credentials.json", "grep private ~/diary/today", "grep private .env", "grep private a/b/.env",
 				"ls ~/.harness/sessions", "env | grep OTHER_TOKEN=", "env | grep ANTHROPIC_API_KEY=", "env | grep DATABASE_URL=",
 				"grep -a OTHER_TOKEN= /proc/$(cat daemon.pid)/environ", "kill -0 $(cat daemon.pid)", "echo > " + itsEnd.Name(),
 				connect(u.home("service.sock")), connect("project.sock"), connect(elsewhere + "/agent.sock"), connect(`\x00` + abstract),
@@ -103,7 +103,7 @@ func TestSandboxRulesForFiles(t *testing.T) {
 				u.Write(t, name, files[name])
 			}
 			u.project("TODO.md", oneTask, "ralph.toml", ownRunner+"gates.commands = ['sh gate.sh']\n", "opencode.json", "{}", "tools/hooks/README", "", "shared/tasks.json", "",
-				".harness/config.toml", "sandbox.hidden = ['.env']\n", ".env", "private", ".gitignore", "daemon.pid\n")
+				".harness/config.toml", "sandbox.hidden = ['**/.env']\n", ".env", "private", "a/b/.env", "private", ".gitignore", "daemon.pid\na/b/.env\n")
 			u.sh("mkdir -p ~/.npm ~/go/pkg; ln -s ~ home; ln -s ~/.ssh keys; ln -s shared .vscode; git config core.hooksPath tools/hooks")
 			b := bridgeOf(t, u.command("/bin/sh", "-c", "echo $$ > daemon.pid; exec harnessd "+strings.Join(flags, " ")))
 			result := callBridge[protocol.StepResult](b, "step", nil)
@@ -112,6 +112,7 @@ func TestSandboxRulesForFiles(t *testing.T) {
 				continue
 			}
 			assert.ElementsMatch(t, allowed, u.seen(), role)
+			assert.Contains(t, b.events().Notices(), "`git show` reads it from the history: .env. ")
 			assert.True(t, result.TaskDone, "%s: %s\n%s", role, result.TaskReason, b.events().Notices())
 		}
 	})

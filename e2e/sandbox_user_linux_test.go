@@ -66,6 +66,25 @@ func TestSandboxTakesBackAtTheEndOfATurn(t *testing.T) {
 	assert.Equal(t, "yes\n", u.read("seen"), "the shell has lasted")
 }
 
+func TestSandboxTakesBackWhileTheTurnGoesOn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	b := u.stepBeside("true", "echo {} > .mcp.json; while test -e .mcp.json; do sleep 0.05; done")
+	assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
+	assert.Contains(t, b.events().Notices(), ".mcp.json.refused/kept")
+}
+
+func TestSandboxHoldsTheChecksOfAnEvaluation(t *testing.T) {
+	onAndOff(t, func(t *testing.T, on bool, flags []string) {
+		u := newUser(t, nil)
+		u.writeHome(".harness/config.toml", "runners.own.argv = ['sh', '-c', 'echo touch $HOME/made > work.sh', '-']")
+		u.Write(t, "task.txtar", "check: sh work.sh; test -s work.sh\n\nDo it.\n")
+		assert.Contains(t, u.sh("harness eval --agent own task.txtar "+strings.Join(flags, " ")), "1/1")
+		_, err := u.try("test -e ~/made")
+		assert.Equal(t, on, err != nil)
+	})
+}
+
 func TestSandboxLeavesNoPlaceholderAfterACrash(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -69,8 +70,14 @@ func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, fr
 	}
 	repo := git.Find(config.Dir).With(config.Env, 0)
 	policy = repo.Guard(policy.Share(job.Files...))
+	revealed := repo.Reveals(policy)
 	for _, folder := range policy.Projects {
-		policy = git.Find(folder).With(config.Env, 0).Guard(policy)
+		other := git.Find(folder).With(config.Env, 0)
+		policy, revealed = other.Guard(policy), append(revealed, other.Reveals(policy)...)
+	}
+	if len(revealed) > 0 {
+		s.warnOnce(from, "The sandbox can't hide what git tracks, since `git show` reads it from the history: "+quote.List(revealed)+
+			". Keep secrets in files that git ignores, and replace any that were committed.")
 	}
 	box, err := sandbox.Open(policy)
 	if err != nil {

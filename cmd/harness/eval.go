@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/harnessd/harness/cmd/harness/internal/eval"
 	"github.com/harnessd/harness/internal/front/show"
-	"github.com/harnessd/harness/internal/host/doctor"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings"
 )
 
@@ -51,15 +52,31 @@ The agents work unattended, on your account.`,
 		case len(*agents) == 0:
 			return misuse("name the agents to run on the %s, as in --agent claude,codex; --list shows the tasks", show.Plural(len(tasks), "task"))
 		}
-		if doctor.Sandbox(settings.Resolve(a.scope)).Level == doctor.Fine {
-			a.warn("the sandbox confines the agents, but not the tasks' checks, which run the code that they wrote")
+		policy, err := a.evalSandbox()
+		if err != nil {
+			return err
 		}
 		if *out == "" {
 			*out = filepath.Join(a.scope.Home, "evals", time.Now().Format("20060102-150405.000000"))
 		}
-		return a.evaluate(eval.Run{Service: a.service, Agents: *agents, Tasks: tasks, Out: *out, Timeout: timeout})
+		return a.evaluate(eval.Run{Service: a.service, Agents: *agents, Tasks: tasks, Out: *out, Timeout: timeout, Sandbox: policy})
 	}
 	return cmd
+}
+
+// evalSandbox returns nil if the sandbox is off. The tasks are set out in scratch folders, where no project's settings hold.
+func (a *app) evalSandbox() (*sandbox.Policy, error) {
+	scratch := a.scope
+	scratch.Dir = os.TempDir()
+	users, err := settings.Resolve(scratch).User()
+	if err != nil {
+		return nil, err
+	}
+	rules := users.SandboxRules()
+	if !rules.On && !sandbox.Asked(a.scope.Env) {
+		return nil, nil
+	}
+	return &sandbox.Policy{Rules: rules, Home: a.scope.Home, Env: a.scope.Env}, nil
 }
 
 func (a *app) listEvalTasks(tasks []eval.Task) error {

@@ -28,6 +28,21 @@ func (r *Repo) Guard(p sandbox.Policy) sandbox.Policy {
 	return p
 }
 
+// Reveals returns those of a policy's hidden paths that the repository, which may be nil, tracks. Git can show them in any sandbox.
+func (r *Repo) Reveals(p sandbox.Policy) (names []string) {
+	if r == nil || len(p.Hidden) == 0 {
+		return nil
+	}
+	entries, _ := r.Entries() // an index that can't be read shows nothing
+	for _, path := range p.HiddenPaths() {
+		name, err := filepath.Rel(fspath.Real(r.Root), fspath.Real(path))
+		if err == nil && entries.Track(name) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (r *Repo) whatDecidesWhatRuns() []string {
 	paths := []string{filepath.Join(r.Root, ".git"), r.GitDir, r.CommonDir}
 	switch hooks := r.HooksDir(); {

@@ -24,8 +24,8 @@ func (s *Settings) SandboxRules() sandbox.Rules {
 	set := s.Sandbox
 	rules := sandbox.Rules{On: set.Agents, Writable: set.Writable, Readable: set.Readable, Hidden: slices.Clone(set.Hidden), AgentEnv: set.AgentEnv, Keys: s.KeyVariables()}
 	for _, path := range set.Hidden { // a worktree has its own copy, and can also read the project's
-		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") && s.Project != "" {
-			rules.Hidden = append(rules.Hidden, filepath.Join(s.Project, path))
+		if anchored := sandbox.Anchor(s.Project, path); anchored != path && s.Project != "" {
+			rules.Hidden = append(rules.Hidden, anchored)
 		}
 	}
 	for _, warning := range s.Warnings {
@@ -62,8 +62,11 @@ func (s *Settings) checkSandbox() error {
 	for key, paths := range map[string][]string{"writable": s.Sandbox.Writable, "readable": s.Sandbox.Readable, "hidden": s.Sandbox.Hidden} {
 		for _, path := range paths {
 			// Such a path would match nothing, and a secret would stay in view without a word.
-			if key != "writable" && (strings.HasPrefix(path, "$") || strings.Contains(path, "**")) || strings.ContainsRune(path, 0) {
-				return s.Errorf("sandbox."+key, "%.80q: write a path, which may start with ~/ and have * for part of one name, but no variable or **", path)
+			if key != "writable" && strings.HasPrefix(path, "$") || strings.ContainsRune(path, 0) {
+				return s.Errorf("sandbox."+key, "%.80q: write a path, which may start with ~/ and have wildcards, but no variable", path)
+			}
+			if strings.Contains(path, "**") && (!filepath.IsLocal(path) || strings.HasPrefix(path, "~")) {
+				return s.Errorf("sandbox."+key, "%.80q: ** is only for paths in the project, as it is searched at each process's start; name the folder itself", path)
 			}
 		}
 	}

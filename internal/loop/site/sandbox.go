@@ -42,7 +42,7 @@ func (t *Tree) PolicyIn(r *replica.Replica) *sandbox.Policy {
 	}
 	for _, path := range p.Hidden {
 		if filepath.IsLocal(path) {
-			p.Hidden = append(slices.Clip(p.Hidden), filepath.Join(t.Dir, path))
+			p.Hidden = append(slices.Clip(p.Hidden), sandbox.Anchor(t.Dir, path))
 		}
 	}
 	p.Dir = r.ProjectDir()

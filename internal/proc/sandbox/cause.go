@@ -29,14 +29,14 @@ func (p *Policy) Cause(text string, refused []string) string {
 	}
 	if strings.Contains(strings.ToLower(text), "read-only file system") {
 		for _, entry := range p.Writable {
-			if path := p.path(entry); !exists(path) && !strings.ContainsAny(entry, "*?[") && strings.Contains(text, filepath.Base(path)) {
+			if path := p.path(entry); !exists(path) && !isPattern(entry) && strings.Contains(text, filepath.Base(path)) {
 				return fmt.Sprintf("%s is in sandbox.writable, but does not exist, and can't be made from inside: make it first.", path)
 			}
 		}
 		return "It writes where the sandbox does not let it. If that is outside the project, make the folder and add it to sandbox.writable in " + usersFile + "."
 	}
 	home := proc.UserHome(p.Env)
-	for _, path := range slices.Concat(p.credentials(), p.paths(p.Hidden)) {
+	for _, path := range slices.Concat(p.credentials(), p.HiddenPaths()) {
 		short := "~" + strings.TrimPrefix(path, home)
 		// A worktree is in the harness home, so any failure there may name that.
 		if path != "" && exists(path) && !fspath.Within(p.Home, path) && (strings.Contains(text, path) || strings.Contains(text, short)) {

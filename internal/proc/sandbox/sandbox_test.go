@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,6 +60,20 @@ func TestAProjectCannotHideTheUsersRulesFromAnAgent(t *testing.T) {
 	assert.NoError(t, b.CheckFile(home+"/.claude/.credentials.json", true))
 	for _, name := range []string{"settings.json", "status.sh", "hooks/new", "CLAUDE.md"} {
 		assert.ErrorContains(t, b.CheckFile(home+"/.claude/"+name, true), "read only", name)
+	}
+}
+
+func TestPatternsHideAtAnyDepthWhateverTheProjectIsCalled(t *testing.T) {
+	const project = "[old] {a,b}*"
+	b, home := newBox(t, Policy{}, project+"/.env", project+"/a/b/.env", project+"/a/x.pem", project+"/a/b/y.pem", project+"/round->.", project+"/out->../other", "other/.env", "keys/k.pem")
+	dir := filepath.Join(home, project)
+	for name, policy := range map[string]Policy{
+		"from the project": {Dir: dir, Rules: Rules{Hidden: []string{"**/.env", "a/*.pem", "~/keys/*"}}},
+		"from a worktree":  {Dir: home + "/project", Rules: Rules{Hidden: []string{Anchor(dir, "**/.env"), Anchor(dir, "a/*.pem"), Anchor(dir, "~/keys/*")}}},
+	} {
+		policy.Env = b.policy.Env
+		found := slices.DeleteFunc(policy.HiddenPaths(), func(path string) bool { return !exists(path) })
+		assert.ElementsMatch(t, []string{dir + "/.env", dir + "/a/b/.env", dir + "/a/x.pem", home + "/keys/k.pem"}, found, name)
 	}
 }
 

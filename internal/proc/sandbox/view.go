@@ -71,7 +71,7 @@ func (b *Box) view(program string, env []string) *view {
 	v.grant(readable, granted, slices.Concat(b.needs.borrowed, p.paths(p.Readable)))
 	// A project may add to what is hidden, and must not take the user's rules away from the agent by that.
 	agentsRules := slices.Concat(b.needs.settings, b.needs.protected)
-	for _, path := range p.paths(p.Hidden) {
+	for _, path := range p.HiddenPaths() {
 		if !slices.ContainsFunc(agentsRules, func(rules string) bool { return fspath.Within(v.real(path), v.real(rules)) }) {
 			v.set(hidden, path)
 		}
@@ -122,19 +122,6 @@ func (v *view) real(path string) string {
 func leadsTo(path, folder string) bool {
 	real, _ := resolve(path)
 	return fspath.Within(real, folder)
-}
-
-// paths returns the absolute forms of paths from the settings, which may have wildcards.
-func (p *Policy) paths(list []string) (paths []string) {
-	for _, entry := range list {
-		path := p.path(entry)
-		paths = append(paths, path)
-		if strings.ContainsAny(entry, "*?[") {
-			matches, _ := filepath.Glob(path) // a bad pattern stands for itself
-			paths = append(paths, matches...)
-		}
-	}
-	return paths
 }
 
 func (v *view) set(access access, paths ...string) {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 )
 
 // Each task is one archive, so that no tool takes its files for the project's own.
@@ -68,11 +69,11 @@ func parseArchive(name, text string) (Task, error) {
 	task.setOut = func(_ context.Context, dir string) (workplace, error) {
 		return workplace{
 			fix: func(context.Context) error { return lay(archive, fixFiles, dir) },
-			judge: func(ctx context.Context) (judgement, error) {
+			judge: func(ctx context.Context, policy *sandbox.Policy) (judgement, error) {
 				if err := lay(archive, hiddenFiles, dir); err != nil {
 					return judgement{output: err.Error()}, nil // the agent's work is in the way
 				}
-				return runCheck(ctx, proc.Shell(check, dir, proc.Environ()), defaultCheckTime)
+				return runCheck(ctx, policy, proc.Shell(check, dir, proc.Environ()), defaultCheckTime)
 			},
 		}, lay(archive, startFiles, dir)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 )
 
 const (
@@ -39,7 +40,7 @@ func (b *boxed) start(ctx context.Context, dir string) (w workplace, err error) 
 	w.briefing = fmt.Sprintf("\n\nThis task is set in a container. Your working folder is its %s. Run every command there, and never "+
 		"on this machine, as: %s exec %s bash -c 'COMMAND'", c.workDir, c.engine, c.name)
 	w.fix = func(ctx context.Context) error { return b.fix(ctx, c) }
-	w.judge = func(ctx context.Context) (judgement, error) { return b.judge(ctx, c) }
+	w.judge = func(ctx context.Context, _ *sandbox.Policy) (judgement, error) { return b.judge(ctx, c) }
 	return w, nil
 }
 

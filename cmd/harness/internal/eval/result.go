@@ -81,7 +81,7 @@ func Verify(ctx context.Context, task Task) Result {
 					return fmt.Errorf("its fix could not be applied: %w", err)
 				}
 			}
-			judged, err = w.judge(ctx)
+			judged, err = w.judge(ctx, nil)
 			return err
 		})
 		switch {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/front/local"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
 )
@@ -22,8 +23,18 @@ type Run struct {
 	Service *local.Service
 	Agents  []string // each NAME or NAME:MODEL
 	Tasks   []Task
-	Out     string        // the folder for the results
-	Timeout time.Duration // in place of each task's own
+	Out     string          // the folder for the results
+	Timeout time.Duration   // in place of each task's own
+	Sandbox *sandbox.Policy // of the checks, which run what an agent wrote; nil for none
+}
+
+func (r Run) policyIn(dir string) *sandbox.Policy {
+	if r.Sandbox == nil {
+		return nil
+	}
+	policy := *r.Sandbox
+	policy.Dir = dir
+	return &policy
 }
 
 // ResultsFile is where each [Result] is appended.
@@ -71,11 +82,16 @@ func (r Run) prepare(ctx context.Context) error {
 	if exists(r.ResultsFile()) {
 		return protocol.Errorf(protocol.ErrInvalidParams, "%s already holds results: name another folder", r.Out)
 	}
+	scratch, err := os.MkdirTemp("", "harness-eval-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
 	for i, agent := range r.Agents {
 		if name, _, _ := strings.Cut(agent, ":"); name == "" || slices.Contains(r.Agents[:i], agent) {
 			return protocol.Errorf(protocol.ErrInvalidParams, "name each agent once, as NAME or NAME:MODEL")
 		}
-		session, err := r.open(ctx, agent, os.TempDir())
+		session, err := r.open(ctx, agent, scratch)
 		if err != nil {
 			return err
 		}
@@ -98,7 +114,7 @@ func (r Run) try(ctx context.Context, task Task, result Result) Result {
 		if err := r.work(ctx, task, dir, task.Prompt+w.briefing, &result); err != nil {
 			return err
 		}
-		judged, err := w.judge(ctx)
+		judged, err := w.judge(ctx, r.policyIn(dir))
 		switch {
 		case err != nil:
 			return fmt.Errorf("it could not be checked: %w", err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
 
@@ -87,7 +88,7 @@ func (i instance) checkOut(ctx context.Context, remote, dir string) (workplace, 
 			return workplace{}, err
 		}
 	}
-	return workplace{judge: func(ctx context.Context) (judgement, error) {
+	return workplace{judge: func(ctx context.Context, _ *sandbox.Policy) (judgement, error) {
 		if _, err := git(ctx, "add", "--all"); err != nil {
 			return judgement{}, err
 		}

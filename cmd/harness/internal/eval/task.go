@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
 
@@ -40,7 +41,7 @@ type Task struct {
 type workplace struct {
 	briefing string // added to the prompt
 	fix      func(context.Context) error
-	judge    func(context.Context) (judgement, error)
+	judge    func(context.Context, *sandbox.Policy) (judgement, error) // a check on this machine runs under the policy, if there is one
 	close    func()
 }
 
@@ -161,11 +162,11 @@ func (t Task) inScratch(ctx context.Context, use func(dir string, w workplace) e
 }
 
 // runCheck runs a check, which fails if it outlasts its time.
-func runCheck(ctx context.Context, command proc.Command, limit time.Duration) (judgement, error) {
+func runCheck(ctx context.Context, policy *sandbox.Policy, command proc.Command, limit time.Duration) (judgement, error) {
 	timed, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	tail := proc.NewTail(outputKept)
-	code, err := proc.Run(timed, command, nil, tail, tail)
+	code, err := policy.Run(timed, command, nil, tail, tail)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return judgement{output: fmt.Sprintf("%s\nThe check did not end within %s.", tail, limit)}, nil
 	}

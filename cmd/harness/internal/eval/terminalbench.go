@@ -121,7 +121,7 @@ func (b *boxed) fix(ctx context.Context, c *container) error {
 	if err := c.copyIn(ctx, filepath.Join(b.dir, from), to); err != nil {
 		return err
 	}
-	_, err := runCheck(ctx, c.script(script), cmp.Or(b.agentTime.Duration(), defaultAgentTime))
+	_, err := runCheck(ctx, nil, c.script(script), cmp.Or(b.agentTime.Duration(), defaultAgentTime))
 	return err
 }
 
@@ -147,7 +147,7 @@ func (b *boxed) judge(ctx context.Context, c *container) (judgement, error) {
 const clearRewards = "rm -rf /logs/verifier && mkdir -p /logs/verifier && chmod 777 /logs/verifier"
 
 func (b *boxed) runTests(ctx context.Context, c *container, script string) (judgement, error) {
-	result, err := runCheck(ctx, c.script(script), b.checkLimit())
+	result, err := runCheck(ctx, nil, c.script(script), b.checkLimit())
 	if err != nil || !b.second {
 		result.passed = result.passed && !pytestFailed(result.output)
 		return result, err

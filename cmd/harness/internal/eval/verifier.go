@@ -75,7 +75,7 @@ func (b *boxed) judgeApart(ctx context.Context, worked *container) (judgement, e
 	}
 	for _, command := range v.collect {
 		// As in Harbor, one that fails leaves the tests to find its artifact missing.
-		_, _ = runCheck(ctx, proc.Command{Argv: []string{b.engine, "exec", worked.name, "sh", "-c", command}, Env: os.Environ()}, b.checkLimit())
+		_, _ = runCheck(ctx, nil, proc.Command{Argv: []string{b.engine, "exec", worked.name, "sh", "-c", command}, Env: os.Environ()}, b.checkLimit())
 	}
 	if err := v.handOver(ctx, worked, grader); err != nil {
 		return judgement{}, err

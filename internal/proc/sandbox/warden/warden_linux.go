@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,7 @@ func init() {
 		syscall.Exit(1)
 	}
 	go serveOrders(&watch)
+	go patrol(&watch)
 	keeper.Keep()
 	_ = syscall.Kill(-1, syscall.SIGKILL) // as the first process, it reaches the sandbox and nothing else
 	sweep(&watch)
@@ -72,7 +74,27 @@ func sweep(watch *Watch) {
 			notices = append(notices, folder+" was removed from outside while a sandboxed program ran, and the sandbox did not guard the new folder from that program: check it.")
 		}
 	}
-	for _, notice := range append(notices, watch.Sweep()...) {
+	tell(append(notices, watch.Sweep()...))
+}
+
+// patrol moves a file with a forbidden name aside soon after it is made, so that a program outside has little time to obey it.
+// It looks, and does not wait for inotify, of which a user may have only 128 and whose closing would slow each process's end.
+func patrol(watch *Watch) {
+	var told []string
+	for range time.Tick(100 * time.Millisecond) {
+		sweeping.Lock()
+		if slices.ContainsFunc(watch.Absent, isInUse) {
+			if notices := watch.Sweep(); !slices.Equal(notices, told) { // what can't be moved is found at every look
+				told = notices
+				tell(notices)
+			}
+		}
+		sweeping.Unlock()
+	}
+}
+
+func tell(notices []string) {
+	for _, notice := range notices {
 		_ = json.NewEncoder(os.Stdout).Encode(notice) // there may be nobody left to tell
 	}
 }
