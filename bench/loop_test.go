@@ -112,10 +112,23 @@ func stepper(b *testing.B, argv []string, s size, all *[]time.Duration) func() t
 	}
 }
 
+const floorName = "the agent, the gate, `git add -A && git commit`"
+
+// floor returns a function that times the least that a step could be, with nothing checked and nothing recorded.
+func floor(b *testing.B, s size) func() time.Duration {
+	r := project(b, s)
+	return func() time.Duration {
+		return timed(func() {
+			require.NoError(b, r.Command("sh", "-c", "sh agent.sh - && sh -c true && git add -A && git commit -qm Step").Run())
+		})
+	}
+}
+
 func BenchmarkSmallStep(b *testing.B) {
 	small := size{tasks: 40, files: 10}
-	took := medians(31, stepper(b, harnessd(b), small, nil), stepper(b, peer(b), small, nil))
+	took := medians(31, stepper(b, harnessd(b), small, nil), stepper(b, peer(b), small, nil), floor(b, small))
 	against("a whole step, small repository", took[0], peerName, took[1])
+	above("the same", took[0], floorName, took[2])
 }
 
 func BenchmarkLongHistory(b *testing.B) {
@@ -126,8 +139,9 @@ func BenchmarkLongHistory(b *testing.B) {
 func BenchmarkLargeStep(b *testing.B) {
 	large := size{tasks: 40, files: 20_000}
 	var ours, theirs []time.Duration
-	took := medians(7, stepper(b, harnessd(b), large, &ours), stepper(b, peer(b), large, &theirs))
+	took := medians(7, stepper(b, harnessd(b), large, &ours), stepper(b, peer(b), large, &theirs), floor(b, large))
 	against("a whole step, 20,000 files", took[0], peerName, took[1])
+	above("the same", took[0], floorName, took[2])
 	against("the first such step in a repository", ours[0], peerName, append(theirs, 0)[0])
 	b.Run("tenfold", func(b *testing.B) {
 		grown("a whole step, 200,000 files", medians(3, stepper(b, harnessd(b), size{tasks: 40, files: 200_000}, nil))[0], took[0])

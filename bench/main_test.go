@@ -52,6 +52,10 @@ func against[T time.Duration | megabytes](work string, ours T, peer string, thei
 	row(work, ours, peer, theirs, fmt.Sprintf("theirs is %.1f×", float64(theirs)/float64(ours)))
 }
 
+func above(work string, ours time.Duration, floor string, theirs time.Duration) {
+	row(work, ours, floor, theirs, fmt.Sprintf("ours is %.1f×", float64(ours)/float64(theirs)))
+}
+
 func grown[T time.Duration | megabytes](work string, large T, small T) {
 	row(work, large, "a tenth of it", small, fmt.Sprintf("grew %.1f×", float64(large)/float64(small)))
 }

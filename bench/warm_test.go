@@ -51,6 +51,27 @@ func directCodex(b *testing.B, r *rig.Rig) func() time.Duration {
 	}
 }
 
+func throughHarness(b *testing.B, r *rig.Rig, agent string) func() time.Duration {
+	c := spawn(b, r, harnessd(b))
+	id := c.call("session/open", object{"agent": agent}).Get("sessionId").Str
+	return func() time.Duration {
+		return firstText(c, func() { c.send("step", object{"sessionId": id, "prompt": "hello"}) },
+			is("params.type", "text_delta"), func(line gjson.Result) bool { return line.Get("id").Exists() })
+	}
+}
+
+// The agent is the built-in one, since the others look at a large folder themselves. The user saves a file before each turn.
+func BenchmarkTurnInALargeFolder(b *testing.B) {
+	large := project(b, size{files: 200_000})
+	turn := throughHarness(b, large, "harness")
+	afterASave := func() time.Duration {
+		large.Write(b, "src/7/700.txt", time.Now().String())
+		return turn()
+	}
+	took := medians(11, afterASave, throughHarness(b, rig.New(b, nil), "harness"))
+	more("first text of a later turn, 200,000 files", took[0], "an empty folder", took[1])
+}
+
 func BenchmarkWarmTurn(b *testing.B) {
 	for _, agent := range []struct {
 		name   string
@@ -63,13 +84,7 @@ func BenchmarkWarmTurn(b *testing.B) {
 				r.Git(b, "init", "--quiet")
 				return r
 			}
-			c := spawn(b, world(), harnessd(b))
-			id := c.call("session/open", object{"agent": agent.name}).Get("sessionId").Str
-			ours := func() time.Duration {
-				return firstText(c, func() { c.send("step", object{"sessionId": id, "prompt": "hello"}) },
-					is("params.type", "text_delta"), func(line gjson.Result) bool { return line.Get("id").Exists() })
-			}
-			took := medians(31, ours, agent.direct(b, world()))
+			took := medians(31, throughHarness(b, world(), agent.name), agent.direct(b, world()))
 			more("first text of a later turn, real `"+agent.name+"`", took[0], "the CLI driven directly", took[1])
 		})
 	}

@@ -84,7 +84,7 @@ func (s *Session) beginRecording(ctx context.Context) *recording {
 		}
 		turn := f.store.Begin()
 		r.turns = append(r.turns, turn)
-		r.records = append(r.records, folderRecord{Root: f.root, Before: s.snapshot(ctx, f, turn)})
+		r.records = append(r.records, folderRecord{Root: f.root, Before: s.snapshot(ctx, f, turn, f.store.TakeQuickly)})
 	}
 	s.writes.follow(r.turns...)
 	return r
@@ -97,7 +97,7 @@ func (r *recording) end(ctx context.Context) (changed int) {
 		if record.Before == "" {
 			continue
 		}
-		record.After = r.session.snapshot(ctx, f, r.turns[i])
+		record.After = r.session.snapshot(ctx, f, r.turns[i], f.store.Take)
 		record.Doubts = r.turns[i].Doubts(ctx, record.Before, record.After)
 		if record.After == "" || record.After == record.Before {
 			continue
@@ -121,12 +121,12 @@ func (r *recording) close() {
 }
 
 // snapshot records a folder. A failure costs the undo and not the turn: the id is then empty.
-func (s *Session) snapshot(ctx context.Context, f *folder, turn *snapshot.Turn) string {
+func (s *Session) snapshot(ctx context.Context, f *folder, turn *snapshot.Turn, take func(context.Context) (string, error)) string {
 	if f.tooLarge {
 		turn.Unrecorded()
 		return ""
 	}
-	id, err := f.store.Take(ctx)
+	id, err := take(ctx)
 	switch {
 	case err == nil || ctx.Err() != nil:
 	case f == s.folders[0]:

@@ -21,7 +21,10 @@ func (r *Repo) advance(ctx context.Context, on Head, commit, reason string, x *I
 	}
 	defer unlock()
 	if now, _ := os.Stat(r.indexFile()); !x.dropped && sameVersion(x.source, now) {
-		return r.moveBranch(on, commit, reason, x)
+		if err = r.moveBranch(on, commit, reason, x); err == nil {
+			r.noteCommit(on, commit, x)
+		}
+		return err
 	}
 	next, err := r.copyIndex()
 	if err != nil {

@@ -72,6 +72,7 @@ func (x *Index) runHooks(ctx context.Context, c Commit) (string, error) {
 	if c.NoHooks {
 		return c.Message, nil
 	}
+	x.hooked = slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg"}, x.HasHook)
 	if x.HasHook("pre-commit") {
 		if err := x.runHook(ctx, "pre-commit"); err != nil {
 			return "", err

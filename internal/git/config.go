@@ -80,8 +80,11 @@ func (r *Repo) startsPrograms() bool {
 
 // IgnoreFiles returns the files whose patterns hold in the whole work tree, before its own .gitignore.
 func (r *Repo) IgnoreFiles() []string {
-	configHome := cmp.Or(proc.Getenv(r.env, "XDG_CONFIG_HOME"), filepath.Join(proc.UserHome(r.env), ".config"))
-	return []string{r.pathSetting("core.excludesfile", filepath.Join(configHome, "git", "ignore")), filepath.Join(r.CommonDir, "info", "exclude")}
+	return []string{r.pathSetting("core.excludesfile", r.usersFile("ignore")), filepath.Join(r.CommonDir, "info", "exclude")}
+}
+
+func (r *Repo) usersFile(name string) string {
+	return filepath.Join(cmp.Or(proc.Getenv(r.env, "XDG_CONFIG_HOME"), filepath.Join(proc.UserHome(r.env), ".config")), "git", name)
 }
 
 // IgnoresCase reports whether names that differ only in case match the same patterns.

@@ -42,9 +42,11 @@ type indexCache struct {
 	file     os.FileInfo
 	checksum [sha256.Size]byte
 	entries  Entries
+
+	status statusCache
 }
 
-// ShareEntries has r use what other remembers of the index, so that git lists each version only once.
+// ShareEntries has r use what other remembers of the index and the status, so that git lists each version only once.
 func (r *Repo) ShareEntries(other *Repo) { r.index = other.index }
 
 // Entries returns the files in the index.
@@ -61,6 +63,18 @@ func (r *Repo) Entries() (Entries, error) {
 		c.file, c.checksum, c.entries = file, checksum, entries
 	}
 	return entries, err
+}
+
+func isSubmodule(entry Entry) bool { return strings.HasPrefix(entry.Object, "160000") }
+
+func (r *Repo) submodulePaths() (paths []string) {
+	entries, _ := r.Entries() // an index that can't be read leads git nowhere
+	for _, entry := range entries {
+		if isSubmodule(entry) {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
 }
 
 // listDuring lists x while work, which must change no entry, is done. If x then becomes the user's index, [Repo.Entries] has the answer.

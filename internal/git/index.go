@@ -22,6 +22,7 @@ type Index struct {
 	source  os.FileInfo // the user's index when it was copied
 	dropped bool        // something that the user had staged is not in the copy
 	changed []string    // the paths that were staged in it
+	hooked  bool        // a hook may have staged others
 }
 
 func (r *Repo) copyIndex() (*Index, error) {
@@ -73,13 +74,14 @@ func (x *Index) stage(ctx context.Context, base string, paths []string) error {
 	var staged []treeChange
 	var stagedErr error
 	var beside sync.WaitGroup
-	beside.Go(func() { staged, stagedErr = x.changes("diff-index", "--cached", x.treeOf(base)) })
+	if paths = slices.Sorted(slices.Values(paths)); !x.stagesNothingBut(base, paths) {
+		beside.Go(func() { staged, stagedErr = x.changes("diff-index", "--cached", x.treeOf(base)) })
+	}
 	status, err := x.Status(ctx, paths...)
 	beside.Wait()
 	if err = errors.Join(err, stagedErr); err != nil {
 		return err
 	}
-	paths = slices.Sorted(slices.Values(paths))
 	var entries, files []string
 	modes := map[string][]string{}
 	for _, change := range staged {

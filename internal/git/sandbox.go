@@ -88,16 +88,11 @@ func (r *Repo) includedFiles() (files []string) {
 
 // submodules returns the folders in which git status would run another git, with that folder's own settings.
 func (r *Repo) submodules() (folders []string) {
-	entries, _ := r.Entries() // an index that can't be read leads git nowhere
-	for _, entry := range entries {
-		if isSubmodule(entry) {
-			folders = append(folders, filepath.Join(r.Root, entry.Path))
-		}
+	for _, path := range r.submodulePaths() {
+		folders = append(folders, filepath.Join(r.Root, path))
 	}
 	return folders
 }
-
-func isSubmodule(entry Entry) bool { return strings.HasPrefix(entry.Object, "160000") }
 
 // checkSubmodules refuses an index from a sandbox that has a submodule which the repository's own lacks.
 func (r *Repo) checkSubmodules(index string) error {

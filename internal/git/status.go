@@ -32,11 +32,13 @@ type Dirt struct {
 // IsRemoval reports whether the value of [Dirt.Staged] takes a path out of the index.
 func IsRemoval(staged string) bool { return strings.HasPrefix(staged, "000000") }
 
+// Git matches every file against each pathspec, so with more than this a whole walk is quicker.
+const mostPathspecs = 200
+
 // Status returns what differs from HEAD among paths, or in the whole work tree if none is given.
 func (r *Repo) Status(ctx context.Context, paths ...string) (Status, error) {
-	const mostArguments = 200 // git matches every file against each, so past this a whole walk is quicker
 	args := []string{"status", "--porcelain=v2", "-z", "--untracked-files=all", "--ignored=matching", "--no-renames", "--ignore-submodules=none", "--"}
-	if len(paths) <= mostArguments {
+	if len(paths) <= mostPathspecs {
 		args = append(args, literal(paths)...)
 	}
 	out, err := r.run(ctx, "", args...)

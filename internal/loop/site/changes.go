@@ -32,29 +32,38 @@ const (
 
 func isNested(stamp string) bool { return strings.HasSuffix(stamp, nestedSuffix) }
 
-// Now returns the tree as it is. The snapshot and git's view are worked out side by side, and git's will do alone.
-func (t *Tree) Now(ctx context.Context) (records.Files, error) {
-	var id string
-	var snapshotErr error
-	var beside sync.WaitGroup
-	if t.store != nil {
-		beside.Go(func() { id, snapshotErr = t.store.Take(ctx) })
+// Now returns the tree as it is. If no snapshot can be taken, git's view will do alone.
+func (t *Tree) Now(ctx context.Context) (records.Files, error) { return t.survey(ctx, t.store.Take) }
+
+// survey starts again if the user commits or pulls meanwhile, so that the files and the commit belong together.
+func (t *Tree) survey(ctx context.Context, take func(context.Context) (string, error)) (records.Files, error) {
+	if t.store == nil {
+		return t.askGit(ctx, git.Witness{})
 	}
-	now, err := t.askGit(ctx)
-	beside.Wait()
-	if snapshotErr != nil && ctx.Err() == nil {
-		t.Receipts.WarnOnce("no snapshot could be taken, so iterations can't be undone: %v", snapshotErr)
+	for {
+		snapshot := sync.OnceValue(func() string { return t.snapshot(ctx, take) })
+		go snapshot() // git does not always need it first
+		now, err := t.askGit(ctx, git.Witness{Mark: snapshot, Touched: t.store.Touched})
+		if now.Snapshot = snapshot(); err != nil || ctx.Err() != nil || now.Commit == t.Git.Head().Commit {
+			return now, err
+		}
 	}
-	now.Snapshot = id
-	return now, err
 }
 
-func (t *Tree) askGit(ctx context.Context) (records.Files, error) {
+func (t *Tree) snapshot(ctx context.Context, take func(context.Context) (string, error)) string {
+	id, err := take(ctx)
+	if err != nil && ctx.Err() == nil {
+		t.Receipts.WarnOnce("no snapshot could be taken, so iterations can't be undone: %v", err)
+	}
+	return id
+}
+
+func (t *Tree) askGit(ctx context.Context, witness git.Witness) (records.Files, error) {
 	if t.Git == nil {
 		return records.Files{}, nil
 	}
 	now := records.Files{Commit: t.Git.Head().Commit, Reflog: t.Git.ReflogSize()}
-	status, err := t.Git.Status(ctx)
+	status, err := t.Git.StatusWith(ctx, witness)
 	now.Ignored = paths.Without(status.Ignored, paths.Where(status.Ignored, records.IsOwn))
 	dirty := slices.DeleteFunc(slices.Collect(maps.Keys(status.Dirty)), records.IsOwn)
 	now.Stamps = make(map[string]string, len(dirty))

@@ -106,7 +106,7 @@ func (w *worktree) rescueUncommitted(ctx context.Context, result *records.Result
 // Close removes the worktree, and its branch unless that holds work which is nowhere else.
 func (w *worktree) Close(ctx context.Context, it *records.Iteration, result *records.Result) (Aftermath, error) {
 	record, main := w.t.Record, w.project.Git
-	now, err := w.project.askGit(ctx)
+	now, err := w.project.askGit(ctx, git.Witness{})
 	w.landed.Clean = err == nil && len(now.Stamps) == 0
 	if record.Branch == "" {
 		return w.landed, nil

@@ -71,7 +71,7 @@ func (t *Tree) List(now records.Files, read checks.Overlay) (*Listing, error) {
 
 // ListNow returns the listing of the tree as it is.
 func (t *Tree) ListNow(ctx context.Context) (*Listing, error) {
-	now, err := t.askGit(ctx)
+	now, err := t.askGit(ctx, git.Witness{})
 	if err != nil {
 		return nil, err
 	}

@@ -144,10 +144,7 @@ func (t *Tree) ChangedLater(list []string) []string {
 // takeStock stores how things stand. own returns those of the uncommitted changes that are the task's.
 func (t *Tree) takeStock(ctx context.Context, own func(start records.Files) []string) error {
 	t.bringBack()
-	start, err := t.Now(ctx)
-	for err == nil && ctx.Err() == nil && start.Commit != t.Git.Head().Commit { // the user has just committed or pulled
-		start, err = t.Now(ctx)
-	}
+	start, err := t.survey(ctx, t.store.TakeQuickly)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}

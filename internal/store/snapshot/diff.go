@@ -34,6 +34,8 @@ type File struct {
 	Path     string
 	Old, New Version
 	Repo     string // the submodule or nested repository that it is in, if any
+
+	inPlace stamp // the new one, if it is the same file and no other has taken its name
 }
 
 // A Version is a file as one snapshot has it.
@@ -115,6 +117,11 @@ func (p packs) contents(f File) (before, after []byte, err error) {
 
 // compareFolders takes a dir that is empty or ends in a slash.
 func (d *Diff) compareFolders(p packs, dir, repo string, before, after *entry) error {
+	return p.pairs(before, after, func(name string, old, now *entry) error { return d.compare(p, dir+name, repo, old, now) })
+}
+
+// pairs visits each name whose record differs between two folders.
+func (p packs) pairs(before, after *entry, visit func(name string, old, now *entry) error) error {
 	if before.kind.isFolder() && after.kind.isFolder() && before.object.sum == after.object.sum {
 		return nil
 	}
@@ -138,7 +145,7 @@ func (d *Diff) compareFolders(p packs, dir, repo string, before, after *entry) e
 		if a.record == b.record {
 			continue
 		}
-		if err := d.compare(p, dir+name, repo, a, b); err != nil {
+		if err := visit(name, a, b); err != nil {
 			return err
 		}
 	}
@@ -159,6 +166,9 @@ func (d *Diff) compare(p packs, path, repo string, before, after *entry) error {
 		return nil
 	}
 	if f := (File{Path: path, Old: versionOf(before), New: versionOf(after), Repo: repo}); !f.Old.equal(f.New) {
+		if before.stamp.inode == after.stamp.inode {
+			f.inPlace = after.stamp
+		}
 		d.Files = append(d.Files, f)
 	}
 	if before.kind.isFolder() != after.kind.isFolder() {

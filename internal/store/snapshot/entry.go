@@ -57,14 +57,15 @@ func Touched(info fs.FileInfo) time.Time { return time.Unix(0, stampOf(info).cha
 type record struct {
 	name   string
 	kind   kind
-	perm   fs.FileMode
+	perm   fs.FileMode // or the upper half of the mode, which has the type, if it is ignored
 	stamp  stamp
 	object object // a file's bytes, a link's target or a folder's records
 }
 
 type entry struct {
 	record
-	children []entry // sorted by name; nil until a stored folder is loaded
+	children []entry  // sorted by name; nil until a stored folder is loaded
+	listing  *listing // of a folder that this process has read, and can watch
 }
 
 // child returns an absent entry if there is none of that name.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -71,7 +72,7 @@ func (r *repositories) rulesOf(found *git.Repo) rules {
 		entries, _ := repo.Entries() // if git can't say, the patterns alone decide
 		return entries
 	})
-	top := rules{repo: repo}
+	top := rules{repo: repo}.digesting(fmt.Sprint(repo.Root, repo.ignoreCase))
 	for _, file := range repo.IgnoreFiles() {
 		top = top.with(file)
 	}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"hash/maphash"
 	"os"
 	"strings"
 
@@ -12,7 +13,19 @@ type rules struct {
 	repo     *gitRepository // nil outside one
 	prefix   string         // the folder's path from the top, empty or ending in a slash
 	patterns gitignore.Patterns
-	ignored  bool // the folder is ignored, and entered only for its tracked files
+	ignored  bool   // the folder is ignored, and entered only for its tracked files
+	digest   uint64 // of the repository and the texts that the patterns came from
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func (r rules) digesting(text string) rules {
+	type link struct {
+		earlier      uint64
+		prefix, text string
+	}
+	r.digest = maphash.Comparable(digestSeed, link{r.digest, r.prefix, text})
+	return r
 }
 
 // with adds the patterns of an ignore file, if it can be read.
@@ -26,7 +39,7 @@ func (r rules) with(path string) rules {
 
 func (r rules) withText(text string) rules {
 	r.patterns = r.patterns.With(r.fold(r.prefix), r.fold(text))
-	return r
+	return r.digesting(text)
 }
 
 func (r rules) fold(s string) string {
@@ -44,7 +57,11 @@ func (r rules) enter(name string) rules {
 
 // leaveOut reports whether a name in the folder is ignored, and has nothing tracked in it.
 func (r rules) leaveOut(name string, isFolder bool) bool {
-	return r.ignores(name, isFolder) && (r.repo == nil || !r.repo.tracked().Track(r.prefix+name))
+	return r.ignores(name, isFolder) && !r.tracks(name)
+}
+
+func (r rules) tracks(name string) bool {
+	return r.repo != nil && r.repo.tracked().Track(r.prefix+name)
 }
 
 func (r rules) ignores(name string, isFolder bool) bool {

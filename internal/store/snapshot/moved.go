@@ -41,7 +41,7 @@ func (d *Diff) movedIn(began time.Time) func(*File) bool {
 			return false
 		}
 		old := isBefore(at.modified, began) || isBefore(at.born, began)
-		if old && (at.inode == 0 && !f.Old.Exists() || at.inode != 0 && !before().inodes[at.inode]) {
+		if old && (at.inode == 0 && !f.Old.Exists() || at.inode != 0 && at.inode != f.inPlace.inode && !before().inodes[at.inode]) {
 			return !before().sums[f.New.object.sum]
 		}
 		// A copy, as between two file systems, is new by every clock.

@@ -18,9 +18,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/store/snapshot/watch"
 )
 
 const maxFileSize = 32 << 20
+
+// clockTick is the most by which a local file system's clock is behind the system's.
+const clockTick = 40 * time.Millisecond
 
 type limits struct{ names, bytes int64 }
 
@@ -39,6 +43,9 @@ type scanner struct {
 	limits       limits
 	names, bytes atomic.Int64
 	group        *errgroup.Group
+	round        watch.Round
+	trusting     bool        // the files of a folder that the round knows to be unchanged are not even looked at
+	unchecked    atomic.Bool // that has been done
 
 	mu     sync.Mutex
 	unread []unreadFile
@@ -51,20 +58,38 @@ type unreadFile struct {
 	previous object
 }
 
-func (s *Store) scan(ctx context.Context, previous *entry) (*entry, []unreadFile, error) {
+func (s *Store) scan(ctx context.Context, previous *entry, trusting bool) (*entry, *scanner, error) {
+	var round watch.Round
+	if s.watching = s.watching || trusting; s.watching {
+		round = watch.Begin()
+	}
 	rules := s.repos.rulesAbove(s.root)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	sc := &scanner{store: s, began: time.Now(), limits: s.limits(rules.repo != nil), group: group}
+	sc := &scanner{store: s, began: time.Now(), limits: s.limits(rules.repo != nil), group: group, round: round, trusting: trusting}
 	root := &entry{record: record{kind: folder}}
-	group.Go(func() error { return sc.scanFolder(ctx, s.root, root, previous, rules) })
+	group.Go(func() error { return sc.scanFolder(ctx, s.root, root, previous, rules, false) })
 	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
-	return root, sc.unread, nil
+	return root, sc, nil
 }
 
-func (sc *scanner) scanFolder(ctx context.Context, dir string, e, previous *entry, rules rules) error {
+// scanFolder fills in e and all below it. With inPlace, the folder is known to be the one that previous was.
+func (sc *scanner) scanFolder(ctx context.Context, dir string, e, previous *entry, rules rules, inPlace bool) error {
+	if inPlace && sc.trusting && previous.listing != nil && sc.round.Unchanged(previous.listing.mark) {
+		return sc.scanMarked(ctx, dir, e, previous, rules, previous.listing.mark)
+	}
+	return sc.scanMarked(ctx, dir, e, previous, rules, sc.round.Mark(dir))
+}
+
+func (sc *scanner) scanMarked(ctx context.Context, dir string, e, previous *entry, rules rules, mark watch.Mark) error {
+	if below, reused := sc.reuse(dir, e, previous, mark, rules); reused {
+		if err := sc.count(e.listing.names, e.listing.bytes); err != nil {
+			return err
+		}
+		return sc.scanBelow(ctx, dir, e, previous, below, true)
+	}
 	infos, err := sc.list(ctx, dir)
 	if err != nil {
 		if dir == sc.store.root || errors.Is(err, ErrTooLarge) || ctx.Err() != nil {
@@ -78,6 +103,7 @@ func (sc *scanner) scanFolder(ctx context.Context, dir string, e, previous *entr
 		return found
 	}
 	if dir != sc.store.root && has(".git") {
+		mark = watch.Mark{} // what is in there decides what this folder is, and is not watched
 		if repo := git.At(dir); repo != nil {
 			e.kind, rules = repository, sc.store.repos.rulesOf(repo)
 		}
@@ -87,17 +113,19 @@ func (sc *scanner) scanFolder(ctx context.Context, dir string, e, previous *entr
 	}
 	e.children = make([]entry, 0, len(infos))
 	var unread []unreadFile
-	var bytes int64
+	listed := &listing{mark: mark, rules: rules.digest, names: int64(len(infos))}
 	for _, info := range infos {
 		if info.Name() == ".git" {
 			continue
 		}
-		e.children = append(e.children, entry{record: sc.describe(dir, info, rules)})
+		e.children = append(e.children, entry{record: sc.describe(dir, info, listed.leavesOut(info, rules))})
 		child := &e.children[len(e.children)-1]
 		if !child.kind.hasContent() {
 			continue
 		}
-		bytes += info.Size()
+		if listed.bytes += info.Size(); !watch.Covers(info) {
+			listed.mark = watch.Mark{}
+		}
 		before := previous.child(child.name)
 		if before.kind == child.kind && before.stamp == child.stamp && child.stamp.changed != 0 && before.object.size == info.Size() {
 			child.object = before.object
@@ -105,23 +133,34 @@ func (sc *scanner) scanFolder(ctx context.Context, dir string, e, previous *entr
 			unread = append(unread, unreadFile{join(dir, child.name), child, before.object})
 		}
 	}
-	if sc.bytes.Add(bytes) > sc.limits.bytes {
-		return tooMuch(fmt.Sprintf("%d MiB", sc.limits.bytes>>20))
+	if err := sc.count(0, listed.bytes); err != nil {
+		return err
 	}
+	e.listing = listed
 	sc.mu.Lock()
 	sc.unread = append(sc.unread, unread...)
 	sc.mu.Unlock()
-	return sc.scanBelow(ctx, dir, e, previous, rules)
+	return sc.scanBelow(ctx, dir, e, previous, rules, false)
 }
 
-func (sc *scanner) scanBelow(ctx context.Context, dir string, e, previous *entry, rules rules) error {
+func (sc *scanner) count(names, bytes int64) error {
+	switch {
+	case sc.names.Add(names) > sc.limits.names:
+		return tooMuch(fmt.Sprintf("%d files", sc.limits.names))
+	case sc.bytes.Add(bytes) > sc.limits.bytes:
+		return tooMuch(fmt.Sprintf("%d MiB", sc.limits.bytes>>20))
+	}
+	return nil
+}
+
+func (sc *scanner) scanBelow(ctx context.Context, dir string, e, previous *entry, rules rules, inPlace bool) error {
 	for i := range e.children {
 		child := &e.children[i]
 		if child.kind != folder {
 			continue
 		}
 		scan := func() error {
-			return sc.scanFolder(ctx, join(dir, child.name), child, previous.child(child.name), rules.enter(child.name))
+			return sc.scanFolder(ctx, join(dir, child.name), child, previous.child(child.name), rules.enter(child.name), inPlace)
 		}
 		if !sc.group.TryGo(scan) {
 			if err := scan(); err != nil {
@@ -162,28 +201,28 @@ func (sc *scanner) list(ctx context.Context, dir string) ([]fs.FileInfo, error) 
 		}
 		var batch []fs.FileInfo
 		batch, err = opened.Readdir(4096)
-		if infos = append(infos, batch...); sc.names.Add(int64(len(batch))) > sc.limits.names {
-			return nil, tooMuch(fmt.Sprintf("%d files", sc.limits.names))
+		infos = append(infos, batch...)
+		if err := sc.count(int64(len(batch)), 0); err != nil {
+			return nil, err
 		}
 	}
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
 	return infos, nil
 }
 
-func (sc *scanner) describe(dir string, info fs.FileInfo, rules rules) record {
+func (sc *scanner) describe(dir string, info fs.FileInfo, leftOut bool) record {
 	name, mode := info.Name(), info.Mode()
-	leftOut := rules.leaveOut(name, mode.IsDir())
 	switch {
 	case leftOut && mode.IsRegular(): // its size helps to know it again if it is moved
 		return record{name: name, kind: ignored, object: object{size: info.Size()}}
-	case leftOut, mode.IsDir() && join(dir, name) == sc.store.home:
-		return record{name: name, kind: ignored}
+	case leftOut, mode.IsDir() && join(dir, name) == sc.store.home: // git lists a folder in another way than a file, so the type is kept
+		return record{name: name, kind: ignored, perm: mode.Type() >> 16}
 	case mode.IsDir():
 		return record{name: name, kind: folder, perm: mode.Perm()}
 	case mode&fs.ModeSymlink != 0:
 		return record{name: name, kind: link, stamp: sc.settled(stampOf(info))}
 	case !mode.IsRegular():
-		return record{name: name, kind: ignored}
+		return record{name: name, kind: ignored, perm: mode.Type() >> 16}
 	case info.Size() > maxFileSize:
 		return record{name: name, kind: tooLarge, stamp: stampOf(info), object: object{size: info.Size()}}
 	default:
@@ -193,7 +232,7 @@ func (sc *scanner) describe(dir string, info fs.FileInfo, rules rules) record {
 
 // settled drops the times of a stamp so fresh that another write could fall in the same tick of the file system's clock.
 func (sc *scanner) settled(s stamp) stamp {
-	tick := 40 * time.Millisecond
+	tick := clockTick
 	if s.changed%int64(time.Second) == 0 {
 		tick = 2100 * time.Millisecond
 	}

@@ -26,3 +26,6 @@ func agesOf(path string) (ages, error) {
 	}
 	return at, err
 }
+
+// stampsHold is never asked, since no folder is watched here.
+func stampsHold(string, []entry) bool { return false }

@@ -30,3 +30,24 @@ func agesOf(path string) (ages, error) {
 	}
 	return at, nil
 }
+
+// stampsHold reports whether each of a folder's files is surely as it was recorded. It does half the work of listing the folder again.
+func stampsHold(dir string, children []entry) bool {
+	fd, err := unix.Open(dir, readFlags|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	for i := range children {
+		child := &children[i]
+		if !child.kind.hasContent() && child.kind != tooLarge {
+			continue
+		}
+		if unix.Fstatat(fd, child.name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil ||
+			child.stamp != (stamp{stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Ino}) || child.object.size != stat.Size {
+			return false
+		}
+	}
+	return true
+}

@@ -41,6 +41,7 @@ type Store struct {
 	repos     repositories
 	refusal   error // so that a huge folder is not walked at every turn
 	refusedAt time.Time
+	watching  bool // from the first quick snapshot on
 	grown     bool // by enough, since the last trim, to look at the cap again
 }
 
@@ -69,14 +70,20 @@ func realPath(path string) string {
 
 // Take records the folder as it is now. The id is good in any process. Two ids
 // may differ though no file does: ask [Store.Diff].
-func (s *Store) Take(ctx context.Context) (string, error) {
+func (s *Store) Take(ctx context.Context) (string, error) { return s.record(ctx, false) }
+
+// TakeQuickly is [Store.Take], but reads only the folders in which the system has noticed a change, where it can tell.
+// A few ways of writing escape that notice until the next Take, so what an agent or a gate has done is never judged by this.
+func (s *Store) TakeQuickly(ctx context.Context) (string, error) { return s.record(ctx, true) }
+
+func (s *Store) record(ctx context.Context, quickly bool) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.refusedAt) < time.Minute {
 		s.turn.Load().Unrecorded()
 		return "", s.refusal
 	}
-	id, err := s.take(ctx)
+	id, err := s.take(ctx, quickly)
 	if err != nil {
 		s.turn.Load().Unrecorded()
 		err = fmt.Errorf("snapshot of %s: %w", s.root, err)
@@ -90,14 +97,14 @@ func (s *Store) Take(ctx context.Context) (string, error) {
 	return id, err
 }
 
-func (s *Store) take(ctx context.Context) (string, error) {
+func (s *Store) take(ctx context.Context, quickly bool) (string, error) {
 	unlock, err := lock(ctx, s.dir)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
 	packName := s.loadLatest()
-	tree, unread, err := s.scan(ctx, s.latest)
+	tree, scanned, err := s.scan(ctx, s.latest, quickly)
 	if err != nil {
 		return "", err
 	}
@@ -105,13 +112,16 @@ func (s *Store) take(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err = storeFiles(ctx, pack, unread); err == nil {
+	if err = storeFiles(ctx, pack, scanned.unread); err == nil {
 		storeTree(pack, tree, s.latest)
 	}
 	if err := pack.finish(err); err != nil {
 		return "", err
 	}
 	id := formatID(pack.name, tree.object)
+	if turn := s.turn.Load(); turn != nil {
+		turn.first.CompareAndSwap(nil, &opening{id, scanned.began, scanned.unchecked.Load()})
+	}
 	if id != s.latestID {
 		if err := s.saveHead(id); err != nil {
 			return "", err

@@ -29,12 +29,20 @@ type Turn struct {
 	log   string
 	began time.Time // by the file system's clock
 
+	first    atomic.Pointer[opening]
 	compared atomic.Pointer[Diff] // the latest diff, since the next is most often of the same two snapshots
 	unsaved  sync.Map             // the paths that were given to [Turn.SavedForUser]
 
 	mu    sync.Mutex
 	lock  *flock.Flock // nil once it is closed
 	edits map[string]edit
+}
+
+// An opening is a turn's first snapshot.
+type opening struct {
+	id      string
+	began   time.Time
+	trusted bool // it passed over some folder, since the system had noticed no change there
 }
 
 // Type makes a Turn an event. The loop reports one to its session, which then tells it of the agent's tool calls.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/sourcegraph/conc/iter"
@@ -45,7 +46,11 @@ func (t *Turn) Doubts(ctx context.Context, before, after string) (doubts Doubts)
 	}
 	moved := iter.Map(diff.Files, diff.movedIn(t.began))
 	for i, f := range diff.Files {
-		switch t.authorOf(f, diff.onDisk(f.Path), own, rivals) {
+		author := t.authorOf(f, diff.onDisk(f.Path), own, rivals)
+		if t.first.Load().missed(before, f) {
+			author = nobody
+		}
+		switch author {
 		case another:
 			doubts.Others = append(doubts.Others, f.Path)
 		case unknown:
@@ -127,6 +132,11 @@ func (t *Turn) authorOf(f File, path string, own account, rivals []rival) author
 		return another
 	}
 	return unknown
+}
+
+// missed reports whether a change is in the diff from before only because that snapshot, which o may be, overlooked it.
+func (o *opening) missed(before string, f File) bool {
+	return o != nil && o.id == before && o.trusted && f.inPlace.changed != 0 && isBefore(time.Unix(0, f.inPlace.changed), o.began.Add(-clockTick))
 }
 
 // AsStored returns a path as it comes back from JSON, which has no way to write bytes that are not UTF-8.
