@@ -54,29 +54,6 @@ argv = ["sh", "agent.sh", "-"]
 	return r
 }
 
-func BenchmarkStart(b *testing.B) {
-	r := project(b, size{tasks: 3})
-	var resident [2][]megabytes
-	start := func(i int, argv []string) func() time.Duration {
-		if argv == nil {
-			return nil
-		}
-		return func() time.Duration {
-			var c *child
-			took := timed(func() {
-				c = spawn(b, r, argv)
-				c.call("ping", nil)
-			})
-			resident[i] = append(resident[i], memory(b, c.cmd.Process.Pid, "RssAnon"))
-			c.close()
-			return took
-		}
-	}
-	took := medians(31, start(0, harnessd(b)), start(1, peer(b)))
-	against("spawn to the reply to `ping`", took[0], peerName, took[1])
-	against("private memory at rest", percentile(resident[0], 50), peerName, percentile(resident[1], 50))
-}
-
 func BenchmarkStatus(b *testing.B) {
 	status := func(argv []string, tasks int) func() time.Duration {
 		if argv == nil {

@@ -1,10 +1,10 @@
 package chat
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -15,11 +15,11 @@ const (
 )
 
 // statusLead is what wire.Classify puts before the server's words.
-var statusLead = regexp.MustCompile(`^HTTP \d+: `)
+var statusLead = pattern.New(`^HTTP \d+: `)
 
 // scrub returns failure without the key, the headers' values and any quotation of the prompt, all of which servers echo.
 func scrub(failure *protocol.Failure, candidate protocol.Candidate, messages []protocol.Message) *protocol.Failure {
-	lead := statusLead.FindString(failure.Message)
+	lead := statusLead().FindString(failure.Message)
 	text := failure.Message[len(lead):]
 	hide := func(secret string) {
 		if len(secret) >= shortestSecret {

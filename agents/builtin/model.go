@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/harnessd/harness/chat"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/catalog"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -131,7 +131,7 @@ func (m model) cheaper(s *settings.Settings) string {
 
 // noTools matches how Ollama, OpenRouter, llama.cpp, vLLM and OpenAI say that a model can't call tools.
 // The refusal of one tool's schema must not pass for that.
-var noTools = regexp.MustCompile(`support (tools|tool use|tool call|function call)|--jinja|enable-auto-tool-choice|'tools' is not supported`)
+var noTools = pattern.New(`support (tools|tool use|tool call|function call)|--jinja|enable-auto-tool-choice|'tools' is not supported`)
 
 // learn reads a refusal for what the model lacks, and says what will be done about it. It returns "" if nothing can be.
 // An effort that the user chose is never given up.
@@ -142,7 +142,7 @@ func (m *model) learn(failure *protocol.Failure, sent protocol.ChatParams, chose
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(said, word) })
 	}
 	switch {
-	case failure.Category == protocol.CategoryUnsupported && noTools.MatchString(said) && !m.textTools:
+	case failure.Category == protocol.CategoryUnsupported && noTools.In(said) && !m.textTools:
 		m.textTools = true
 		return m.name + " has no native tool calls, so it will make them as text."
 	case refused && sent.OutputSchema != nil && mentions("format", "schema") && !mentions("function", "tools."):

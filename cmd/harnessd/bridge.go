@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -45,6 +46,9 @@ func bridgeCommand() *cobra.Command {
 // untilStdoutCloses notices that the client has gone even while there is nothing to write to it.
 func untilStdoutCloses(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancel(parent)
-	go onHangUp(os.Stdout, cancel)
+	// The watch and the read of stdin each block in the system, and hold one of Go's processors until the runtime notices.
+	// Just after start-up that takes up to 10 ms, for which the first reply would wait on a machine with two cores.
+	const afterStartUp = 100 * time.Millisecond
+	time.AfterFunc(afterStartUp, func() { onHangUp(os.Stdout, cancel) })
 	return ctx
 }

@@ -10,10 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 //go:embed stage.sh
@@ -151,13 +151,13 @@ func (s *Stage) publish(staged []byte) error {
 	return err
 }
 
-var objectName = regexp.MustCompile(`^objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-[0-9a-f]+\.(pack|idx))$`)
+var objectName = pattern.New(`^objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-[0-9a-f]+\.(pack|idx))$`)
 
 func (s *Stage) publishObjects() error { return fs.WalkDir(s.dir.FS(), "objects", s.publishObject) }
 
 // publishObject adds an object to the repository, and never replaces one.
 func (s *Stage) publishObject(name string, _ fs.DirEntry, err error) error {
-	if err != nil || !objectName.MatchString(name) {
+	if err != nil || !objectName.In(name) {
 		return err
 	}
 	target := filepath.Join(s.objects(), strings.TrimPrefix(name, "objects/"))

@@ -2,29 +2,29 @@ package scaffold
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // styles are the ways to write a subject, each with its template. A subject has the first that it matches.
 var styles = []struct {
-	subject  *regexp.Regexp
+	subject  pattern.Pattern
 	template string
 }{
-	{regexp.MustCompile(`^(feat|fix|chore|docs|style|refactor|perf|test|build|ci|revert)(\(.+\))?!?: `), conventional},
-	{regexp.MustCompile(`^\p{Lu}\p{Ll}+ `), "{title}"},
-	{regexp.MustCompile(`^\p{Ll}+ `), "{subject}"},
+	{pattern.New(`^(feat|fix|chore|docs|style|refactor|perf|test|build|ci|revert)(\(.+\))?!?: `), conventional},
+	{pattern.New(`^\p{Lu}\p{Ll}+ `), "{title}"},
+	{pattern.New(`^\p{Ll}+ `), "{subject}"},
 }
 
 const conventional = "feat: {subject}"
 
 // toolsOwn matches the subjects that say nothing of how a project's people write theirs.
-var toolsOwn = regexp.MustCompile(`(?i)^(initial commit|first commit|init$|revert "|ralph: |v?\d+\.\d+)`)
+var toolsOwn = pattern.New(`(?i)^(initial commit|first commit|init$|revert "|ralph: |v?\d+\.\d+)`)
 
 // commitTemplate returns the template for the style of most of the latest commits, or "" if they have none.
 func commitTemplate(repo *git.Repo) string {
@@ -35,9 +35,9 @@ func commitTemplate(repo *git.Repo) string {
 		return conventional
 	}
 	const latest = 50
-	subjects := slices.DeleteFunc(repo.Subjects(latest), toolsOwn.MatchString)
+	subjects := slices.DeleteFunc(repo.Subjects(latest), toolsOwn.In)
 	for _, style := range styles {
-		others := slices.DeleteFunc(slices.Clone(subjects), style.subject.MatchString)
+		others := slices.DeleteFunc(slices.Clone(subjects), style.subject.In)
 		if len(subjects) > 0 && 2*len(others) <= len(subjects) {
 			return style.template
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -85,10 +85,10 @@ func (a *attempt) failedBeforeWork(ctx context.Context, reply Reply) bool {
 	return err == nil && len(change.Paths)+len(change.Outside) == 0 && len(t.ChangedSettings(ctx)) == 0
 }
 
-var wordWithDigit = regexp.MustCompile(`\w*\d\w*`)
+var wordWithDigit = pattern.New(`\w*\d\w*`)
 
 // withoutIDs leaves out of a message the times and the ids of requests, which differ each time.
-func withoutIDs(message string) string { return wordWithDigit.ReplaceAllString(message, "") }
+func withoutIDs(message string) string { return wordWithDigit().ReplaceAllString(message, "") }
 
 // IsLimit reports whether a turn failed for a cause that says nothing about the task.
 func IsLimit(outcome protocol.Outcome) bool {

@@ -8,13 +8,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // hookFolders returns where the tree's hooks are. Husky's, in a folder named _, only call the scripts beside that folder.
@@ -38,7 +38,7 @@ func (w *worktree) copyHooks(context.Context) error {
 }
 
 // hookName matches the names of git's hooks, and of Husky's script that runs them.
-var hookName = regexp.MustCompile(`^(h|husky\.sh|(pre|post|prepare|commit|applypatch|reference)-[a-z-]+)$`)
+var hookName = pattern.New(`^(h|husky\.sh|(pre|post|prepare|commit|applypatch|reference)-[a-z-]+)$`)
 
 func (t *Tree) readHooks() map[string]records.Hook {
 	if t.Git == nil {
@@ -49,7 +49,7 @@ func (t *Tree) readHooks() map[string]records.Hook {
 		entries, _ := os.ReadDir(folder) // there need be no such folder
 		for _, entry := range entries {
 			file := filepath.Join(folder, entry.Name())
-			if !hookName.MatchString(entry.Name()) {
+			if !hookName.In(entry.Name()) {
 				continue
 			}
 			if hook, ok := readHook(file); ok {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // An Addition is a task that is yet to be written into a list.
@@ -16,7 +17,7 @@ type Addition struct {
 	Criteria []string `json:"criteria,omitempty"` // each one line
 }
 
-var lastNumber = regexp.MustCompile(`^(.*?)(\d+)$`)
+var lastNumber = pattern.New(`^(.*?)(\d+)$`)
 
 // Append returns the list with one more task at its end, written as the others are. No byte that was there differs.
 func (l *List) Append(task Addition) (*List, error) {
@@ -45,7 +46,7 @@ func (l *List) Append(task Addition) (*List, error) {
 func nextID(ids []string) string {
 	prefix, width, highest := "", 1, 0
 	for _, id := range ids {
-		if parts := lastNumber.FindStringSubmatch(id); parts != nil {
+		if parts := lastNumber.Groups(id); parts != nil {
 			if n, err := strconv.Atoi(parts[2]); err == nil && n >= highest {
 				prefix, width, highest = parts[1], len(parts[2]), n
 			}
@@ -76,10 +77,10 @@ func (l *List) markdownFor(task Addition) marker {
 		hashes, _, _ := strings.Cut(lead, " ")
 		text = fmt.Sprintf("\n\n%s Task %s: %s\n\n- [ ] Do it", hashes, nextID(l.each(func(t Task) string { return t.ID })), task.Title)
 	case Kiro:
-		number := nextID(l.each(func(t Task) string { return strings.Split(strings.TrimSpace(kiroNumber.FindString(t.Title)), ".")[0] }))
+		number := nextID(l.each(func(t Task) string { return strings.Split(strings.TrimSpace(kiroNumber().FindString(t.Title)), ".")[0] }))
 		text = fmt.Sprintf("\n\n%s[ ] %s. %s", lead, number, task.Title)
 	case SpecKit:
-		id := nextID(append(l.each(func(t Task) string { return strings.TrimLeft(specKitID.FindString(t.Title), "*[") }), "T000"))
+		id := nextID(append(l.each(func(t Task) string { return strings.TrimLeft(specKitID().FindString(t.Title), "*[") }), "T000"))
 		text = fmt.Sprintf("\n%s[ ] %s %s", lead, id, task.Title)
 	default:
 		text = fmt.Sprintf("\n%s[ ] %s", lead, task.Title)

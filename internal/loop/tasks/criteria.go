@@ -1,15 +1,16 @@
 package tasks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 var (
-	comment  = regexp.MustCompile(`(?s)<!--.*?-->`)
-	doneSign = regexp.MustCompile(`(?i)[✓✔✅\x{fe0f}]|\(done\)`)
+	comment  = pattern.New(`(?s)<!--.*?-->`)
+	doneSign = pattern.New(`(?i)[✓✔✅\x{fe0f}]|\(done\)`)
 )
 
 // criteriaKeys are the fields of a JSON or YAML task that say what is asked. The others, such as notes, are free to change.
@@ -40,7 +41,7 @@ func (l *List) criteriaOf(task *Task) []string {
 	if l.Format.Syntax() != Markdown {
 		return task.criteria
 	}
-	return strings.Split(comment.ReplaceAllString(task.Body, ""), "\n")
+	return strings.Split(comment().ReplaceAllString(task.Body, ""), "\n")
 }
 
 // essence returns a criterion without what a tick or a formatter changes, or "" for a line that is no criterion.
@@ -59,7 +60,7 @@ func (l *List) essence(line string) string {
 			return -1
 		}
 		return r
-	}, doneSign.ReplaceAllString(line, ""))
+	}, doneSign().ReplaceAllString(line, ""))
 }
 
 // LostCriterion returns a task of l and a criterion of its own that a later version of the list lacks, or nil.

@@ -1,10 +1,11 @@
 package tasks
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // decoration is what may stand around the name of a dependency.
@@ -68,7 +69,7 @@ func numbersIn(text string) (ids []string, ok bool) {
 }
 
 // label matches the id with which a title starts, as in "T001 Create the project".
-var label = regexp.MustCompile(`^[*\[]*([A-Za-z]+-?\d[\w.]*?|\d+\.\d+)[*\]:.)]*(?:\s|$)`)
+var label = pattern.New(`^[*\[]*([A-Za-z]+-?\d[\w.]*?|\d+\.\d+)[*\]:.)]*(?:\s|$)`)
 
 // resolveDependencies turns the names of dependencies into ids. Other tools' plans have prose there too, and that is left out.
 func (l *List) resolveDependencies() {
@@ -100,7 +101,7 @@ func (l *List) resolveDependencies() {
 func (l *List) byName() map[string][]int {
 	positions := l.byTitle()
 	for i, task := range l.Tasks {
-		if found := label.FindStringSubmatch(task.Title); found != nil && found[1] != task.Title {
+		if found := label.Groups(task.Title); found != nil && found[1] != task.Title {
 			positions[found[1]] = append(positions[found[1]], i)
 		}
 		if task.name != "" && !slices.Contains(positions[task.name], i) {

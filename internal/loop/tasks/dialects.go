@@ -1,16 +1,17 @@
 package tasks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 var (
-	specKitID      = regexp.MustCompile(`^[*\[]*T\d{3,}`)
-	specKitTags    = regexp.MustCompile(`^\S+(?:\s+[*` + "`" + `]*\[[^\]]*\][*` + "`" + `]*)*`)
-	kiroNumber     = regexp.MustCompile(`^[*\\\s]*(\d+(?:\.\d+)*)`)
-	kiroIsOptional = regexp.MustCompile(`^\[.?\]\\?\*(?:\s|$)`)
+	specKitID      = pattern.New(`^[*\[]*T\d{3,}`)
+	specKitTags    = pattern.New(`^\S+(?:\s+[*` + "`" + `]*\[[^\]]*\][*` + "`" + `]*)*`)
+	kiroNumber     = pattern.New(`^[*\\\s]*(\d+(?:\.\d+)*)`)
+	kiroIsOptional = pattern.New(`^\[.?\]\\?\*(?:\s|$)`)
 )
 
 // boxState reads a box as the list's own tool does.
@@ -23,7 +24,7 @@ func (f Format) boxState(word string) (State, bool) {
 
 // isPartOf reports whether a Kiro item such as "2.1 Write the table" belongs to a task such as "2. Store books", however it is indented.
 func isPartOf(title, parent string) bool {
-	part, whole := kiroNumber.FindStringSubmatch(title), kiroNumber.FindStringSubmatch(parent)
+	part, whole := kiroNumber.Groups(title), kiroNumber.Groups(parent)
 	return part != nil && whole != nil && strings.HasPrefix(part[1], whole[1]+".")
 }
 
@@ -37,7 +38,7 @@ func (p *mdParser) notePart(line mdLine, item string) bool {
 	if !isPartOf(title, task.Title) {
 		return false
 	}
-	if at := line.textStart + len(line.text) - len(item) + 1; !kiroIsOptional.MatchString(item) {
+	if at := line.textStart + len(line.text) - len(item) + 1; !kiroIsOptional.In(item) {
 		task.markers = append(task.markers, marker{kind: step, start: at, end: at + len(word), word: word})
 	}
 	return true
@@ -64,10 +65,10 @@ func (p *mdParser) applyDialect(task *Task, item string) (counts bool) {
 		own := task.markers[0]
 		own.kind = step
 		task.Alone, task.markers = true, []marker{{kind: signOfDone, start: own.start, end: own.start}, own}
-		return !kiroIsOptional.MatchString(item)
+		return !kiroIsOptional.In(item)
 	case SpecKit:
-		task.Stage, task.Alone = p.stage+1, !strings.Contains(specKitTags.FindString(task.Title), "[P]")
-		return specKitID.MatchString(task.Title)
+		task.Stage, task.Alone = p.stage+1, !strings.Contains(specKitTags().FindString(task.Title), "[P]")
+		return specKitID.In(task.Title)
 	default:
 		return true
 	}

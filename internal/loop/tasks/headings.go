@@ -1,15 +1,16 @@
 package tasks
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 var (
-	taskHeading = regexp.MustCompile(`^(#{2,4})\s+[^\pL\pN]*(?i:task)\s+([A-Z]?\d[\w.]*?)(?:[.:)]?\s|[.:)]?$|[:：])[\s:—–-]*(.*)`)
-	anyHeading  = regexp.MustCompile(`^#{1,6}\s`)
-	headingSign = regexp.MustCompile(`\s*(?:[✅✔✓]\x{fe0f}?|\((?i:done|complete|completed)\)|\[(?i:x|done)\])`)
+	taskHeading = pattern.New(`^(#{2,4})\s+[^\pL\pN]*(?i:task)\s+([A-Z]?\d[\w.]*?)(?:[.:)]?\s|[.:)]?$|[:：])[\s:—–-]*(.*)`)
+	anyHeading  = pattern.New(`^#{1,6}\s`)
+	headingSign = pattern.New(`\s*(?:[✅✔✓]\x{fe0f}?|\((?i:done|complete|completed)\)|\[(?i:x|done)\])`)
 )
 
 // doneSuffix marks the heading of a task that has no box.
@@ -42,7 +43,7 @@ func (l *List) parseHeadings() {
 func (p *sectionParser) read(line mdLine) {
 	var heading []string
 	if strings.HasPrefix(line.text, "##") {
-		heading = taskHeading.FindStringSubmatch(line.text)
+		heading = taskHeading.Groups(line.text)
 	}
 	if heading != nil && p.follows(heading) {
 		p.fences.closer = "" // plans quote Markdown that has fences of its own, which leaves one open
@@ -53,7 +54,7 @@ func (p *sectionParser) read(line mdLine) {
 	case hidden:
 	case heading != nil && (len(p.list.Tasks) == 0 || p.ended || len(heading[1]) <= p.level):
 		p.start(line, heading)
-	case strings.HasPrefix(line.text, "#") && anyHeading.MatchString(line.text):
+	case strings.HasPrefix(line.text, "#") && anyHeading.In(line.text):
 		p.ended = p.ended || strings.IndexAny(line.text, " \t") <= p.level
 		p.underTasks = strings.EqualFold(strings.Trim(line.text, "# "), "tasks")
 	case isBox && len(p.list.Tasks) > 0 && (!p.ended || strings.HasPrefix(strings.TrimLeft(title, "*"), "Step")):
@@ -89,10 +90,10 @@ func (p *sectionParser) follows(heading []string) bool {
 func (p *sectionParser) start(line mdLine, heading []string) {
 	end := line.textStart + len(line.text)
 	sign := marker{kind: signOfDone, start: end, end: end}
-	if at := headingSign.FindStringIndex(line.text); at != nil {
+	if at := headingSign().FindStringIndex(line.text); at != nil {
 		sign.start, sign.end, sign.word = line.textStart+at[0], line.textStart+at[1], line.text[at[0]:at[1]]
 	}
-	title := strings.Trim(headingSign.ReplaceAllString(heading[3], ""), " *")
+	title := strings.Trim(headingSign().ReplaceAllString(heading[3], ""), " *")
 	p.list.Tasks = append(p.list.Tasks, Task{ID: heading[2], ownID: true, Title: title, Line: line.number, Alone: true, markers: []marker{sign}})
 	p.level, p.bodyStart, p.ended, p.list.closingBoxes = len(heading[1]), line.end, false, 0
 }

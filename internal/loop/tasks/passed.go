@@ -1,6 +1,8 @@
 package tasks
 
-import "regexp"
+import (
+	"github.com/harnessd/harness/internal/text/pattern"
+)
 
 // A Box is something that looks like open work, and is not a task.
 type Box struct {
@@ -10,11 +12,11 @@ type Box struct {
 }
 
 var (
-	codeSpan = regexp.MustCompile("`[^`]*`")
+	codeSpan = pattern.New("`[^`]*`")
 	// An empty box counts anywhere in a line. One with a sign or a word in it counts only where a task's box would be.
-	openBox = regexp.MustCompile(`(?:^|[\s*_|>])\\?\[[ \x{a0}]+\\?\]|[☐⬜]|` +
+	openBox = pattern.New(`(?:^|[\s*_|>])\\?\[[ \x{a0}]+\\?\]|[☐⬜]|` +
 		`^(?:[>#\s]|[-*+]|\d+[.)])+[*_]*\[(?:[^\]xX✓✔✅!\d-]?|(?i:todo|wip|open))\](?:[^(\[:]|$)`)
-	letter = regexp.MustCompile(`\pL`)
+	letter = pattern.New(`\pL`)
 )
 
 // PassedOver returns the open boxes that no agent will be given, in the order of the file. Fences and comments hide theirs on purpose.
@@ -34,10 +36,10 @@ func (l *List) PassedOver() []Box {
 			task, rest = &rest[0], rest[1:]
 			continue
 		}
-		text := codeSpan.ReplaceAllString(line.text, "code")
+		text := codeSpan().ReplaceAllString(line.text, "code")
 		switch nested := task != nil && line.start < task.end; {
-		case !openBox.MatchString(text) || !letter.MatchString(text):
-		case l.Format == Kiro && kiroIsOptional.MatchString(withoutBullet(line.text)):
+		case !openBox.In(text) || !letter.In(text):
+		case l.Format == Kiro && kiroIsOptional.In(withoutBullet(line.text)):
 		case !nested:
 			boxes = append(boxes, Box{Line: line.number, Text: line.text})
 		case task.State == Done:

@@ -2,14 +2,15 @@ package tasks
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 var (
-	dependencyPiece = regexp.MustCompile(`(?:\([^)]*\)|[^,;])+`)
-	numberOrRemark  = regexp.MustCompile(`\([^)]*\)|\d+(?:-#?\d+)?`)
+	dependencyPiece = pattern.New(`(?:\([^)]*\)|[^,;])+`)
+	numberOrRemark  = pattern.New(`\([^)]*\)|\d+(?:-#?\d+)?`)
 )
 
 // LostDependency returns a task of l, and one that it depends on there but not in a later version of the list, or nil.
@@ -77,12 +78,12 @@ func (l *List) Renumber(later *List) *List {
 
 // withNewIDs rewrites the ids in what follows "Depends on:", and leaves titles and remarks alone.
 func withNewIDs(text string, newIDs map[string]string) string {
-	return dependencyPiece.ReplaceAllStringFunc(text, func(piece string) string {
+	return dependencyPiece().ReplaceAllStringFunc(text, func(piece string) string {
 		name := strings.Trim(withoutRemarks(piece), decoration)
 		if _, numbered := numbersIn(name); !numbered {
 			return strings.Replace(piece, name, cmp.Or(newIDs[name], name), 1)
 		}
-		return numberOrRemark.ReplaceAllStringFunc(piece, func(numbers string) string {
+		return numberOrRemark().ReplaceAllStringFunc(piece, func(numbers string) string {
 			old, _ := numbersIn(numbers)
 			ids := make([]string, len(old))
 			for i, id := range old {

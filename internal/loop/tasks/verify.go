@@ -1,21 +1,22 @@
 package tasks
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 var (
 	// A code span inside a sentence is the command if the sentence says to run it, or that it passes.
-	toldToRun  = regexp.MustCompile("(?i)^(?:run|running|execute) +(`.*)")
-	saidToPass = regexp.MustCompile("(?i)^[a-z ]+ (`[^`]+`) +(?:passes|succeeds|exits (?:with )?0)\\.?$")
+	toldToRun  = pattern.New("(?i)^(?:run|running|execute) +(`.*)")
+	saidToPass = pattern.New("(?i)^[a-z ]+ (`[^`]+`) +(?:passes|succeeds|exits (?:with )?0)\\.?$")
 
-	quoted      = regexp.MustCompile("`[^`]*`|\"[^\"]*\"|(?:^| )'[^']*'")
-	shellSyntax = regexp.MustCompile(`[|&;<>$=\\]| --?[a-zA-Z]`)
-	capitalised = regexp.MustCompile(`^\p{Lu}\p{Ll}+,? \pL+(?:[ ,.]|$)`)
-	subject     = regexp.MustCompile(`^(?:\pL+(?:['’]s)?|[\w/-]+\.(?:md|txt|html|json))$`)
+	quoted      = pattern.New("`[^`]*`|\"[^\"]*\"|(?:^| )'[^']*'")
+	shellSyntax = pattern.New(`[|&;<>$=\\]| --?[a-zA-Z]`)
+	capitalised = pattern.New(`^\p{Lu}\p{Ll}+,? \pL+(?:[ ,.]|$)`)
+	subject     = pattern.New(`^(?:\pL+(?:['’]s)?|[\w/-]+\.(?:md|txt|html|json))$`)
 )
 
 // The words that tell a sentence from a command. What is installed is never asked, since a missing program must fail its task.
@@ -31,8 +32,8 @@ var (
 
 // readVerify takes in what follows "Verify:".
 func (t *Task) readVerify(text string) {
-	for _, pattern := range []*regexp.Regexp{toldToRun, saidToPass} {
-		if match := pattern.FindStringSubmatch(text); match != nil {
+	for _, phrase := range []pattern.Pattern{toldToRun, saidToPass} {
+		if match := phrase.Groups(text); match != nil {
 			text = match[1]
 		}
 	}
@@ -56,7 +57,7 @@ func (t *Task) addCheck(text string) {
 
 // isSentence reports whether text is plainly prose. When in doubt it is a command, which can't pass unnoticed.
 func isSentence(text string) bool {
-	bare := quoted.ReplaceAllString(text, " …")
+	bare := quoted().ReplaceAllString(text, " …")
 	words := strings.Fields(strings.ToLower(bare))
 	if len(words) == 0 {
 		return false
@@ -68,13 +69,13 @@ func isSentence(text string) bool {
 	case len(words) == 1 || slices.Contains(textPrograms, first):
 		return false
 	case slices.Contains(programs, first):
-		return slices.Contains([]string{"sure", "that", "the", "to"}, words[1]) && !shellSyntax.MatchString(bare)
+		return slices.Contains([]string{"sure", "that", "the", "to"}, words[1]) && !shellSyntax.In(bare)
 	case slices.Contains(openers, first):
 		return true
-	case capitalised.MatchString(bare):
-		return !shellSyntax.MatchString(bare) || englishIn(words) >= 2
+	case capitalised.In(bare):
+		return !shellSyntax.In(bare) || englishIn(words) >= 2
 	}
-	return subject.MatchString(first) && !shellSyntax.MatchString(bare) && englishIn(words[1:]) >= 2
+	return subject.In(first) && !shellSyntax.In(bare) && englishIn(words[1:]) >= 2
 }
 
 // englishIn weighs the words that sentences have, and that commands seldom do.

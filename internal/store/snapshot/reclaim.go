@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 const (
@@ -79,14 +80,14 @@ func recordsOf(dir string) (files []string) {
 	return files
 }
 
-var idInText = regexp.MustCompile(`"(\d+-[A-Z2-7]+)\.\d+\.\d+\.[0-9a-f]{64}"`)
+var idInText = pattern.New(`"(\d+-[A-Z2-7]+)\.\d+\.\d+\.[0-9a-f]{64}"`)
 
 // PacksNamedIn returns the packs that hold the snapshots whose ids are in some JSON files. A missing file names none.
 func PacksNamedIn(files ...string) map[string]bool {
 	names := map[string]bool{}
 	for _, file := range files {
 		text, _ := os.ReadFile(file)
-		for _, match := range idInText.FindAllSubmatch(text, -1) {
+		for _, match := range idInText().FindAllSubmatch(text, -1) {
 			names[string(match[1])] = true
 		}
 	}

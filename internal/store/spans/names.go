@@ -3,13 +3,13 @@ package spans
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -23,8 +23,8 @@ const (
 
 // These let through what is plainly a name. Anything else may be somebody's words, or hold a key.
 var (
-	toolName    = regexp.MustCompile(`^[\w.:-]{1,128}$`)
-	gateProgram = regexp.MustCompile(`^[\w./-]+( [a-z]+)?( |$)`)
+	toolName    = pattern.New(`^[\w.:-]{1,128}$`)
+	gateProgram = pattern.New(`^[\w./-]+( [a-z]+)?( |$)`)
 )
 
 // Run starts the span of a run.
@@ -89,7 +89,7 @@ func Call(ctx context.Context, call protocol.Attempt) {
 // Tool starts the span of a tool's call in a turn.
 func (s *Span) Tool(call protocol.ToolStarted) {
 	if s != nil {
-		name := cmp.Or(toolName.FindString(call.Name), string(call.Kind))
+		name := cmp.Or(toolName().FindString(call.Name), string(call.Kind))
 		s.beginPart(call.ToolID, "execute_tool "+name, texts(operation, "execute_tool", "gen_ai.tool.name", name, "gen_ai.tool.call.id", call.ToolID))
 	}
 }
@@ -97,7 +97,7 @@ func (s *Span) Tool(call protocol.ToolStarted) {
 // Gate starts the span of a gate in an attempt. The key tells it from the same gate of another racer's.
 func (s *Span) Gate(key, command string) {
 	if s != nil {
-		s.beginPart(key, strings.TrimSpace("gate "+gateProgram.FindString(command)), nil)
+		s.beginPart(key, strings.TrimSpace("gate "+gateProgram().FindString(command)), nil)
 	}
 }
 

@@ -2,12 +2,13 @@ package modelserver
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // A rule returns the error with which an API refuses a request, or "". Its comment says where that is on record.
@@ -32,11 +33,11 @@ func (r Request) refusal() string {
 // service returns the first word of the path, by which a client chooses a compatible service.
 func (r Request) service() string { return strings.Split(r.Path, "/")[1] }
 
-var versioned = regexp.MustCompile(`^([a-z]+)-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?`)
+var versioned = pattern.New(`^([a-z]+)-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?`)
 
 // isAtLeast reports whether the model is of the brand, and of the given version or a later one.
 func (r Request) isAtLeast(brand string, major, minor int) bool {
-	found := versioned.FindStringSubmatch(r.Model)
+	found := versioned.Groups(r.Model)
 	if found == nil || found[1] != brand {
 		return false
 	}

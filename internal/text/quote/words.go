@@ -1,15 +1,16 @@
 package quote
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
-var word = regexp.MustCompile(`"[^"]+"|\S+`)
+var word = pattern.New(`"[^"]+"|\S+`)
 
 // Words splits what a user typed at its spaces, except those between double quotes. It is nil if there are none.
 func Words(text string) []string {
-	words := word.FindAllString(text, -1)
+	words := word().FindAllString(text, -1)
 	for i := range words {
 		words[i] = strings.Trim(words[i], `"`)
 	}
