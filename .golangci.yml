@@ -94,6 +94,7 @@ linters:
             - github.com/harnessd/harness/chat/
             - github.com/harnessd/harness/internal/settings/catalog
             - github.com/harnessd/harness/internal/text/
+            - github.com/harnessd/harness/internal/version
             - github.com/harnessd/harness/protocol
         agent-interface:
           list-mode: lax

@@ -17,17 +17,20 @@ STEPS   ?= 10000
 FUZZTIME ?= 2m
 FUZZ    ?= .
 COMMITS ?= 130
-PROGRAMS = ./cmd/...
+DEMO_BIN ?= bin/demo
+DEMO_GCFLAGS ?= -N -l -dwarf=false
 
 .PHONY: build demo demo-fleet test soak fuzz e2e proof e2e-openclaw lint schema surface bench install dist vscode clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
-# The demo leaves out harness-fleet, so that a newcomer does not wait for Temporal's SDK to compile.
-demo: PROGRAMS = ./cmd/harnessd ./cmd/harness
-demo: build
-	AGENT='$(AGENT)' sh examples/demo/run.sh
+# A newcomer waits for this build, so it is not optimised, and leaves out harness-fleet and, unless the built-in agent
+# is asked for, the model APIs' SDKs. The example's gates get the same flags, so that Go's library is compiled only once.
+demo: QUICKLY = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath '-gcflags=all=$(DEMO_GCFLAGS)'"
+demo:
+	$(QUICKLY) go build $(if $(filter harness,$(AGENT)),,-tags harnessdemo) -ldflags '$(LDFLAGS)' -o '$(DEMO_BIN)/' ./cmd/harnessd ./cmd/harness
+	$(QUICKLY) AGENT='$(AGENT)' sh examples/demo/run.sh '$(DEMO_BIN)'
 
 demo-fleet: build
 	sh examples/demo/fleet.sh
@@ -72,11 +75,11 @@ surface:
 	go test ./internal/testbed/surface ./cmd/harness ./cmd/harnessd -run Surface -record
 	$(MAKE) -C editors surface
 
-# PEER is the command of a bridge to measure beside ours, such as "ralph bridge".
+# PEER is the command of a bridge to measure beside ours, such as "ralph bridge". COLD=1 adds the first make demo.
 bench: build
 	bench/install.sh
 	e2e/install-temporal.sh
-	PEER='$(PEER)' go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+	PEER='$(PEER)' COLD='$(COLD)' go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 dist: build
 	scripts/dist.sh "$$(bin/harnessd version | cut -d' ' -f2)" $(TARGETS)

@@ -9,10 +9,7 @@ import (
 	"crypto/rand"
 	"net/http"
 
-	"github.com/harnessd/harness/chat/internal/gemini"
-	"github.com/harnessd/harness/chat/internal/messages"
 	"github.com/harnessd/harness/chat/internal/ollama"
-	"github.com/harnessd/harness/chat/internal/openai"
 	"github.com/harnessd/harness/chat/internal/wire"
 	"github.com/harnessd/harness/internal/settings/catalog"
 	"github.com/harnessd/harness/protocol"
@@ -67,7 +64,7 @@ func OllamaModels(ctx context.Context, candidate protocol.Candidate) (names []st
 
 // Models lists the models at the endpoint of Ollama, or of a server that is compatible with OpenAI's. An error is a *protocol.Failure.
 func Models(ctx context.Context, candidate protocol.Candidate) (names []string, err error) {
-	list := openai.Models
+	list := listOpenAIModels
 	if candidate.Protocol == protocol.WireOllamaChat {
 		list = ollama.Models
 	} else if candidate.Protocol.Provider() != "openai" {
@@ -97,19 +94,17 @@ func withDefaults(params protocol.ChatParams) protocol.ChatParams {
 // prepare translates a request into its candidate's protocol. It sends nothing.
 func prepare(request *wire.Request) (wire.Send, error) {
 	candidate := request.Candidate
-	if candidate.Protocol != protocol.WireOllamaChat {
-		if candidate.ContextTokens != 0 {
-			return nil, request.Unsupported("contextTokens")
-		}
-		if candidate.APIKey == "" && candidate.Endpoint == "" {
-			return nil, protocol.NewFailure(protocol.CodeInvalidConfiguration, candidate.Provider+" needs an apiKey: none is taken from the environment")
-		}
+	if candidate.Protocol == protocol.WireOllamaChat {
+		return ollama.Prepare(request)
 	}
-	return map[protocol.WireProtocol]wire.Protocol{
-		protocol.WireMessages:        messages.Prepare,
-		protocol.WireResponses:       openai.PrepareResponses,
-		protocol.WireChatCompletions: openai.PrepareCompletions,
-		protocol.WireGenerateContent: gemini.Prepare,
-		protocol.WireOllamaChat:      ollama.Prepare,
-	}[candidate.Protocol](request)
+	translate, err := sdkProtocol(candidate.Protocol)
+	switch {
+	case err != nil:
+		return nil, err
+	case candidate.ContextTokens != 0:
+		return nil, request.Unsupported("contextTokens")
+	case candidate.APIKey == "" && candidate.Endpoint == "":
+		return nil, protocol.NewFailure(protocol.CodeInvalidConfiguration, candidate.Provider+" needs an apiKey: none is taken from the environment")
+	}
+	return translate(request)
 }

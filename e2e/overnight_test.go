@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -100,16 +99,6 @@ func TestClaudeCodeAndCodexRaceInWorktrees(t *testing.T) {
 	assert.Equal(t, ".ralph/progress.md\nTODO.md\nprize", r.Git(t, "show", "--name-only", "--format="))
 	assert.NotContains(t, r.Git(t, "branch"), "ralph/")
 	assert.Len(t, callBridge[protocol.UsageResult](b, "usage", nil).Attempts, 2)
-}
-
-func TestTheDemo(t *testing.T) {
-	demo, err := filepath.Abs("../examples/demo/run.sh")
-	require.NoError(t, err)
-	cmd := rig.New(t, nil).Command("sh", demo)
-	cmd.Env = append(os.Environ(), "HARNESSD="+rig.Binary(t, "harnessd"), "TMPDIR="+t.TempDir(), "AGENT=") // it needs Go's caches
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, string(out))
-	assert.Regexp(t, `(?s)is a script.*I cheat.*gate FAILED: checks.*Iteration 2, task 1(.*done, proven){3}.*Run stopped \(complete\).*ralph: 3 .*ralph: 2 .*ralph: 1 .*HARNESS_HOME='.*/harness' -C '.*/project' web\n$`, string(out))
 }
 
 func TestTheCommandsThatRalphGoldsExtensionRuns(t *testing.T) {

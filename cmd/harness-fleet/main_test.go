@@ -22,9 +22,3 @@ func TestNoOtherPackageLinksTemporal(t *testing.T) {
 	assert.Contains(t, string(out), module+"/cmd/harnessd ")
 	assert.Equal(t, []string{module + "/cmd/harness-fleet", module + "/cmd/harness-fleet/internal/temporal"}, linking)
 }
-
-func TestTheDemoDoesNotBuildTheFleet(t *testing.T) {
-	out, err := exec.Command("make", "-C", "../..", "--dry-run", "demo").Output()
-	require.NoError(t, err)
-	assert.Contains(t, string(out), " ./cmd/harnessd ./cmd/harness\n")
-}

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Runs the loop on a scratch copy of the example project. AGENT names an agent; without it, a script plays one.
+# Usage: run.sh FOLDER    (the folder has harnessd and harness; make demo calls it)
 set -eu
 demo=$(cd "$(dirname "$0")" && pwd)
-harnessd=${HARNESSD:-$demo/../../bin/harnessd}
-programs=$(cd "$(dirname "$harnessd")" && pwd)
+programs=$(cd "$1" && pwd)
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/harness-demo.XXXXXX")
-(cd "$demo" && CGO_ENABLED=0 go build -trimpath -o "$scratch/client" ./client)
+(cd "$demo" && go build -o "$scratch/client" ./client)
 cp -R "$demo/project" "$demo/agent.sh" "$scratch"
 cd "$scratch/project"
 
@@ -24,7 +24,7 @@ if [ -z "${AGENT:-}" ]; then
 else
 	echo "This demo runs your $AGENT on three small tasks, and uses your account."
 fi
-"$scratch/client" "$harnessd" "${AGENT:-script}"
+"$scratch/client" "$programs/harnessd" "${AGENT:-script}"
 
 printf '\nThe commits, in %s:\n' "$PWD"
 git --no-pager log --format='  %h %s'
