@@ -192,4 +192,20 @@ func BenchmarkManySessions(b *testing.B) {
 		}
 	}
 	row("200 sessions of 100 deltas a second, none lost: peak memory", memory(b, c.cmd.Process.Pid, "VmHWM"), "their 200 keepers' private memory", keepers, "")
+	against("those keepers", keepers, "as many Go programs that only wait", sessions*idleProgram(b))
+}
+
+// idleProgram returns the private memory of a Go program that does nothing.
+func idleProgram(b *testing.B) megabytes {
+	program := filepath.Join(b.TempDir(), "idle")
+	output, err := exec.Command("go", "build", "-o", program, "./idle").CombinedOutput()
+	require.NoError(b, err, "%s", output)
+	r := rig.New(b, nil)
+	r.Env = []string{"GOMAXPROCS=1"} // as a keeper has
+	return medians(11, func() megabytes {
+		c := spawn(b, r, []string{program})
+		defer c.close()
+		c.until(gjson.Result.IsObject)
+		return memory(b, c.cmd.Process.Pid, "RssAnon")
+	})[0]
 }
