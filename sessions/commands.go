@@ -26,11 +26,6 @@ func (s *Session) Commands(ctx context.Context) (commands []protocol.Command, er
 	return append([]protocol.Command{}, commands...), err
 }
 
-// isCommand reports whether a prompt starts as a command does, and not as a path such as /api/users.
-func isCommand(prompt string) bool {
-	return strings.HasPrefix(prompt, "/") && strings.Count(strings.Fields(prompt)[0], "/") == 1
-}
-
 // learnCommands reports whether they are news to the client.
 func (h host) learnCommands(commands []protocol.Command) bool {
 	s := h.link.session

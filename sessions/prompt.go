@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -150,7 +151,7 @@ func (s *Session) takeTurn(activity *Activity, job Job, input userInput, iterati
 	if l.agent.Capabilities.Resume && l.terminal() == nil && !strings.HasPrefix(input.prompt.Text, "/") {
 		input.prompt.Text, s.news = s.news+input.prompt.Text, ""
 	}
-	handoff := s.store.get().Handoff && !isCommand(input.prompt.Text)
+	handoff := s.store.get().Handoff && !quote.IsCommand(input.prompt.Text)
 	if handoff {
 		if input.prompt.Text, err = s.withHistory(input.prompt.Text, iteration); err != nil {
 			return Result{}, err

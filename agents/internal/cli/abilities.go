@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -114,7 +115,7 @@ func (c *Conversation) SwitchMode(ctx context.Context, mode protocol.PermissionM
 
 // CommandIn parts a prompt that starts with a slash into the command's name and the rest. Any other has no name.
 func CommandIn(text string) (name, rest string) {
-	if !mayBeCommand(text) {
+	if !quote.IsCommand(text) {
 		return "", text
 	}
 	name = strings.Fields(text)[0]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -96,17 +97,11 @@ func (c *Conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 		turn = t
 		return c.begin(ctx, t, prompt)
 	})
-	expectsAnswer := prompt.Text != "" && !mayBeCommand(prompt.Text)
+	expectsAnswer := prompt.Text != "" && !quote.IsCommand(prompt.Text)
 	if err == nil && outcome.Failure == nil && expectsAnswer && turn.DidNothing() {
 		outcome.Failure = report.NoAnswer(c.Name())
 	}
 	return outcome, err
-}
-
-// mayBeCommand reports whether text may be one of the agent's own commands, such as /clear,
-// which can have nothing to say. A path such as /api/users is none.
-func mayBeCommand(text string) bool {
-	return strings.HasPrefix(text, "/") && strings.Count(strings.Fields(text)[0], "/") == 1
 }
 
 // take sees a turn through, from its beginning to its outcome.

@@ -3,13 +3,14 @@ package snapshot
 import (
 	"bytes"
 	"compress/zlib"
-	"crypto/sha1" // git's name for a blob, not a safeguard
 	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/harnessd/harness/internal/git"
 )
 
 // Patch returns all of d.Files as a patch that git apply takes, binary files included.
@@ -115,7 +116,7 @@ func writeHunks(out *strings.Builder, f File, before, after []byte) {
 }
 
 func writeBinary(out *strings.Builder, f File, before, after []byte) {
-	fmt.Fprintf(out, "index %x..%x\nGIT binary patch\nliteral %d\n", blobID(f.Old, before), blobID(f.New, after), len(after))
+	fmt.Fprintf(out, "index %s..%s\nGIT binary patch\nliteral %d\n", blobID(f.Old, before), blobID(f.New, after), len(after))
 	var deflated bytes.Buffer
 	deflater, _ := zlib.NewWriterLevel(&deflated, zlib.BestSpeed)
 	_, _ = deflater.Write(after)
@@ -137,9 +138,9 @@ func writeBinary(out *strings.Builder, f File, before, after []byte) {
 	out.WriteByte('\n')
 }
 
-func blobID(v Version, content []byte) (id [sha1.Size]byte) {
-	if v.Exists() {
-		id = sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...))
+func blobID(v Version, content []byte) string {
+	if !v.Exists() {
+		return strings.Repeat("0", 40)
 	}
-	return id
+	return git.BlobID(content, false)
 }

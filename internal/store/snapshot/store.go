@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 var (
@@ -47,25 +48,15 @@ type Store struct {
 
 // Open returns the store, under the harness home, for the folder root. Git is asked what it ignores in env.
 func Open(home, root string, env []string) *Store {
-	home, root = realPath(home), realPath(root)
+	home, _ = filepath.Abs(home) // it fails only where the working folder is gone
+	root, _ = filepath.Abs(root)
+	home, root = fspath.Real(home), fspath.Real(root)
 	key := sha256.Sum256([]byte(root))
 	return &Store{
 		home: home, root: root, dir: filepath.Join(home, "snapshots", hex.EncodeToString(key[:12])), limits: defaultLimits,
 		cap: Cap, slack: packSlack,
 		repos: repositories{env: env, byTop: map[string]*git.Repo{}},
 	}
-}
-
-// realPath resolves the links in as much of path as exists.
-func realPath(path string) string {
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // Take records the folder as it is now. The id is good in any process. Two ids

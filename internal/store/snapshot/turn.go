@@ -145,15 +145,15 @@ func (t *Turn) WritesAlone() { t.note(note{Commands: true, Alone: true}) }
 func (t *Turn) Unrecorded() { t.note(note{Blind: true}) }
 
 // Owns says that a change to the file at path is the turn's, whenever it is made.
-func (t *Turn) Owns(path string) { t.note(note{Owns: realPath(path)}) }
+func (t *Turn) Owns(path string) { t.note(note{Owns: fspath.Real(path)}) }
 
 // Editing says that a tool may be about to change the file at path.
-func (t *Turn) Editing(path string) { t.note(note{Editing: realPath(path)}) }
+func (t *Turn) Editing(path string) { t.note(note{Editing: fspath.Real(path)}) }
 
 // SavedForUser says that a tool has written the file at path with changes that the user had not saved.
 func (t *Turn) SavedForUser(path string) {
 	if t != nil {
-		t.unsaved.Store(realPath(path), true)
+		t.unsaved.Store(fspath.Real(path), true)
 	}
 }
 
@@ -162,7 +162,7 @@ func (t *Turn) Edited(change protocol.Change) {
 	if t == nil {
 		return
 	}
-	path := realPath(change.Path)
+	path := fspath.Real(change.Path)
 	t.note(note{Edited: path})
 	t.mu.Lock()
 	defer t.mu.Unlock()

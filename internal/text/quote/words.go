@@ -16,3 +16,8 @@ func Words(text string) []string {
 	}
 	return words
 }
+
+// IsCommand reports whether what a user typed starts as an agent's command does, such as /clear, and not as a path such as /api/users.
+func IsCommand(text string) bool {
+	return strings.HasPrefix(text, "/") && strings.Count(strings.Fields(text)[0], "/") == 1
+}
