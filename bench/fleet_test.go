@@ -75,12 +75,14 @@ func BenchmarkFleetAttempt(b *testing.B) {
 }
 
 func BenchmarkFleetSpeedUp(b *testing.B) {
-	l := load{tasks: 200, slots: 32, agent: 20 * time.Second, gate: 2 * time.Second}
-	ideal := time.Duration(l.tasks) * (l.agent + l.gate) / time.Duration(l.slots)
-	for name, onFleet := range map[string]bool{"fleet": true, "local": false} {
-		b.Run(name, func(b *testing.B) {
-			took, _ := l.run(b, onFleet)
-			row("200 tasks on 32 "+name+" slots", took, "the ideal", ideal, fmt.Sprintf("%.0f%% of its speed-up", 100*ideal.Seconds()/took.Seconds()))
-		})
+	for _, slots := range []int{32, 8} { // the smaller has as many tasks for each slot, and leaves a small machine some room
+		l := load{tasks: 200 * slots / 32, slots: slots, agent: 20 * time.Second, gate: 2 * time.Second}
+		ideal := time.Duration(l.tasks) * (l.agent + l.gate) / time.Duration(l.slots)
+		for _, kind := range []string{"fleet", "local"} {
+			b.Run(fmt.Sprint(kind, slots), func(b *testing.B) {
+				took, _ := l.run(b, kind == "fleet")
+				row(fmt.Sprintf("%d tasks on %d %s slots", l.tasks, slots, kind), took, "the ideal", ideal, fmt.Sprintf("%.0f%% of its speed-up", 100*ideal.Seconds()/took.Seconds()))
+			})
+		}
 	}
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -153,18 +152,6 @@ func playPart(parts map[string][]modelserver.Reply, request modelserver.Request)
 		}
 	}
 	return modelserver.Say(modelserver.Hello)
-}
-
-// editorProgram finds a program that e2e/install-editors.sh provides, under any of its names.
-func editorProgram(t *testing.T, names ...string) string {
-	t.Helper()
-	for _, name := range append([]string{filepath.Join(rig.Cache(), names[0], "bin", names[0])}, names...) {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	rig.Missing(t, names[0]+" is not installed: run e2e/install-editors.sh")
-	return ""
 }
 
 // inRepository returns the absolute path of one of the repository's files.

@@ -25,7 +25,7 @@ import (
 func neovim(t *testing.T, r *rig.Rig, scenario string) *exec.Cmd {
 	t.Helper()
 	plugin := inRepository(t, "editors/nvim")
-	return r.Command(editorProgram(t, "nvim"), "--clean", "--headless", "--cmd", "set runtimepath^="+plugin,
+	return r.Command(rig.Tool(t, "nvim"), "--clean", "--headless", "--cmd", "set runtimepath^="+plugin,
 		"-l", filepath.Join(plugin, "test", "scenarios.lua"), scenario)
 }
 
@@ -130,7 +130,7 @@ func TestNeovimKeepsWorkersApart(t *testing.T) {
 
 // quitDuringARun returns Neovim's terminal once that asks what to do with the run.
 func quitDuringARun(t *testing.T, r *rig.Rig) (*exec.Cmd, *os.File) {
-	cmd := r.Command(editorProgram(t, "nvim"), "--clean", "--cmd", "set runtimepath^="+inRepository(t, "editors/nvim"), "-c", "Harness run")
+	cmd := r.Command(rig.Tool(t, "nvim"), "--clean", "--cmd", "set runtimepath^="+inRepository(t, "editors/nvim"), "-c", "Harness run")
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 200})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = terminal.Close() })

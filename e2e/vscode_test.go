@@ -31,8 +31,8 @@ func builtExtension(t *testing.T) string {
 func sitInVSCode(t *testing.T, r *rig.Rig, sitting string) {
 	t.Helper()
 	env := proc.MergeEnv(r.Env, map[string]string{
-		"CODE_SERVER": editorProgram(t, "code-server"),
-		"CHROMIUM":    editorProgram(t, "chromium", "chromium-browser", "google-chrome"),
+		"CODE_SERVER": rig.Tool(t, "code-server"),
+		"CHROMIUM":    rig.Tool(t, "chromium", "chromium-browser", "google-chrome"),
 		"VSIX":        builtExtension(t),
 		"HARNESSD":    rig.Binary(t, "harnessd"),
 		"HARNESS":     rig.Binary(t, "harness"),

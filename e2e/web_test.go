@@ -87,7 +87,7 @@ func browse(t *testing.T, r *rig.Rig, script string) {
 		rig.Missing(t, "the page's tests are not built: run make -C editors web")
 	}
 	env := proc.MergeEnv(r.Env, map[string]string{
-		"CHROMIUM":    editorProgram(t, "chromium", "chromium-browser", "google-chrome"),
+		"CHROMIUM":    rig.Tool(t, "chromium", "chromium-browser", "google-chrome"),
 		"HARNESS":     rig.Binary(t, "harness"),
 		"SCREENSHOTS": cmp.Or(os.Getenv("SCREENSHOTS"), t.TempDir()),
 	})

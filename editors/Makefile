@@ -36,7 +36,7 @@ $(TESTS): $(CLIENT) $(wildcard surface/*.ts vscode/src/* vscode/test/*.ts)
 	@touch $@
 
 $(WEB): $(CLIENT) $(wildcard web/e2e/*.ts)
-	$(BIN)/esbuild web/e2e/morning.ts web/e2e/mishaps.ts web/e2e/bench.ts --bundle --platform=node --format=esm --packages=external --outdir=$(@D) --log-level=warning
+	$(BIN)/esbuild web/e2e/morning.ts web/e2e/mishaps.ts web/e2e/fleet.ts web/e2e/bench.ts --bundle --platform=node --format=esm --packages=external --outdir=$(@D) --log-level=warning
 	@touch $@
 
 lint: $(CLIENT)

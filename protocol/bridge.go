@@ -71,7 +71,8 @@ type RunRef struct {
 	Agent      string    `json:"agent"`
 	PID        int       `json:"pid"`
 	StartedAt  time.Time `json:"startedAt"`
-	Iterations int       `json:"iterations"` // how many it has made
+	Iterations int       `json:"iterations"`        // how many it has made
+	OnFleet    int       `json:"onFleet,omitempty"` // how many more an interrupted run has left with its workers; stop with its runId ends them
 	// SessionID is the opened session that it ran in, if any. Resume or fork that to keep its permission mode.
 	SessionID string `json:"sessionId,omitempty"`
 }

@@ -219,7 +219,8 @@ const (
 type Notice struct {
 	Level   Level     `json:"level"`
 	Message string    `json:"message"`
-	Until   time.Time `json:"until,omitzero"` // set if it says that a run waits
+	Until   time.Time `json:"until,omitzero"`    // set if it says that a run waits
+	Machine string    `json:"machine,omitempty"` // of a fleet, that has the attempt which it is about
 }
 
 // A ScreenState is what the program in a terminal is doing.

@@ -98,8 +98,9 @@ type TaskReport struct {
 	Title           string       `json:"title"`
 	State           TaskState    `json:"state"`
 	Reason          *string      `json:"reason"`
-	Agent           string       `json:"agent"`  // of the last attempt
-	Agents          []string     `json:"agents"` // all that took a turn, judges too
+	Agent           string       `json:"agent"`             // of the last attempt
+	Agents          []string     `json:"agents"`            // all that took a turn, judges too
+	Machine         string       `json:"machine,omitempty"` // of a fleet, that made the last attempt
 	Attempts        int          `json:"attempts"`
 	DurationSeconds float64      `json:"durationSeconds"`
 	Usage           *Usage       `json:"usage"`

@@ -31,7 +31,7 @@ func workerCommand() *cobra.Command {
 	flags.StringArrayVar(&options.Repos, "repo", nil, "the `URL` of a repository to serve; may be repeated")
 	flags.StringSliceVar(&options.Agents, "agent", nil, "offer only these `agents`, or a repository's own runners")
 	flags.IntVar(&options.Slots, "slots", 1, "work on this `number` of tasks at once")
-	confined := flags.Bool("sandbox", false, "confine every attempt, whether or not its run asks for that")
+	flags.BoolVar(&options.Confines, "sandbox", false, "confine every attempt, whether or not its run asks for that")
 	cmd.RunE = func(*cobra.Command, []string) (err error) {
 		switch {
 		case len(options.Repos) == 0:
@@ -48,7 +48,7 @@ func workerCommand() *cobra.Command {
 		if err := os.MkdirAll(options.Scope.Home, 0o700); err != nil {
 			return err
 		}
-		if *confined {
+		if options.Confines {
 			if _, err := sandbox.Available(options.Scope.Env); err != nil {
 				return fmt.Errorf("--sandbox: %w", err)
 			}
@@ -56,6 +56,7 @@ func workerCommand() *cobra.Command {
 		}
 		options.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 		draining, aborted := onSignals(options.Log)
+		refuseSuspension(options.Log)
 		w, err := worker.New(aborted, options)
 		if err != nil {
 			return err
@@ -66,8 +67,9 @@ func workerCommand() *cobra.Command {
 			return err
 		}
 		defer client.Close()
-		return client.Serve(draining, w.Self, w, func() {
-			options.Log.Info("serving", "name", w.Self.Name, "slots", w.Self.Slots, "agents", strings.Join(w.Self.Agents, ","), "sandbox", w.Self.Sandbox)
+		return client.Serve(draining, w, func() {
+			self := w.Self()
+			options.Log.Info("serving", "name", self.Name, "slots", self.Slots, "agents", strings.Join(self.Agents, ","), "sandbox", confinement(self))
 		})
 	}
 	return cmd
@@ -88,6 +90,9 @@ func withoutTemporal(env []string) []string {
 func onSignals(log *slog.Logger) (draining, aborted context.Context) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	draining, drain := context.WithCancel(context.Background())
 	aborted, abort := context.WithCancel(context.Background())
 	go func() {

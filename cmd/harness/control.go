@@ -109,7 +109,7 @@ func runCommandFor(a *app, name, short string, do func(protocol.RunInfo) error) 
 
 func stopCommand(a *app) *cobra.Command {
 	var params protocol.StopParams
-	cmd := runCommandFor(a, "stop", "Stop a run", func(run protocol.RunInfo) error {
+	stop := func(run protocol.RunInfo) error {
 		params.RunID = run.RunID
 		if _, err := a.service.Stop(a.ctx, params); err != nil {
 			return err
@@ -120,7 +120,16 @@ func stopCommand(a *app) *cobra.Command {
 			a.printf("The run %s has stopped.", run.RunID)
 		}
 		return nil
-	})
+	}
+	cmd := runCommandFor(a, "stop", "Stop a run", stop)
+	ofLiveRun := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		left := a.runToResume(&workOptions{resume: true})
+		if left.OnFleet > 0 && !params.AfterIteration && (len(args) == 0 || args[0] == left.RunID) {
+			return stop(protocol.RunInfo{RunID: left.RunID})
+		}
+		return ofLiveRun(cmd, args)
+	}
 	cmd.Flags().BoolVar(&params.AfterIteration, "after-task", false, "let the attempts under way end first")
 	return cmd
 }

@@ -47,6 +47,9 @@ func (a *app) printStatus(status protocol.StatusResult) {
 	}
 	if run := status.InterruptedRun; run != nil {
 		a.printf("Interrupted: %s after %s; carry on with harness run --resume", run.RunID, show.Plural(run.Iterations, "iteration"))
+		if run.OnFleet > 0 {
+			a.printf("On the fleet: %s, whose agents may still be spending; harness stop ends them", show.Plural(run.OnFleet, "attempt"))
+		}
 	}
 	for _, quota := range status.Quotas {
 		var used, resets string

@@ -23,14 +23,14 @@ import (
 var record = flag.String("record", "", "a `folder` for the histories of the workflows")
 
 func TestARunOutlastsEveryFault(t *testing.T) {
-	w := newWorld(t, byModel, 4, "[loop]\nmax_attempts_per_task = 1\n[gates]\ncommands = ['ls *.txt']")
+	t.Parallel()
+	rig.NeedIsolation(t)
+	w := newWorldOn(t, rig.StartTemporal(t), byModel, 4, "[loop]\nmax_attempts_per_task = 1\n[gates]\ncommands = ['ls *.txt']")
 	w.hold(1, 2, 3)
 	killed, parted, steady := w.worker("killed", "--agent", "harness"), w.worker("parted", "--agent", "harness"), w.worker("steady", "--agent", "harness,claude")
-	pool, err := w.Command(rig.Binary(t, "harness-fleet"), "workers", "--temporal", w.temporal.Address).Output()
-	require.NoError(t, err)
-	assert.Regexp(t, `killed +1 +harness .*\nparted +1 +harness .*\nsteady +1 +claude,harness `, string(pool))
+	assert.Regexp(t, `killed +serving +0 of 1 +harness +if asked .*\nparted .*\nsteady +serving +0 of 1 +claude,harness `, w.pool())
 
-	first := w.run("--fleet", "--agent", "harness")
+	first := w.run("--fleet", "--agent", "harness", "--workers", "3")
 	for task := 1; task <= 3; task++ {
 		w.awaitPush(fmt.Sprint(task, ".txt"))
 	}
@@ -80,7 +80,7 @@ func TestARunOutlastsEveryFault(t *testing.T) {
 // requireSmallHistories checks that Temporal was told nothing of the project or its keys.
 func (w *world) requireSmallHistories() {
 	t := w.t
-	ids := gjson.Get(w.temporal.Ask(t, "workflow", "list", "--output", "json"), "#.execution.workflowId").Array()
+	ids := gjson.Get(w.temporal.Ask(t, "workflow", "list", "--query", w.ours(), "--output", "json"), "#.execution.workflowId").Array()
 	require.NotEmpty(t, ids)
 	secrets := []string{"work.sh", "Write 1", "TODO.md", w.url}
 	for _, entry := range w.Env {

@@ -3,19 +3,24 @@
 package fleet
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/worker"
 
 	"github.com/harnessd/harness/internal/testbed/modelserver"
 	"github.com/harnessd/harness/internal/testbed/rig"
@@ -30,22 +35,27 @@ func TestARunWaitsForAWorkerAndBothMayBeTerminated(t *testing.T) {
 	w.joinAs(`{"version":2,"release":"9.0.0","name":"newer","slots":1,"agents":["harness"]}`)
 	run := w.run("--fleet", "--agent", "harness")
 	run.awaitOutput("the worker newer, of release 9.0.0, has version 2", 1)
-	run.awaitOutput("waiting for a worker on the queue harness that serves the repository of the remote origin, with harness", 1)
+	run.awaitOutput("that serves the repository of the remote origin, with harness; those that serve it lack that (other), so start one with "+
+		"`harness-fleet worker --temporal "+w.temporal.Address+" --queue "+w.queue+" --repo URL --agent harness`", 1)
+	assert.Regexp(t, `newer .* 9.0.0 \(incompatible`, w.pool())
+	assert.Contains(t, other.output(), "this machine knows no such agent")
 	only := w.worker("only", "--agent", "harness")
 	w.awaitAgent("only", true)
 
 	require.NoError(t, run.Process.Signal(syscall.SIGTERM))
 	assert.NotZero(t, run.exitCode())
 	require.NoError(t, only.Process.Signal(syscall.SIGTERM))
-	only.awaitOutput("draining", 1)
+	w.await("the list", func() bool { return regexp.MustCompile(`only +draining +1 of 1 +harness `).MatchString(w.pool()) })
 	w.release(1)
 	assert.Zero(t, only.exitCode())
 
-	require.Zero(t, w.run("--resume").exitCode())
+	assert.NotContains(t, w.pool(), "only")
+
+	require.Zero(t, w.run("--fleet", "--agent", "harness").exitCode())
 	assert.Equal(t, "only", w.Git(t, "show", "HEAD:1.txt"))
 	assert.Contains(t, w.Git(t, "log", "-1"), "Harness-Verification: ")
 	assert.Len(t, w.Model.Requests(), 2)
-	w.requireExactBill()
+	assert.Equal(t, "only", w.requireExactBill().Tasks[0].Machine, "the run that collects an attempt reports it")
 	w.requireTidy(only, other)
 }
 
@@ -54,9 +64,13 @@ func (w *world) joinAs(identity string) {
 	connected, err := client.Dial(client.Options{HostPort: w.temporal.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 	require.NoError(w.t, err)
 	w.t.Cleanup(connected.Close)
-	poller := worker.New(connected, "harness", worker.Options{Identity: identity, DisableWorkflowWorker: true})
-	require.NoError(w.t, poller.Start())
-	w.t.Cleanup(poller.Stop)
+	go func() {
+		ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute)
+		defer cancel()
+		_, _ = connected.WorkflowService().PollWorkflowTaskQueue(ctx, &workflowservice.PollWorkflowTaskQueueRequest{
+			Namespace: "default", TaskQueue: &taskqueue.TaskQueue{Name: w.queue, Kind: enums.TASK_QUEUE_KIND_STICKY}, Identity: identity,
+		})
+	}()
 }
 
 func TestARunsPermissionModeHoldsOnItsWorkers(t *testing.T) {
@@ -144,15 +158,19 @@ argv = ["sh", "-c", "cat >/dev/null; sh work.sh 1", "-"]
 argv = ["sh", "-c", "cat >/dev/null; sh work.sh 9", "-"]
 `
 
-func TestARaceAcrossMachines(t *testing.T) {
+func TestARaceAcrossMachinesIsResumed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil, 1, runners)
 	w.hold(1, 9)
 	hare, tortoise := w.worker("hare", "--agent", "quick"), w.worker("tortoise", "--agent", "slow")
 	run := w.run("--fleet", "--race", "slow,quick", "--workers", "1")
 	w.awaitAgent("tortoise", true)
+	w.awaitAgent("hare", true)
+	run.kill()
 	w.release(1)
-	require.Zero(t, run.exitCode())
+	hare.awaitOutput("passed=true", 1)
+	require.Zero(t, w.run("--resume").exitCode())
+	assert.Equal(t, "hare", w.Git(t, "show", "HEAD:1.txt"))
 	_, alive := w.begun("tortoise")
 	assert.False(t, alive)
 	assert.Equal(t, ".ralph/progress.md\n1.txt\nTODO.md", w.Git(t, "show", "--name-only", "--format="))
@@ -181,10 +199,7 @@ func TestTheDemo(t *testing.T) {
 	rig.NeedIsolation(t)
 	demo, err := filepath.Abs("../../examples/demo/fleet.sh")
 	require.NoError(t, err)
-	temporal := filepath.Join(rig.Cache(), "temporal", "bin")
-	if _, err := os.Stat(temporal); err != nil {
-		rig.Missing(t, "Temporal is not installed: run e2e/install-temporal.sh")
-	}
+	temporal := filepath.Dir(rig.NeedTemporal(t))
 	rig.Binary(t, "harness-fleet")
 	r := rig.New(t, nil)
 	cmd := r.Command("sh", demo)
@@ -192,4 +207,14 @@ func TestTheDemo(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Equal(t, 4, strings.Count(string(out), " ralph: "), "%s", out)
+}
+
+func TestAnOrderThatNobodyHasTakenEndsWithItsCoordinator(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, byTask)
+	run := w.run("--fleet", "--agent", "plain")
+	run.awaitOutput("waiting for a worker", 1)
+	require.NoError(t, run.Process.Signal(syscall.SIGTERM))
+	assert.NotZero(t, run.exitCode())
+	w.requireTidy()
 }

@@ -4,6 +4,7 @@
 package fleet
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -30,13 +31,31 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
+func TestMain(m *testing.M) {
+	code := rig.Main(m)
+	shared.server.Stop()
+	os.Exit(code)
+}
+
+// shared is the server of all the tests that leave it running. Each has a queue of its own there.
+var shared struct {
+	once   sync.Once
+	server *rig.Temporal
+}
+
+func sharedTemporal(t *testing.T) *rig.Temporal {
+	rig.NeedTemporal(t)
+	shared.once.Do(func() { shared.server = rig.StartLastingTemporal(t) })
+	require.NotNil(t, shared.server)
+	return shared.server
+}
 
 // A world is a project on the coordinator's machine, its remote, and a server.
 type world struct {
 	*rig.Rig
 	t           *testing.T
 	temporal    *rig.Temporal
+	queue       string
 	remote, url string
 	notes       string // a folder through which the test and its agents signal
 }
@@ -60,12 +79,17 @@ func byModel(request modelserver.Request) modelserver.Reply {
 
 func newWorld(t *testing.T, script modelserver.Script, tasks int, settings string, files ...string) *world {
 	rig.NeedIsolation(t)
+	return newWorldOn(t, sharedTemporal(t), script, tasks, settings, files...)
+}
+
+func newWorldOn(t *testing.T, temporal *rig.Temporal, script modelserver.Script, tasks int, settings string, files ...string) *world {
 	rig.Binary(t, "harness-fleet")
-	w := &world{Rig: rig.New(t, script), t: t, temporal: rig.StartTemporal(t), remote: filepath.Join(t.TempDir(), "project.git"), notes: t.TempDir()}
+	w := &world{Rig: rig.New(t, script), t: t, temporal: temporal, queue: rand.Text(), remote: filepath.Join(t.TempDir(), "project.git"), notes: t.TempDir()}
 	git, err := exec.LookPath("git")
 	require.NoError(t, err)
 	server := httptest.NewServer(&cgi.Handler{
 		Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(w.remote), "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=worker"},
+		Stderr: io.Discard,
 	})
 	t.Cleanup(server.Close)
 	w.url = server.URL + "/project.git"
@@ -73,7 +97,7 @@ func newWorld(t *testing.T, script modelserver.Script, tasks int, settings strin
 	for task := range tasks {
 		list += fmt.Sprintf("- [ ] Write %d\n", task+1)
 	}
-	files = append(files, "TODO.md", list, "work.sh", work, "ralph.toml", fmt.Sprintf("%s\n[fleet]\ntemporal = %q\nlost_after_seconds = 12\n", settings, w.temporal.Address))
+	files = append(files, "TODO.md", list, "work.sh", work, "ralph.toml", fmt.Sprintf("%s\n[fleet]\ntemporal = %q\nqueue = %q\nlost_after_seconds = 12\n", settings, w.temporal.Address, w.queue))
 	for i := 0; i < len(files); i += 2 {
 		w.Write(t, files[i], files[i+1])
 	}
@@ -177,6 +201,12 @@ func (p *process) exitCode() int {
 	return p.ProcessState.ExitCode()
 }
 
+func (w *world) pool() string {
+	out, err := w.Command(rig.Binary(w.t, "harness-fleet"), "workers", "--temporal", w.temporal.Address, "--queue", w.queue).Output()
+	require.NoError(w.t, err)
+	return string(out)
+}
+
 func (w *world) run(args ...string) *process {
 	p := w.prepare("harness run", w.Command(rig.Binary(w.t, "harness"), append([]string{"run"}, args...)...))
 	require.NoError(w.t, p.Start())
@@ -201,14 +231,20 @@ type machine struct {
 }
 
 func (w *world) worker(name string, args ...string) *machine {
+	m := w.startWorker(w.t.TempDir(), name, args...)
+	m.awaitOutput("serving", 1)
+	return m
+}
+
+func (w *world) startWorker(home, name string, args ...string) *machine {
 	t := w.t
-	m, path := &machine{home: t.TempDir()}, "/usr/bin:/bin"
+	m, path := &machine{home: home}, "/usr/bin:/bin"
 	if strings.Contains(strings.Join(args, " "), "claude") {
 		path = strings.Join(w.pathWith("claude"), ":")
 	}
 	env, err := testbed.Bed{Home: m.home, Dir: m.home, ModelURL: w.Model.URL, Path: path}.Prepare()
 	require.NoError(t, err)
-	cmd := exec.Command(rig.Binary(t, "harness-fleet"), append([]string{"worker", "--name", name, "--repo", w.url}, args...)...)
+	cmd := exec.Command(rig.Binary(t, "harness-fleet"), append([]string{"worker", "--name", name, "--queue", w.queue, "--repo", w.url}, args...)...)
 	cmd.Dir, cmd.Env = m.home, append(env, "MACHINE="+name, "NOTES="+w.notes, "TEMPORAL_ADDRESS="+w.temporal.Address)
 	m.process = w.prepare(name, cmd)
 	started := make(chan error)
@@ -217,7 +253,6 @@ func (w *world) worker(name string, args ...string) *machine {
 		started <- m.startIsolated(w)
 	}()
 	require.NoError(t, <-started)
-	m.awaitOutput("serving", 1)
 	return m
 }
 
@@ -311,9 +346,12 @@ func (w *world) requireTidy(workers ...*machine) {
 		return true
 	})
 	w.await("the end of every workflow", func() bool {
-		return strings.Contains(w.temporal.Ask(t, "workflow", "count", "--query", "ExecutionStatus='Running'"), "Total: 0")
+		return strings.Contains(w.temporal.Ask(t, "workflow", "count", "--query", "ExecutionStatus='Running' AND "+w.ours()), "Total: 0")
 	})
 }
+
+// ours is the query for this world's workflows.
+func (w *world) ours() string { return "WorkflowId STARTS_WITH '" + w.queue + "'" }
 
 // requireExactBill checks the report and the ledger against what the model server counted.
 func (w *world) requireExactBill() protocol.Report {

@@ -46,10 +46,10 @@ func (r *Repo) commitUnsigned(tree string, parents ...string) (string, error) {
 
 // Freeze returns a commit, on top of parent and on no ref, of the work tree as it is, but for the paths in without.
 // It writes nothing in the work tree's own git folder, so an agent may be at work there.
-func (r *Repo) Freeze(ctx context.Context, parent string, without []string) (commit, tree string, err error) {
+func (r *Repo) Freeze(ctx context.Context, parent string, without []string) (string, error) {
 	folder, err := os.MkdirTemp("", scratchPrefix)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	defer os.RemoveAll(folder)
 	x, file := *r, filepath.Join(folder, "index")
@@ -57,7 +57,7 @@ func (r *Repo) Freeze(ctx context.Context, parent string, without []string) (com
 	info, statErr := os.Stat(r.indexFile())
 	index, err := os.ReadFile(r.indexFile())
 	if err = errors.Join(err, statErr); err != nil {
-		return "", "", err
+		return "", err
 	}
 	err = errors.Join(os.WriteFile(file, index, 0o600), os.Chtimes(file, time.Time{}, info.ModTime()))
 	if err == nil {
@@ -66,13 +66,14 @@ func (r *Repo) Freeze(ctx context.Context, parent string, without []string) (com
 	if err == nil && len(without) > 0 {
 		_, err = x.run(ctx, joined(literal(without)), "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", parent)
 	}
-	if err == nil {
-		tree, err = x.ask("write-tree")
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		commit, err = r.commitUnsigned(tree, parent)
+	tree, err := x.ask("write-tree")
+	if err != nil {
+		return "", err
 	}
-	return commit, tree, err
+	return r.commitUnsigned(tree, parent)
 }
 
 // RemoteRefs returns where those refs of a remote stand that match a pattern.
@@ -100,6 +101,12 @@ func (r *Repo) SwapRef(ctx context.Context, remote, ref, commit, was string) err
 	if err != nil && strings.Contains(err.Error(), "(stale info)") {
 		return ErrMoved
 	}
+	return err
+}
+
+// TryPush does all of a push but the sending.
+func (r *Repo) TryPush(ctx context.Context, remote, ref, commit string) error {
+	_, err := r.runOwned(ctx, "", slices.Concat(plainPush, []string{"--dry-run", "--", remote, commit + ":" + ref})...)
 	return err
 }
 

@@ -138,7 +138,7 @@ func (w Worktree) Merge(ctx context.Context, branch string) error {
 }
 
 func (w Worktree) tryCombine(ctx context.Context, args ...string) error {
-	err := w.combine(ctx, nil, args...)
+	_, err := w.combine(ctx, nil, args...)
 	if err != nil {
 		return errors.Join(err, w.Reset(ctx, "HEAD"))
 	}
@@ -153,13 +153,22 @@ func (w Worktree) Replay(ctx context.Context, base, tip, onto string, keep []str
 		return err
 	}
 	for commit := range strings.FieldsSeq(commits) {
-		if err := w.combine(ctx, keep, "cherry-pick", "--no-commit", commit); err != nil {
+		conflicted, err := w.combine(ctx, keep, "cherry-pick", "--no-commit", commit)
+		if err != nil {
 			return err
 		}
-		if err := w.Restore(ctx, "HEAD", keep); err != nil {
+		changes, err := w.changes("diff-index", "--cached", "HEAD")
+		if err != nil {
 			return err
 		}
-		if _, differs := w.ask("diff-index", "--cached", "--quiet", "HEAD", "--"); differs == nil {
+		staged := pathsOf(changes)
+		isKept := func(path string) bool { return slices.Contains(keep, path) }
+		if conflicted || slices.ContainsFunc(staged, isKept) {
+			if err := w.Restore(ctx, "HEAD", keep); err != nil {
+				return err
+			}
+		}
+		if len(slices.DeleteFunc(staged, isKept)) == 0 {
 			continue
 		}
 		if _, err := w.runAsSomeone(ctx, "", "commit", "-q", "--cleanup=verbatim", "--reuse-message="+commit); err != nil {
@@ -169,20 +178,20 @@ func (w Worktree) Replay(ctx context.Context, base, tip, onto string, keep []str
 	return nil
 }
 
-// combine runs a command that merges. Conflicts outside the paths in harmless are a [*ConflictError].
-func (w Worktree) combine(ctx context.Context, harmless []string, args ...string) error {
+// combine runs a command that merges. Conflicts outside the paths in harmless are a [*ConflictError], and the others are left in the files.
+func (w Worktree) combine(ctx context.Context, harmless []string, args ...string) (conflicted bool, err error) {
 	defer w.removePhantoms(ctx)()
-	_, err := w.runAsSomeone(ctx, "", append([]string{"-c", "rerere.enabled=false"}, args...)...)
+	_, err = w.runAsSomeone(ctx, "", append([]string{"-c", "rerere.enabled=false"}, args...)...)
 	if err == nil {
-		return nil
+		return false, nil
 	}
 	unmerged, _ := w.changes("diff-index", "--cached", "--diff-filter=U", "HEAD")
 	if len(unmerged) == 0 {
-		return err
+		return false, err
 	}
 	conflicts := slices.DeleteFunc(pathsOf(unmerged), func(path string) bool { return slices.Contains(harmless, path) })
 	if len(conflicts) > 0 {
-		return &ConflictError{Paths: conflicts}
+		return true, &ConflictError{Paths: conflicts}
 	}
-	return w.Unstage(ctx, harmless)
+	return true, w.Unstage(ctx, harmless)
 }

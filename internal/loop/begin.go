@@ -67,8 +67,8 @@ func checkParams(params protocol.RunParams) error {
 		return invalid("maxIterations: it must be 1 or more")
 	case params.BudgetUSD != nil && *params.BudgetUSD <= 0:
 		return invalid("budgetUsd: it must be more than 0")
-	case params.Workers < 0 || params.Workers > config.MaxWorkers:
-		return invalid(fmt.Sprintf("workers: it must be from 1 to %d", config.MaxWorkers))
+	case params.Workers < 0 || params.Workers > config.MaxFleetWorkers || params.Workers > config.MaxWorkers && !params.Fleet:
+		return invalid(fmt.Sprintf("workers: it must be from 1 to %d, or on a fleet to %d", config.MaxWorkers, config.MaxFleetWorkers))
 	case params.Publish && params.Follow:
 		return invalid("follow: a run that follows pull requests finishes no task to publish; leave one of the two out")
 	case params.Fleet && params.Follow:
@@ -172,7 +172,7 @@ func (r *Run) takeOver() error {
 	}
 	// The default session asks nobody, and was not chosen: it must not give the agent what the run's own session withheld.
 	withheld := !slices.Contains([]protocol.PermissionMode{"", protocol.ModeUnattended, protocol.ModeBypass}, old.Mode)
-	if withheld && r.host.Session.Info().Agent == "" {
+	if withheld && !r.dismissed && r.host.Session.Info().Agent == "" {
 		return protocol.Errorf(protocol.ErrInvalidParams,
 			"resume: the interrupted run had the permission mode %s: carry it on with `harness run --resume`, or in a fork of its session, %s", old.Mode, old.Params.SessionID)
 	}

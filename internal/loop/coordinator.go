@@ -22,6 +22,7 @@ type coordinator struct {
 	active    []*iteration    // by worker; nil for one that is free
 	returned  chan *iteration // from a slow phase
 	toLand    []*iteration    // the first is landing, and the others wait so that they can't overtake it
+	mayLand   chan struct{}   // says that another has become the first of those
 	next      int             // the number of the next iteration
 	lastEnded time.Time
 	tried     []string        // the Verify lines that were tried in a fresh worktree, and "" once the gates were
@@ -31,7 +32,7 @@ type coordinator struct {
 }
 
 func newCoordinator(r *Run) *coordinator {
-	return &coordinator{Run: r, active: make([]*iteration, r.workers), returned: make(chan *iteration), next: r.memory.NextIteration()}
+	return &coordinator{Run: r, returned: make(chan *iteration), mayLand: make(chan struct{}, 1), next: r.memory.NextIteration()}
 }
 
 func (c *coordinator) run(ctx context.Context) *records.Ending {
@@ -49,7 +50,7 @@ func (c *coordinator) run(ctx context.Context) *records.Ending {
 		}
 		var b schedule.Board
 		var next schedule.Decision
-		if slices.Contains(c.active, nil) {
+		if c.hasRoom() {
 			b, next = c.decide(ctx)
 		}
 		switch {
@@ -71,6 +72,27 @@ func (c *coordinator) busy() (busy []tasks.Identity) {
 		}
 	}
 	return busy
+}
+
+// hasRoom reports whether another task may be started. No more than the run is wide may have made way for it.
+func (c *coordinator) hasRoom() bool {
+	seated, working := 0, 0
+	for _, it := range c.active {
+		if it != nil {
+			seated++
+		}
+		if it != nil && !it.madeWay.Load() {
+			working++
+		}
+	}
+	return seated == 0 || working < c.width() && seated < 2*c.width() && !c.budget.AllHeld()
+}
+
+func (c *coordinator) freeSeat() int {
+	if !slices.Contains(c.active, nil) {
+		c.active = append(c.active, nil)
+	}
+	return slices.Index(c.active, nil)
 }
 
 func (c *coordinator) decide(ctx context.Context) (schedule.Board, schedule.Decision) {
@@ -117,6 +139,8 @@ func (c *coordinator) wait(ctx context.Context, until time.Time) {
 	case it := <-c.returned:
 		c.endBatch(it)
 		c.drive(ctx, it)
+	case <-c.mayLand:
+		c.drive(ctx, c.toLand[0])
 	case request := <-c.requests:
 		request()
 	case <-c.changed:
@@ -154,7 +178,7 @@ func (r *Run) aside(work func()) {
 
 func (c *coordinator) start(ctx context.Context, b schedule.Board, position int) *iteration {
 	c.warnOfSentences(&b.List.Tasks[position])
-	worker := slices.Index(c.active, nil)
+	worker := c.freeSeat()
 	it := c.newIteration(b, position, c.next, c.labelOf(worker))
 	c.next++
 	c.seat(ctx, it, worker)
@@ -164,7 +188,7 @@ func (c *coordinator) start(ctx context.Context, b schedule.Board, position int)
 }
 
 func (c *coordinator) labelOf(worker int) string {
-	if c.workers == 1 {
+	if c.workers == 1 && worker == 0 && (c.pool == nil || !c.pool.elastic) {
 		return ""
 	}
 	return fmt.Sprint(worker + 1)
@@ -189,11 +213,12 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 			c.toLand = append(c.toLand, it)
 			continue
 		case landing && place > 0:
+			it.makeWay()
 			return
 		case !landing && place == 0:
 			c.toLand = c.toLand[1:]
 			if len(c.toLand) > 0 {
-				defer c.drive(ctx, c.toLand[0])
+				c.mayLand <- struct{}{} // a slot that is free need not wait for the whole queue
 			}
 		}
 		switch it.Phase {
@@ -205,6 +230,7 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 			c.advanceAside(ctx, it)
 			return
 		case records.Rechecking:
+			it.makeWay()
 			it.batch = batchOf(c.toLand[1:])
 			c.advanceAside(ctx, it)
 			return
@@ -229,7 +255,9 @@ func (c *coordinator) finish(ctx context.Context, it *iteration) {
 	c.active[slices.Index(c.active, it)], c.lastEnded = nil, time.Now()
 	c.halt = cmp.Or(c.halt, it.halt)
 	c.landed, c.following.due = c.landed || it.Entry.Done, time.Time{}
-	c.dropOrders(ctx, it)
+	if c.pool != nil {
+		c.pool.untidy.Store(true)
+	}
 	if errors.Is(it.fault, errLeft) {
 		c.Notify(protocol.LevelInfo, "task %s: %v", it.task.ID, it.fault)
 	} else if it.fault != nil {

@@ -13,16 +13,18 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/fleet"
+	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/internal/loop/verify"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
 // errLeft says that an attempt goes on at its worker, or can't be collected now, so its record stays for the next run.
-var errLeft = errors.New("its attempt is left with the fleet, and the next run there collects it")
+var errLeft = errors.New("its attempt goes on at the fleet, until `harness run --resume` collects it or `harness stop` ends it")
 
 // An errand has an entrant's attempt and its checks done by the fleet. The entrant's own worktree takes the work back,
 // so that it is guarded, committed with the user's hooks, shelved and landed as any other.
@@ -30,13 +32,16 @@ type errand struct {
 	*entrant
 	run     *Run
 	entry   records.Entry
-	resumed bool // an earlier coordinator placed the order, if anyone did
-	alone   bool // it has no rival in a race
+	resumed bool   // an earlier coordinator placed the order, if anyone did
+	alone   bool   // it has no rival in a race
+	makeWay func() // gives its slot to the next task
 
-	meters []func(records.Spend) // by turn
-	work   string                // the commit on which the worker gave its verdict
-	notes  string
-	left   bool
+	meters   []func(records.Spend) // by turn
+	work     string                // the commit on which the worker gave its verdict
+	notes    string
+	left     bool
+	machine  string // that made the attempt
+	recalled bool   // its last order was taken back, since no machine could take it
 }
 
 func (e *errand) id(name string) string {
@@ -77,7 +82,12 @@ func (e *errand) attempt(ctx context.Context, spec attempt.Spec, at site.Workpla
 		}
 		return result
 	}
-	return attempt.Receive(ctx, spec, at, turns, outcome.Work, e.verdictOf(ctx, outcome))
+	e.machine = quote.Line(outcome.Machine, 100)
+	verdict := e.verdictOf(ctx, outcome)
+	if verdict.Stands() && (e.run.pool.passed.Swap(outcome.Order.Base) == outcome.Order.Base || e.run.repo.Head().Commit != outcome.Order.Base) {
+		e.makeWay() // other work lands first, so this will have to be verified again
+	}
+	return attempt.Receive(ctx, spec, at, turns, outcome.Work, verdict)
 }
 
 func (e *errand) place(ctx context.Context) (_ *outcome, err error) {
@@ -85,35 +95,39 @@ func (e *errand) place(ctx context.Context) (_ *outcome, err error) {
 	parcel := fleet.Parcel{Order: e.order(t.Record.Head.Commit), Work: t.Record.Head.Commit}
 	parcel.Order.Spec.Handover = cmp.Or(t.Handover, e.spec.Handover)
 	if len(t.Record.Earlier) > 0 {
-		if parcel.Work, _, err = t.Git.Freeze(ctx, parcel.Work, t.Unshared()); err != nil {
+		if parcel.Work, err = t.Git.Freeze(ctx, parcel.Work, t.Unshared()); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.send(ctx, e.id("attempt"), parcel); err != nil {
-		return nil, err
-	}
-	return e.follow(ctx, e.id("attempt"), parcel)
+	return e.give(ctx, e.id("attempt"), parcel)
 }
 
 func (e *errand) collect(ctx context.Context) (*outcome, error) {
 	if !e.site.Tree().Record.Ready {
 		return nil, fleet.ErrWithdrawn
 	}
-	parcel, err := e.get(ctx, e.id("attempt"), "")
+	var tip string
+	parcel, err := e.get(ctx, func(ctx context.Context, post fleet.Post) (parcel fleet.Parcel, err error) {
+		parcel, tip, err = post.Get(ctx, e.id("attempt"), "")
+		return parcel, err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return e.follow(ctx, e.id("attempt"), parcel)
+	return e.follow(ctx, e.id("attempt"), parcel, tip)
 }
 
-// verdictOf takes no verdict from a worker that was given up, whatever it has pushed: only its work, to go on from.
+// verdictOf takes from a worker that was lost only its work, to go on from.
 func (e *errand) verdictOf(ctx context.Context, o *outcome) attempt.Result {
 	result := attempt.Result{Agent: o.Order.Spec.Agent}
 	if o.Report == nil {
 		for _, bill := range o.Bills {
 			result.Agents, result.Spend = append(result.Agents, bill.Agent), result.Spend.Plus(bill.Spend)
 		}
-		if ctx.Err() == nil && e.run.budget.Ending() == nil {
+		if e.recalled {
+			result.EndTurn(protocol.CodeCancelled, "no machine could take it")
+			result.Excuse(fmt.Sprintf("%s has met a limit on every machine", result.Agent))
+		} else if ctx.Err() == nil && e.run.budget.Ending() == nil {
 			result.EndTurn(protocol.CodeCancelled, "its worker was lost")
 			result.Excuse(fmt.Sprintf("the worker %s was lost", cmp.Or(o.Machine, "that took it")))
 			e.turns.Warn("%s, so %s goes to another, from its last pushed progress", result.Reason, e.spec.Name())
@@ -123,6 +137,11 @@ func (e *errand) verdictOf(ctx context.Context, o *outcome) attempt.Result {
 	}
 	result, e.work, e.notes = o.Report.Result, o.Work, o.Report.Notes
 	e.keepReceipts(o)
+	e.spareRun(ctx, o.Machine, &result)
+	if other, why := e.secondOpinion(ctx, o.Machine, o.Work, result); other != nil {
+		result.Reason, result.Evidence, result.Halt = "", "", nil
+		result.Excuse(why)
+	}
 	if o.Report.Limit != nil {
 		e.run.noteLimit(ctx, &e.spec.Job, o.Machine, o.Report)
 	} else if result.Outcome.Status == protocol.StatusSucceeded {
@@ -156,19 +175,19 @@ func (e *errand) confirm(ctx context.Context) {
 	e.result.SentBack = !e.result.Stands()
 }
 
-// check is [verify.Checks.Verify] of a commit, on another machine. A lost worker only costs time.
-func (e *errand) check(ctx context.Context, c *verify.Candidate, commit string) {
-	work := records.Result{Agent: c.Agent, Outcome: protocol.Outcome{Status: c.Outcome.Status}, Claimed: true, Gates: c.Gates, GatesOK: c.GatesOK}
-	work.Changed = paths.Union(e.site.Tree().Record.Earlier, c.Changed)
+func (e *errand) checkParcel(of *records.Result, commit string) fleet.Parcel {
+	work := records.Result{Agent: of.Agent, Outcome: protocol.Outcome{Status: of.Outcome.Status}, Claimed: true, Gates: of.Gates, GatesOK: of.GatesOK}
+	work.Changed = paths.Union(e.site.Tree().Record.Earlier, of.Changed)
 	parcel := fleet.Parcel{Order: e.order(commit), Work: commit}
 	parcel.Order.Check = &work
+	return parcel
+}
+
+// check is [verify.Checks.Verify] of a commit, on another machine. A lost worker only costs time.
+func (e *errand) check(ctx context.Context, c *verify.Candidate, commit string) {
+	parcel := e.checkParcel(c.Result, commit)
 	for ctx.Err() == nil {
-		id := e.id("check-" + records.NewID())
-		err := e.send(ctx, id, parcel)
-		var o *outcome
-		if err == nil {
-			o, err = e.follow(ctx, id, parcel)
-		}
+		o, err := e.give(ctx, e.id("check-"+records.NewID()), parcel)
 		if err != nil {
 			c.Stop(ctx, records.ReasonGit, err)
 			return
@@ -178,10 +197,40 @@ func (e *errand) check(ctx context.Context, c *verify.Candidate, commit string) 
 		}
 		e.keepReceipts(o)
 		found := o.Report.Result
+		if e.spareRun(ctx, o.Machine, &found) {
+			continue
+		}
+		if other, _ := e.secondOpinion(ctx, o.Machine, commit, found); other != nil {
+			found = *other
+		}
 		c.Gates, c.GatesOK, c.Reason, c.Evidence, c.Uncharged, c.Halt = found.Gates, found.GatesOK, found.Reason, found.Evidence, found.Uncharged, found.Halt
 		return
 	}
 	c.Interrupt()
+}
+
+// checkStillEnough sends work back, at no cost to its task, if the user has added a gate or a Verify line since its order was given.
+// An order may be out for hours, and its task is then done by the checks that the user sees beside it.
+func (it *iteration) checkStillEnough() {
+	if it.Fleet == nil || !it.Result.Stands() {
+		return
+	}
+	r := it.run
+	settings, err := r.project.settings(r.env)
+	if err != nil {
+		settings = it.Settings // the next decision says what is wrong
+	}
+	added := paths.Without(settings.Gates.Commands, it.Settings.Gates.Commands)
+	if list, err := r.project.readList(r.project.Path(it.ListPath), it.Format); err == nil {
+		if job := it.Under(list); job != nil {
+			added = append(added, paths.Without(job.Task().Verify, it.Task().Verify)...)
+		}
+	}
+	if len(added) > 0 && land.Find(r.repo, it.AttemptID, it.Delivery) == "" {
+		it.Result.Excuse(r.Secrets.String(fmt.Sprintf("the check `%s` has been added since it began, so another attempt goes on from its work", added[0])))
+		it.Result.SentBack = true
+		it.describe()
+	}
 }
 
 // ticketFor asks for a worker that has every agent which the order may need.
@@ -201,7 +250,7 @@ func (e *errand) ticketFor(id string, order fleet.Order) fleet.Ticket {
 }
 
 // relay enters a worker's events in the run's journal.
-func (e *errand) relay(lines []json.RawMessage) {
+func (e *errand) relay(machine string, lines []json.RawMessage) {
 	for _, line := range lines {
 		var envelope protocol.Envelope
 		if json.Unmarshal(line, &envelope) != nil {
@@ -213,8 +262,12 @@ func (e *errand) relay(lines []json.RawMessage) {
 				e.turns.Emit(event)
 				e.turns.noteAction(cmp.Or(protocol.OrZero(event.Command), event.Title, event.Name))
 			}
+		case protocol.Notice:
+			event.Machine = quote.Line(machine, 100)
+			event.Message = "on " + event.Machine + ": " + event.Message
+			e.turns.Emit(event)
 		case protocol.ToolFinished, protocol.TextDelta, protocol.ThinkingDelta, protocol.MessageAbandoned, protocol.AgentStarted,
-			protocol.GateStarted, protocol.GateFinished, protocol.Notice:
+			protocol.GateStarted, protocol.GateFinished:
 			if envelope.ParentToolID == "" { // a sub-agent's would pass for the agent's own
 				e.turns.Emit(event)
 			}

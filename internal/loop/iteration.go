@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/harnessd/harness/internal/loop/attempt"
@@ -38,8 +39,9 @@ type iteration struct {
 	running int
 	endRace context.CancelFunc
 
-	batch   *batch   // that it leads while it is rechecked
-	stacked *stacked // set while its verdict is on top of work that has not landed
+	batch   *batch      // that it leads while it is rechecked
+	madeWay atomic.Bool // it has given its slot to the next task
+	stacked *stacked    // set while its verdict is on top of work that has not landed
 
 	halt      *records.Ending
 	fault     error // it could not be concluded, so its record stays
@@ -158,7 +160,7 @@ func (r *Run) open(record records.Iteration, spec attempt.Spec, agents []string,
 			e.turns.runners = from.board.Settings.Runners
 		}
 		if record.Fleet != nil {
-			e.errand = &errand{entrant: e, run: r, entry: record.Entry, resumed: from.resumed, alone: len(record.Sites) == 1}
+			e.errand = &errand{entrant: e, run: r, entry: record.Entry, resumed: from.resumed, alone: len(record.Sites) == 1, makeWay: it.makeWay}
 		}
 		it.entrants = append(it.entrants, e)
 	}

@@ -79,6 +79,9 @@ func (r *Run) takeLock(ctx context.Context) (err error) {
 
 func (r *Run) release() {
 	r.ahead.Wait()
+	if r.pool != nil {
+		r.pool.relay.Close()
+	}
 	_ = fspath.RemoveFolder(r.project.Scratch()) // the next owner of the lock tries again
 	_ = r.lock.Close()                           // the system drops it in any case when we exit
 	close(r.left)

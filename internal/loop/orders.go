@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +17,7 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// An outcome is the last parcel of an order that is over. It has a report only if its worker ended it in time.
+// An outcome is the last parcel of an order that is over. It has no report if its worker was lost.
 type outcome = fleet.Parcel
 
 // persist calls try until it succeeds or ctx ends, since a network that is down overnight must not end the run.
@@ -39,21 +37,28 @@ func (e *errand) persist(ctx context.Context, what string, try func() error) err
 	}
 }
 
-func (e *errand) send(ctx context.Context, id string, parcel fleet.Parcel) error {
-	return e.persist(ctx, "a push to the fleet's remote has failed", func() error {
-		_, err := e.run.post(e.spec.Settings.Fleet).Send(ctx, id, parcel, "")
-		if errors.Is(err, git.ErrMoved) { // an earlier try has worked after all
-			return nil
+// give puts a new order on the remote, and follows it. One that is to avoid some workers is taken back if there are no others.
+func (e *errand) give(ctx context.Context, id string, parcel fleet.Parcel, avoid ...string) (*outcome, error) {
+	var tip string
+	post := e.run.post(e.spec.Settings.Fleet)
+	err := e.persist(ctx, "a push to the fleet's remote has failed", func() (err error) {
+		if tip, err = post.Send(ctx, id, parcel, ""); errors.Is(err, git.ErrMoved) { // an earlier try has worked after all
+			tip, err = post.Tip(ctx, id)
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return e.follow(ctx, id, parcel, tip, avoid...)
 }
 
-func (e *errand) get(ctx context.Context, id, tip string) (parcel fleet.Parcel, err error) {
+// get persists in reading a parcel, and for a while after a stop too.
+func (e *errand) get(ctx context.Context, read func(context.Context, fleet.Post) (fleet.Parcel, error)) (parcel fleet.Parcel, err error) {
 	calm, cancel := proc.WithGrace(ctx, partingTime)
 	defer cancel()
 	err = e.persist(calm, "a fetch from the fleet's remote has failed", func() (err error) {
-		parcel, _, err = e.run.post(e.spec.Settings.Fleet).Get(calm, id, tip)
+		parcel, err = read(calm, e.run.post(e.spec.Settings.Fleet))
 		return err
 	})
 	if err != nil && !errors.Is(err, fleet.ErrWithdrawn) {
@@ -69,15 +74,25 @@ func (e *errand) mayLeave(ctx context.Context) bool {
 	return e.alone && !e.run.dismissed && errors.Is(context.Cause(ctx), context.Canceled)
 }
 
+// isTaken is false for an order that still stands as it was placed, which must not start an agent once nobody watches.
+func (e *errand) isTaken(ctx context.Context, id, placed string) bool {
+	tip, _ := e.run.post(e.spec.Settings.Fleet).Tip(ctx, id) // if that can't be told, it is left as it is
+	return tip != placed
+}
+
 // follow waits for the end of an order, shows what its worker does meanwhile, and enters its spending.
 // When ctx ends it cancels the order, unless the run can be resumed: an attempt then goes on, and the error is [errLeft].
-func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel) (*outcome, error) {
+func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip string, avoid ...string) (*outcome, error) {
 	ticket, table, isAttempt := e.ticketFor(id, placed.Order), e.spec.Settings.Fleet, placed.Order.Check == nil
+	e.recalled = false
+	ticket.Parcel, ticket.Avoid = tip, append(ticket.Avoid, avoid...)
 	following, stop := proc.WithGrace(ctx, partingTime)
 	defer stop()
 	cancelled := make(chan struct{})
 	cancel := sync.OnceFunc(func() { close(cancelled) })
-	leaves := sync.OnceValue(func() bool { return isAttempt && e.mayLeave(ctx) })
+	leaves := sync.OnceValue(func() bool {
+		return isAttempt && e.mayLeave(ctx) && (placed.Machine != "" || e.isTaken(following, id, tip))
+	})
 	defer context.AfterFunc(ctx, func() {
 		if leaves() {
 			stop()
@@ -92,25 +107,26 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel) (*o
 
 	last, shown, began := fleet.Status{Bills: placed.Bills}, 0, time.Now()
 	show := func(parcel fleet.Parcel) {
-		e.relay(parcel.Events[min(shown, len(parcel.Events)):])
+		e.relay(parcel.Machine, parcel.Events[min(shown, len(parcel.Events)):])
 		shown = max(shown, len(parcel.Events))
 	}
-	explain := sync.OnceFunc(func() { e.explainWait(following, ticket) })
 	err := e.persist(following, "the fleet's server can't be reached", func() error {
-		return e.run.relay(table).Follow(following, ticket, cancelled, func(status fleet.Status) {
+		return e.run.pool.relay.Follow(following, e.run.server(table), ticket, cancelled, func(status fleet.Status) {
 			if status.Trouble != "" {
 				e.turns.WarnOnceOf("temporal", "the fleet's server can't be reached, and is tried again until it can: %s", status.Trouble)
 				return
 			}
 			status.Bills, status.Machine = fleet.Latest(last.Bills, status.Bills), cmp.Or(status.Machine, last.Machine)
-			e.note(last, status)
+			e.note(last, status, isAttempt)
 			if !status.Over && status.Tip != last.Tip && last.Tip != "" {
 				if parcel, _, err := e.run.post(table).Get(following, id, status.Tip); err == nil { // the next parcel has it all again
 					show(parcel)
 				}
 			}
-			if status.Machine == "" && !status.Over && time.Since(began) > 3*time.Second {
-				explain()
+			waited := time.Since(began)
+			if status.Machine+status.CutOff == "" && !status.Over && waited > 3*time.Second && e.waitsInVain(following, ticket, waited, len(avoid) > 0) {
+				e.recalled = true
+				cancel()
 			}
 			if last = status; e.meter(status.Bills) && status.Phase != protocol.PhaseVerifying {
 				cancel()
@@ -120,10 +136,13 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel) (*o
 	if err != nil && ctx.Err() != nil && leaves() {
 		return nil, errLeft
 	}
-	if !last.Done {
-		last.Tip = "" // it may have pushed since its last word
-	}
-	parcel, err := e.get(ctx, id, last.Tip)
+	parcel, err := e.get(ctx, func(ctx context.Context, post fleet.Post) (fleet.Parcel, error) {
+		if !last.Done {
+			return post.Close(ctx, id)
+		}
+		parcel, _, err := post.Get(ctx, id, last.Tip)
+		return parcel, err
+	})
 	if errors.Is(err, errLeft) && e.alone {
 		return nil, err
 	}
@@ -134,14 +153,17 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel) (*o
 		}
 	}
 	e.meter(parcel.Bills)
-	e.enterBills(id, parcel.Bills)
+	entered := fleet.Entered{Order: id, RunID: e.run.ID(), Iteration: e.spec.Number, TaskID: e.entry.TaskID, Machine: parcel.Machine, Bills: parcel.Bills}
+	if !last.Done && isAttempt && parcel.Machine != "" {
+		e.run.expectLateBill(entered)
+	}
+	for turn, bill := range parcel.Bills {
+		e.run.enterBill(e.turns.Teller, entered, fmt.Sprint(turn+1), bill)
+	}
 	if err != nil {
 		return nil, fleet.ErrWithdrawn
 	}
 	show(parcel)
-	if !last.Done {
-		parcel.Report = nil
-	}
 	return &parcel, e.checkTaken(ctx, parcel)
 }
 
@@ -149,13 +171,23 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel) (*o
 func (e *errand) checkTaken(ctx context.Context, parcel fleet.Parcel) error {
 	if parcel.Machine != "" {
 		e.run.pool.untaken.Store(0)
-	} else if ctx.Err() == nil && int(e.run.pool.untaken.Add(1)) > 10*e.run.workers {
+	} else if ctx.Err() == nil && !e.recalled && int(e.run.pool.untaken.Add(1)) > 10*e.run.width() {
 		return errors.New("the workers keep ending orders that they have not found; give them the repository of fleet.remote as their --repo")
 	}
 	return nil
 }
 
-func (e *errand) note(was, now fleet.Status) {
+func (e *errand) note(was, now fleet.Status, isAttempt bool) {
+	if isAttempt && now.Machine != was.Machine {
+		machine := quote.Line(now.Machine, 100)
+		e.turns.noteAction("")
+		e.turns.Emit(protocol.Notice{Level: protocol.LevelInfo, Message: machine + " has taken task " + e.entry.TaskID, Machine: machine})
+	}
+	if now.CutOff != "" {
+		problem := quote.Line(now.CutOff, 100) + " can't fetch from the remote, or push to it"
+		e.turns.noteAction(problem)
+		e.turns.WarnOnce("%s, and goes on trying; its log says why", problem)
+	}
 	if now.Phase != was.Phase && now.Phase != "" {
 		e.turns.notePhase(now.Phase)
 	}
@@ -165,22 +197,28 @@ func (e *errand) note(was, now fleet.Status) {
 	e.turns.note(func(work *protocol.RunWork) { work.Machine = quote.Line(now.Machine, 100) })
 }
 
-func (e *errand) explainWait(ctx context.Context, ticket fleet.Ticket) {
-	members, err := e.run.relay(e.spec.Settings.Fleet).Pool(ctx)
-	e.run.nameStrangers(members)
-	if err != nil || slices.ContainsFunc(members.Workers, func(w fleet.Worker) bool { return w.Takes(ticket) }) {
+// waitsInVain says what an order that nobody has taken waits for, and reports whether it should be taken back:
+// an attempt whose agent another has replaced, or a second opinion that no machine is left to give.
+func (e *errand) waitsInVain(ctx context.Context, ticket fleet.Ticket, waited time.Duration, optional bool) bool {
+	if len(ticket.Agents) > 0 && e.run.isReplaced(ticket.Agents[0], e.spec.Settings) {
+		return true
+	}
+	server, members := e.run.server(e.spec.Settings.Fleet), *e.run.pool.members.Load()
+	var err error
+	if len(members.Takers(ticket)) == 0 { // one may have come since
+		members, err = e.run.pool.relay.Pool(ctx, server)
+	}
+	if err != nil || len(members.Takers(ticket)) > 0 {
 		e.turns.noteAction("waiting for a worker to be free")
-		return
+		return false
 	}
-	needs := slices.Clone(ticket.Agents)
-	if ticket.Sandbox {
-		needs = append(needs, "a sandbox")
+	if !optional {
+		reason, cure := lackOf(members, ticket, server, e.spec.Settings.Fleet.Remote)
+		e.turns.noteAction(reason)
+		e.turns.WarnOnce("%s; %s", reason, cure)
+		e.run.announceLack(ctx, reason, waited)
 	}
-	table := e.spec.Settings.Fleet
-	reason := strings.TrimSuffix(fmt.Sprintf("waiting for a worker on the queue %s that serves the repository of the remote %s, with %s",
-		table.Queue, table.Remote, strings.Join(needs, " and ")), ", with ")
-	e.turns.noteAction(reason)
-	e.turns.WarnOnce("%s; start one with `%s worker --repo URL`", reason, fleet.Program)
+	return optional
 }
 
 // meter counts the bills in the run's budget. It reports whether that is used up while the worker would go on.
@@ -194,23 +232,4 @@ func (e *errand) meter(bills []fleet.Bill) (overdrawn bool) {
 		spent = spent.Plus(bill.Spend)
 	}
 	return len(bills) > 0 && e.run.budget.Ending() != nil && !schedule.Exhausts(spent, e.spec.Fleet.Grant)
-}
-
-// enterBills gives each turn one line in the ledger, which takes no id twice, however often an order is collected.
-func (e *errand) enterBills(order string, bills []fleet.Bill) {
-	for turn, bill := range bills {
-		id := fmt.Sprintf("a-%s-%d", strings.ReplaceAll(order, "/", "-"), turn+1)
-		entry := protocol.Attempt{
-			AttemptID: id, RequestID: id, Number: 1, Provider: bill.Provider, Model: bill.Model, Status: cmp.Or(bill.Status, protocol.StatusCancelled),
-			StartedAt: bill.StartedAt, FinishedAt: bill.FinishedAt, Usage: bill.Usage, ProviderReported: bill.Usage != nil,
-			Agent: bill.Agent, SessionID: e.run.host.Session.ID(), RunID: e.spec.RunID, TaskID: e.entry.TaskID, Project: e.run.host.Session.Dir(),
-		}
-		if bill.CostUSD != nil {
-			entry.Cost = &protocol.Cost{Total: *bill.CostUSD, Currency: "USD", Source: cmp.Or(bill.Source, protocol.CostEstimated), PricedAt: bill.FinishedAt}
-		}
-		if err := e.run.host.Record(entry); err != nil {
-			e.turns.Warn("a worker's spending is not in the ledger yet: %v", err)
-		}
-		e.turns.Emit(protocol.AttemptCompleted{Attempt: entry})
-	}
 }

@@ -187,6 +187,9 @@ func (it *iteration) describe() {
 	e.Done, e.Reason, e.Uncharged = r.Stands(), r.Reason, r.Uncharged
 	e.Progress, e.Commits, e.Vanished, e.LeftOut = e.Done || len(r.Changed)+len(r.Outside) > 0, r.Commits, r.Vanished, nil
 	const longestSummary = 4000
+	if errand := it.decider().errand; errand != nil {
+		e.Machine = cmp.Or(errand.machine, e.Machine)
+	}
 	e.Denied, e.Verification, e.Summary = r.Denied, r.Verification, quote.Tail(strings.TrimSpace(r.Outcome.Text), longestSummary)
 	it.bill()
 }
@@ -223,8 +226,12 @@ func (it *iteration) charge() {
 
 func (it *iteration) deliver(ctx context.Context) (records.Phase, error) {
 	it.decider().turns.notePhase(protocol.PhaseLanding)
-	if err := it.leaveBatch(ctx); err != nil || !it.Result.Stands() {
+	if err := it.leaveBatch(ctx); err != nil {
 		return it.unlessRejected(records.Delivering), err
+	}
+	it.checkStillEnough()
+	if !it.Result.Stands() {
+		return it.unlessRejected(records.Delivering), nil
 	}
 	defer it.landFromWorktree()()
 	err := it.decider().site.Deliver(ctx, &it.Iteration)

@@ -215,8 +215,9 @@ func (r *Run) Work(ctx context.Context) {
 
 	stopPulse, letSleep := r.keepAlive(), awake.Hold(r.env)
 	span := spans.Run(ctx, r.ID(), r.host.Session.ID())
+	leavePool := r.tendPool(ctx)
 	end := *c.run(span.In(ctx))
-	r.leavePool(ctx)
+	leavePool()
 	r.catchUpOnList(r.opening.Settings)
 	stopPulse()
 	letSleep()
@@ -226,7 +227,7 @@ func (r *Run) Work(ctx context.Context) {
 	}
 	stopped := protocol.RunStopped{RunID: r.ID(), Reason: end.Reason, Detail: end.Detail, Message: end.Message, ReportPath: r.writeReport(end)}
 	span.EndRun(stopped)
-	r.leave(end.Detail == records.DetailInterrupted)
+	r.leave(end.Detail == records.DetailInterrupted || r.hasLeftOrders())
 	r.telling.Wait()
 	r.callOnFinish(ctx, stopped)
 	r.Emit(stopped)

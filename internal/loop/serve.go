@@ -27,14 +27,15 @@ import (
 
 // Serve carries out an order on a worker of a fleet, in a clone that is the slot's own and stands at the order's base.
 // It returns the commit that has the work, or "" if that is as it was, and the report. Meanwhile it pushes progress.
-func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, slot int) (work string, report fleet.Report, err error) {
+func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, slot fleet.Slot) (work string, report fleet.Report, err error) {
 	p.clearSlot(host.Session.Env())
 	r, err := p.take(ctx, host)
 	if err != nil {
 		return "", report, err
 	}
 	defer r.release()
-	it, err := r.openOrder(courier, slot)
+	r.gateTurn = slot.GateTurn
+	it, err := r.openOrder(courier, slot.Number)
 	if err != nil {
 		return "", report, err
 	}
@@ -56,7 +57,15 @@ func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, 
 	if err == nil { // otherwise its worktree stays, with work that no commit holds
 		_, _ = e.site.Close(calm, &it.Iteration, &e.result) // the slot's next order deletes a branch that stays
 	}
+	if rescued := p.Path(path.Join(e.site.Tree().Receipts.Dir, "files")); isFolder(rescued) {
+		e.turns.Notify(protocol.LevelInfo, "the files that no commit holds stay on this machine, in %s", rescued)
+	}
 	return work, report, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // clearSlot drops what a worker that was killed has left. Its tasks have gone to others, and nothing here is to be concluded.
@@ -105,13 +114,16 @@ func (e *entrant) recheckHere(ctx context.Context) {
 func (e *entrant) attemptHere(ctx context.Context, it *iteration, courier *fleet.Courier, report *fleet.Report) (string, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if left := courier.Order.Spec.Fleet.Grant.Time; left > 0 {
+		defer time.AfterFunc(left, stop).Stop()
+	}
 	saving, stopSaving := context.WithCancel(ctx)
 	var saver sync.WaitGroup
 	tree := e.site.Tree()
 	served := &servedTurns{turns: e.turns, courier: courier, report: report, begin: sync.OnceFunc(func() {
-		repo, base, without := tree.Git.With(tree.Env, time.Minute), tree.Record.Head.Commit, tree.Unshared()
+		progress := tree.Progress()
 		saver.Go(func() {
-			if errors.Is(saveProgress(saving, courier, repo, base, without), fleet.ErrWithdrawn) {
+			if errors.Is(saveProgress(saving, courier, progress), fleet.ErrWithdrawn) {
 				stop()
 			}
 		})
@@ -142,20 +154,15 @@ func (e *entrant) attemptHere(ctx context.Context, it *iteration, courier *fleet
 }
 
 // saveProgress pushes the files and the journal whenever they have changed, until ctx ends or the order is withdrawn.
-func saveProgress(ctx context.Context, courier *fleet.Courier, repo *git.Repo, base string, without []string) error {
+func saveProgress(ctx context.Context, courier *fleet.Courier, progress func(context.Context) string) error {
 	const every = 5 * time.Second
-	for saved := ""; ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(every):
 		}
-		work, tree, err := repo.Freeze(ctx, base, without)
-		if err != nil || tree == saved { // a file may vanish while it is read
-			work, tree = "", saved
-		}
-		saved = tree
-		if err := courier.Send(ctx, work, nil); errors.Is(err, fleet.ErrWithdrawn) {
+		if err := courier.Send(ctx, progress(ctx), nil); errors.Is(err, fleet.ErrWithdrawn) {
 			return err
 		}
 	}

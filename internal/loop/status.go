@@ -197,9 +197,13 @@ func (p *Project) otherRuns(repo *git.Repo) (other, interrupted *protocol.RunRef
 		if records.ReadJSON(file, &record) != nil {
 			return nil
 		}
+		var left []string
+		if record.Params.Fleet && !ownerlock.Owned(private.Lock) {
+			left, _ = private.IterationFiles() // the next run says what is wrong with the folder
+		}
 		return &protocol.RunRef{
 			RunID: record.RunID, Agent: record.Params.Agent, PID: record.PID, StartedAt: record.StartedAt, SessionID: record.Params.SessionID,
-			Iterations: len(p.ReportFiles(record.RunID).Entries()),
+			Iterations: len(p.ReportFiles(record.RunID).Entries()), OnFleet: len(left),
 		}
 	}
 	run, step := read(private.RunFile()), read(private.StepFile())

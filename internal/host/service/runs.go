@@ -90,6 +90,9 @@ func control[R any](ctx context.Context, s *Service, t target, do func(*sessions
 
 // Stop ends a run, or what a session is doing, and waits until it has ended. With AfterIteration it only asks.
 func (s *Service) Stop(ctx context.Context, params protocol.StopParams) (protocol.StopResult, error) {
+	if recalled, err := s.recall(ctx, params); recalled || err != nil {
+		return protocol.StopResult{OK: err == nil, Stopped: recalled}, err
+	}
 	t := target{params.SessionID, params.RunID, "stop", params}
 	return control(ctx, s, t, func(session *sessions.Session, run *loop.Run) (protocol.StopResult, error) {
 		running := session.Activity() != nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -17,13 +18,21 @@ import (
 // mostEventBytes bounds the journal that travels, since each parcel holds all of it. The worker's log has the rest.
 const mostEventBytes = 8 << 20
 
+// A Slot is where a worker carries out an order.
+type Slot struct {
+	Number   int           // from 1
+	GateTurn chan struct{} // the one place that gates.serial has for all the worker's slots
+}
+
 // A Courier is a worker's hold on one order: it gathers what happens, and pushes it. Many goroutines may use it.
 type Courier struct {
-	Order Order
-	Start string // the commit that has earlier attempts' work
+	Order    Order
+	Start    string      // the commit that has earlier attempts' work
+	OnCutOff func(error) // if it is not nil, it gets the first error of each outage of the remote
 
-	post Post
-	id   string
+	post     Post
+	id       string
+	billFile string
 
 	sending sync.Mutex // guards the next three
 	unsure  []string   // pushes that failed, perhaps only after they had taken effect
@@ -35,19 +44,28 @@ type Courier struct {
 	events  []json.RawMessage
 	bytes   int
 	changes int
+	pushed  []Bill
 }
 
 // Claim takes an order that nobody has taken. Otherwise the error is [ErrWithdrawn].
-func Claim(ctx context.Context, post Post, id, machine string) (*Courier, error) {
-	parcel, tip, err := post.Get(ctx, id, "")
+// Whenever the order has spent more than has been pushed, billFile holds its [LateBill].
+func Claim(ctx context.Context, post Post, ticket Ticket, machine, billFile string) (*Courier, error) {
+	if ticket.Parcel != "" && !commitID().MatchString(ticket.Parcel) {
+		return nil, ErrWithdrawn
+	}
+	parcel, tip, err := post.Get(ctx, ticket.ID, ticket.Parcel)
 	if err != nil {
 		return nil, err
 	}
-	if parcel.Machine != "" {
+	if parcel.Machine != "" || parcel.Closed {
 		return nil, ErrWithdrawn
 	}
-	c := &Courier{Order: parcel.Order, Start: parcel.Work, post: post, id: id, work: parcel.Work, changes: 1}
+	c := &Courier{Order: parcel.Order, Start: parcel.Work, post: post, id: ticket.ID, billFile: billFile, work: parcel.Work, changes: 1}
 	c.status = Status{Version: Version, Machine: machine, Phase: protocol.PhasePreparing, Tip: tip}
+	if parcel.Order.Check != nil { // it costs no money, so only its report has to be the only one
+		c.status.Phase = protocol.PhaseVerifying
+		return c, nil
+	}
 	return c, c.Send(ctx, "", nil)
 }
 
@@ -75,21 +93,45 @@ func (c *Courier) Send(ctx context.Context, work string, report *Report) error {
 	if changes == c.sent {
 		return nil
 	}
+	tip, err := c.push(ctx, parcel, was)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err == nil:
+		c.status.Tip, c.status.CutOff, c.sent, c.unsure, c.pushed = tip, "", changes, nil, parcel.Bills
+		c.keepBill()
+	case !errors.Is(err, ErrWithdrawn) && ctx.Err() == nil && c.status.CutOff == "":
+		c.status.CutOff = c.status.Machine
+		if c.OnCutOff != nil {
+			c.OnCutOff(err)
+		}
+	}
+	return err
+}
+
+// push needs c.sending.
+func (c *Courier) push(ctx context.Context, parcel Parcel, was string) (string, error) {
 	tip, err := c.post.Send(ctx, c.id, parcel, was)
 	if errors.Is(err, git.ErrMoved) {
 		if was, err = c.post.Tip(ctx, c.id); err != nil || !slices.Contains(c.unsure, was) {
-			return cmp.Or(err, ErrWithdrawn)
+			return "", cmp.Or(err, ErrWithdrawn)
 		}
 		tip, err = c.post.Send(ctx, c.id, parcel, was)
 	}
 	if err != nil {
 		c.unsure = append(c.unsure, tip)
-		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.status.Tip, c.sent, c.unsure = tip, changes, nil
-	return nil
+	return tip, err
+}
+
+// keepBill needs c.mu.
+func (c *Courier) keepBill() {
+	if len(Excess(c.status.Bills, c.pushed)) == 0 {
+		_ = os.Remove(c.billFile) // there may be none
+		return
+	}
+	c.changes++
+	_ = records.WriteJSON(c.billFile, LateBill{Version, c.id, c.status.Bills}, records.Crash) // a full disk also fails the receipts, which says so
 }
 
 // See takes an event of the worker's session.
@@ -108,7 +150,9 @@ func (c *Courier) See(envelope protocol.Envelope) {
 	_, isGate := envelope.Event.(protocol.GateFinished)
 	if err == nil && (c.bytes < mostEventBytes || isGate) {
 		c.events, c.bytes = append(c.events, line), c.bytes+len(line)
-		c.changes++
+		if _, started := envelope.Event.(protocol.AgentStarted); !started { // that is not worth a push of its own
+			c.changes++
+		}
 	}
 }
 
@@ -151,6 +195,6 @@ func (c *Courier) changeBill(change func(*Bill)) {
 		bill := &c.status.Bills[n-1]
 		change(bill)
 		bill.Revision, bill.FinishedAt = bill.Revision+1, time.Now().UTC()
-		c.changes++
+		c.keepBill()
 	}
 }

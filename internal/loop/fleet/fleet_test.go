@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -20,7 +22,7 @@ func sample(t *testing.T, name string) []byte {
 }
 
 func TestTheSamplesAreReadWhole(t *testing.T) {
-	for name, value := range map[string]any{"request": &Request{}, "status": &Status{}, "pool": &Pool{}, "parcel": &Parcel{}} {
+	for name, value := range map[string]any{"request": &Request{}, "status": &Status{}, "pool": &Pool{}, "parcel": &Parcel{}, "bill": &LateBill{}, "entered": &Entered{}} {
 		require.NoError(t, json.Unmarshal(sample(t, name), value), name)
 		again, err := json.Marshal(value)
 		require.NoError(t, err)
@@ -66,40 +68,83 @@ func TestARepositoryHasOneKeyByAnyProtocol(t *testing.T) {
 }
 
 func TestAWorkerTakesOnlyWhatItHasAllFor(t *testing.T) {
-	w := Worker{Version: 1, Repos: []string{"r"}, Agents: []string{"a"}}
+	w := Worker{Version: 1, Name: "w", Repos: []string{"r"}, Agents: []string{"a"}}
 	assert.True(t, w.Takes(Ticket{Version: 1, Repo: "r", Agents: []string{"a"}}))
 	for _, ticket := range []Ticket{
+		{Version: 1, Repo: "r", Avoid: []string{"w"}},
 		{Version: 2, Repo: "r"}, {Version: 1, Repo: "other"}, {Version: 1, Repo: "r", Sandbox: true}, {Version: 1, Repo: "r", Agents: []string{"a", "judge"}},
 	} {
 		assert.False(t, w.Takes(ticket), "%+v", ticket)
 	}
 }
 
-func TestAnOrderIsTakenOnceAndALateWorkerCannotBringItsRefBack(t *testing.T) {
-	ctx, remote, env := t.Context(), t.TempDir(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+func newRemote(t *testing.T) (clone func() Post) {
+	remote, env := t.TempDir(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	require.NoError(t, exec.Command("git", "init", "-q", "--bare", remote).Run())
-	clone := func() Post {
+	return func() Post {
 		repo, err := git.Init(t.TempDir(), env)
 		require.NoError(t, err)
 		return Post{repo, remote}
 	}
-	coordinator := clone()
+}
+
+func parcelOf(t *testing.T) Parcel {
 	parcel, err := ParseParcel(sample(t, "parcel"))
 	require.NoError(t, err)
+	return parcel
+}
+
+func TestAnOrderIsTakenOnceAndALateWorkerSendsOnlyItsBill(t *testing.T) {
+	ctx, clone, parcel := t.Context(), newRemote(t), parcelOf(t)
+	coordinator := clone()
 	commit, err := coordinator.Repo.Wrap(nil)
 	require.NoError(t, err)
-	_, err = coordinator.Send(ctx, "ours/1", Parcel{Order: parcel.Order, Work: commit}, "")
+	ticket := Ticket{ID: "ours/1"}
+	ticket.Parcel, err = coordinator.Send(ctx, ticket.ID, Parcel{Order: parcel.Order, Work: commit}, "")
 	require.NoError(t, err)
 
-	courier, err := Claim(ctx, clone(), "ours/1", "first")
+	worker, billFile := clone(), filepath.Join(t.TempDir(), "bill.json")
+	courier, err := Claim(ctx, worker, ticket, "first", billFile)
 	require.NoError(t, err)
-	_, err = Claim(ctx, clone(), "ours/1", "second")
+	_, err = Claim(ctx, clone(), ticket, "second", "")
 	require.ErrorIs(t, err, ErrWithdrawn)
 
-	require.NoError(t, coordinator.Sweep(ctx, "ours/", func(string) bool { return false }))
-	courier.See(protocol.Envelope{Event: protocol.TextDelta{Text: "late"}})
-	require.ErrorIs(t, courier.Send(ctx, "", &Report{}), ErrWithdrawn)
-	refs, err := coordinator.Repo.RemoteRefs(ctx, remote, "*")
+	spend := func(tokens int64) {
+		courier.Meter(records.Spend{Usage: protocol.Usage{InputTokens: &tokens}.Totalled()})
+	}
+	courier.BeginTurn("agent", "model", protocol.PhaseWorking)
+	spend(100)
+	assert.FileExists(t, billFile)
+	require.NoError(t, courier.Send(ctx, "", nil))
+	assert.NoFileExists(t, billFile)
+
+	closed, err := coordinator.Close(ctx, ticket.ID)
 	require.NoError(t, err)
-	assert.Empty(t, refs)
+	spend(130)
+	require.ErrorIs(t, courier.Send(ctx, "", &Report{}), ErrWithdrawn)
+	require.NoError(t, coordinator.Delete(ctx, []string{ticket.ID}))
+	require.ErrorIs(t, courier.Send(ctx, "", &Report{}), ErrWithdrawn)
+
+	require.NoError(t, worker.SendLate(ctx, billFile))
+	assert.NoFileExists(t, billFile)
+	tips, err := coordinator.List(ctx, "ours/")
+	require.NoError(t, err)
+	require.Len(t, tips, 1)
+	late, err := coordinator.GetLate(ctx, ticket.ID, tips[ticket.ID+LateSuffix])
+	require.NoError(t, err)
+	assert.EqualValues(t, 30, Excess(late.Bills, closed.Bills)[0].Tokens())
+}
+
+func TestThePassingReportOfAWorkerThatTheServerHasLostIsKept(t *testing.T) {
+	for reason, kept := range map[string]bool{"": true, "it was stopped": false} {
+		post, parcel := newRemote(t)(), parcelOf(t)
+		commit, err := post.Repo.Wrap(nil)
+		require.NoError(t, err)
+		parcel.Work, parcel.Report = commit, &Report{Result: records.Result{Reason: reason}}
+		_, err = post.Send(t.Context(), "ours/1", parcel, "")
+		require.NoError(t, err)
+		closed, err := post.Close(t.Context(), "ours/1")
+		require.NoError(t, err)
+		assert.Equal(t, kept, closed.Report != nil, reason)
+	}
 }

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/text/pattern"
@@ -51,17 +51,39 @@ func (p Post) Get(ctx context.Context, id, commit string) (parcel Parcel, tip st
 			return parcel, "", err
 		}
 	}
-	if err := p.Repo.FetchRef(ctx, p.Remote, RefPrefix+id); err != nil {
-		if _, gone := p.Tip(ctx, id); errors.Is(gone, ErrWithdrawn) {
-			err = gone
-		}
-		return parcel, "", err
-	}
-	data, err := p.Repo.Unwrap(commit)
+	data, err := p.fetch(ctx, id, commit)
 	if err == nil {
 		parcel, err = ParseParcel(data)
 	}
 	return parcel, commit, err
+}
+
+func (p Post) fetch(ctx context.Context, id, commit string) ([]byte, error) {
+	if err := p.Repo.FetchRef(ctx, p.Remote, RefPrefix+id); err != nil {
+		if _, gone := p.Tip(ctx, id); errors.Is(gone, ErrWithdrawn) {
+			err = gone
+		}
+		return nil, err
+	}
+	return p.Repo.Unwrap(commit)
+}
+
+// Close returns the last parcel of an order whose end the server has not seen. It also moves the ref, so that every later push
+// of the worker's fails, and the worker knows what has been counted. Only a report of work that passed is kept: a failure may come from being given up.
+func (p Post) Close(ctx context.Context, id string) (Parcel, error) {
+	for {
+		parcel, tip, err := p.Get(ctx, id, "")
+		if err != nil || parcel.Closed {
+			return parcel, err
+		}
+		parcel.Closed = true
+		if parcel.Report != nil && !parcel.Report.Result.Stands() {
+			parcel.Report = nil
+		}
+		if _, err := p.Send(ctx, id, parcel, tip); !errors.Is(err, git.ErrMoved) {
+			return parcel, err
+		}
+	}
 }
 
 // ParseParcel reads a parcel's file.
@@ -80,11 +102,42 @@ func ParseParcel(data []byte) (parcel Parcel, err error) {
 
 var commitID = pattern.New(`^[0-9a-f]{40,64}$`)
 
-// Sweep deletes the refs of the orders whose ids start with prefix, but for those to keep.
-func (p Post) Sweep(ctx context.Context, prefix string, keep func(id string) bool) error {
-	tips, err := p.Repo.RemoteRefs(ctx, p.Remote, RefPrefix+prefix+"*")
-	if err != nil {
-		return err
+// Try finds out whether the remote can be read and pushed to. It changes nothing there.
+func (p Post) Try(ctx context.Context) error {
+	if _, err := p.Repo.RemoteRefs(ctx, p.Remote, "HEAD"); err != nil {
+		return fmt.Errorf("this machine can't read it: %w", err)
 	}
-	return p.Repo.DeleteRefs(ctx, p.Remote, slices.DeleteFunc(slices.Sorted(maps.Keys(tips)), func(ref string) bool { return keep(ref[len(RefPrefix):]) }))
+	commit, err := p.Repo.Wrap(nil)
+	if err == nil {
+		err = p.Repo.TryPush(ctx, p.Remote, RefPrefix+"trial", commit)
+	}
+	if err != nil {
+		return fmt.Errorf("this machine can't push to it: %w", err)
+	}
+	return nil
+}
+
+// List returns where the refs stand whose ids start with prefix.
+func (p Post) List(ctx context.Context, prefix string) (map[string]string, error) {
+	refs, err := p.Repo.RemoteRefs(ctx, p.Remote, RefPrefix+prefix+"*")
+	tips := map[string]string{}
+	for ref, tip := range refs {
+		if id, ours := strings.CutPrefix(ref, RefPrefix); ours {
+			tips[id] = tip
+		}
+	}
+	return tips, err
+}
+
+// Delete removes refs by their ids.
+func (p Post) Delete(ctx context.Context, ids []string) (err error) {
+	const most = 200 // which fit on any system's command line
+	for some := range slices.Chunk(ids, most) {
+		var refs []string
+		for _, id := range some {
+			refs = append(refs, RefPrefix+id)
+		}
+		err = errors.Join(err, p.Repo.DeleteRefs(ctx, p.Remote, refs))
+	}
+	return err
 }

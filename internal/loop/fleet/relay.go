@@ -1,9 +1,9 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,90 +15,153 @@ import (
 )
 
 // A Relay is the coordinator's way to Temporal: it runs [Program], so that no other command links the SDK.
+// One process serves all calls. It is started by the first, and again if it has died. Many goroutines may use it.
 type Relay struct {
-	Server Server
-	Env    []string
-	Dir    string
+	Env []string
+	Dir string
+
+	mu      sync.Mutex
+	running *relayProcess
+	calls   int
 }
 
-// command prefers the program that was installed with this one.
-func (r Relay) command() (proc.Command, error) {
+// A relayProcess has one goroutine, which reads its replies until it has ended.
+type relayProcess struct {
+	process *proc.Process
+	in      io.Writer
+	waiting sync.Map // from a call's number to its channel, which holds only the latest reply
+	ended   chan struct{}
+	err     error // set before ended is closed
+}
+
+// start prefers the program that was installed with this one.
+func (r *Relay) start() (*relayProcess, error) {
 	self, _ := os.Executable() // without it, PATH is left
 	program, err := proc.LookPath(filepath.Join(filepath.Dir(self), Program), r.Env)
 	if err != nil {
 		program, err = proc.LookPath(Program, r.Env)
 	}
 	if err != nil {
-		return proc.Command{}, fmt.Errorf("a fleet needs the program %s, which `make install` puts beside harness: %w", Program, err)
+		return nil, fmt.Errorf("a fleet needs the program %s, which `make install` puts beside harness: %w", Program, err)
 	}
-	return proc.Command{Argv: []string{program, "relay"}, Dir: r.Dir, Env: r.Env}, nil
+	process, pipes, err := proc.StartPiped(proc.Command{Argv: []string{program, "relay"}, Dir: r.Dir, Env: r.Env}, false)
+	if err != nil {
+		return nil, err
+	}
+	p := &relayProcess{process: process, in: pipes.In, ended: make(chan struct{})}
+	go func() {
+		var copying sync.WaitGroup
+		complaint := proc.NewTail(2000)
+		copying.Go(func() { _, _ = io.Copy(complaint, pipes.Err) })
+		err := p.dispatch(pipes.Out)
+		process.Stop()
+		copying.Wait()
+		pipes.Close()
+		p.err = fmt.Errorf("%s ended (%w): %s", Program, err, strings.TrimSpace(complaint.String()))
+		close(p.ended)
+	}()
+	return p, nil
 }
 
-func (r Relay) request(ticket *Ticket) []byte {
-	line, _ := json.Marshal(Request{Version, r.Server, ticket}) // it is plain data
-	return append(line, '\n')
+// dispatch never waits for a caller: each status says all that the earlier ones did.
+func (p *relayProcess) dispatch(out io.Reader) error {
+	for lines := json.NewDecoder(out); ; {
+		var reply Reply
+		if err := lines.Decode(&reply); err != nil {
+			return err
+		}
+		found, _ := p.waiting.Load(reply.Call)
+		if replies, waits := found.(chan Reply); waits {
+			select {
+			case <-replies:
+			default:
+			}
+			replies <- reply
+		}
+	}
+}
+
+func (p *relayProcess) write(request Request) {
+	request.Version = Version
+	line, _ := json.Marshal(request)      // it is plain data
+	_, _ = p.in.Write(append(line, '\n')) // if it has ended, its complaint says why
+}
+
+func (p *relayProcess) hasEnded() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *Relay) next() (p *relayProcess, call int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running == nil || r.running.hasEnded() {
+		r.running, err = r.start()
+	}
+	r.calls++
+	return r.running, r.calls, err
+}
+
+// call gives see each reply to a request, for as long as that asks for more.
+func (r *Relay) call(ctx context.Context, request Request, cancel <-chan struct{}, see func(Reply) (more bool)) error {
+	p, call, err := r.next()
+	if err != nil {
+		return err
+	}
+	replies := make(chan Reply, 1)
+	p.waiting.Store(call, replies)
+	defer p.waiting.Delete(call)
+	request.Call = call
+	p.write(request)
+	for {
+		select {
+		case reply := <-replies:
+			if reply.Error != "" {
+				return errors.New(reply.Error)
+			}
+			if !see(reply) {
+				return nil
+			}
+		case <-cancel:
+			p.write(Request{Call: call, Cancel: true})
+			cancel = nil
+		case <-ctx.Done():
+			p.write(Request{Call: call, Leave: true})
+			return ctx.Err()
+		case <-p.ended:
+			return p.err
+		}
+	}
 }
 
 // Pool returns the workers.
-func (r Relay) Pool(ctx context.Context) (pool Pool, err error) {
-	command, err := r.command()
-	if err != nil {
-		return pool, err
-	}
-	var out bytes.Buffer
-	complaint := proc.NewTail(2000)
-	code, err := proc.Run(ctx, command, r.request(nil), &out, complaint)
-	if err != nil {
-		return pool, err
-	}
-	if code != 0 {
-		return pool, fmt.Errorf("%s", strings.TrimSpace(complaint.String()))
-	}
-	return pool, json.Unmarshal(out.Bytes(), &pool)
+func (r *Relay) Pool(ctx context.Context, server Server) (pool Pool, err error) {
+	err = r.call(ctx, Request{Server: server}, nil, func(reply Reply) bool {
+		pool = reply.Pool
+		return false
+	})
+	return pool, err
 }
 
-// Follow places an order unless it has been placed, and sends each status of it until that is over or ctx ends.
+// Follow places an order unless it has been placed, and sends its status until that is over or ctx ends.
 // To stop following leaves the order as it is; closing cancel ends it.
-func (r Relay) Follow(ctx context.Context, ticket Ticket, cancel <-chan struct{}, see func(Status)) error {
-	command, err := r.command()
-	if err != nil {
-		return err
-	}
-	process, pipes, err := proc.StartPiped(command, false)
-	if err != nil {
-		return err
-	}
-	var beside sync.WaitGroup
-	complaint := proc.NewTail(2000)
-	beside.Go(func() { _, _ = io.Copy(complaint, pipes.Err) })
-	beside.Go(func() {
-		_, _ = pipes.In.Write(r.request(&ticket)) // if it has ended, its complaint says why
-		for {
-			select {
-			case <-cancel:
-				_, _ = pipes.In.WriteString("cancel\n")
-				cancel = nil
-			case <-ctx.Done():
-				process.Stop()
-				return
-			case <-process.Done():
-				return
-			}
-		}
+func (r *Relay) Follow(ctx context.Context, server Server, ticket Ticket, cancel <-chan struct{}, see func(Status)) error {
+	return r.call(ctx, Request{Server: server, Ticket: &ticket}, cancel, func(reply Reply) bool {
+		see(reply.Status)
+		return !reply.Status.Over
 	})
-	var status Status
-	for lines := json.NewDecoder(pipes.Out); !status.Over && err == nil; {
-		status = Status{}
-		if err = lines.Decode(&status); err == nil {
-			see(status)
-		}
+}
+
+// Close ends the process.
+func (r *Relay) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.running != nil {
+		r.running.process.Stop()
+		<-r.running.ended
 	}
-	process.Stop()
-	process.Wait()
-	beside.Wait()
-	pipes.Close()
-	if status.Over {
-		return nil
-	}
-	return fmt.Errorf("%s ended (%w): %s", Program, err, strings.TrimSpace(complaint.String()))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -36,22 +37,49 @@ type Server struct {
 	Trusted   bool   `json:"trusted,omitempty"` // the address may be given the user's credentials
 }
 
-// A Request is the first line that `harness-fleet relay` reads. Any further line cancels the order.
-// With a ticket it answers with a [Status] a line, and without one with a [Pool].
+// WorkerCommand returns the command that adds a worker to the pool.
+func (s Server) WorkerCommand() string {
+	command := Program + " worker"
+	if s.Address != "" {
+		command += " --temporal " + s.Address
+	}
+	if s.Namespace != "" {
+		command += " --namespace " + s.Namespace
+	}
+	if s.Queue != config.Default().Fleet.Queue {
+		command += " --queue " + s.Queue
+	}
+	return command + " --repo URL"
+}
+
+// A Request is a line that `harness-fleet relay` reads. With a ticket it is answered until the order is over, and without one once, with the pool.
 type Request struct {
 	Version int     `json:"version"`
+	Call    int     `json:"call,omitempty"` // numbers it, for its replies
 	Server  Server  `json:"server"`
 	Ticket  *Ticket `json:"ticket,omitempty"`
+	Cancel  bool    `json:"cancel,omitempty"` // the order of an earlier request with this number is to end
+	Leave   bool    `json:"leave,omitempty"`  // that request needs no more replies
+}
+
+// A Reply is a line that the relay writes. An error is the last for its request.
+type Reply struct {
+	Call   int    `json:"call"`
+	Status Status `json:"status,omitzero"`
+	Pool   Pool   `json:"pool,omitzero"`
+	Error  string `json:"error,omitempty"`
 }
 
 // A Ticket names an order, and says what a worker must have to take it.
 type Ticket struct {
 	Version   int           `json:"version"`
 	ID        string        `json:"id"`               // its ref is RefPrefix and this
+	Parcel    string        `json:"parcel,omitempty"` // the commit that was put there
 	Repo      string        `json:"repo"`             // a [RepoKey]
 	Agents    []string      `json:"agents,omitempty"` // the first does the work; none for a run of the checks
 	Sandbox   bool          `json:"sandbox,omitempty"`
-	LostAfter time.Duration `json:"lostAfter"` // the silence after which its worker is given up
+	Avoid     []string      `json:"avoid,omitempty"` // the workers that may not take it
+	LostAfter time.Duration `json:"lostAfter"`       // the silence after which its worker is given up
 }
 
 // A Status is how an order stands.
@@ -64,33 +92,8 @@ type Status struct {
 	Bills   []Bill             `json:"bills,omitempty"`
 	Over    bool               `json:"over,omitempty"`
 	Done    bool               `json:"done,omitempty"`    // it ended in time, so the report at Tip counts
+	CutOff  string             `json:"cutOff,omitempty"`  // a worker that has the order, or wanted it, and can't reach the remote
 	Trouble string             `json:"trouble,omitempty"` // why the server can't be asked just now
-}
-
-// A Bill is what one turn has spent so far.
-type Bill struct {
-	records.Spend
-	Agent      string              `json:"agent"`
-	Provider   string              `json:"provider,omitempty"`
-	Model      string              `json:"model,omitempty"`
-	Source     protocol.CostSource `json:"source,omitempty"`
-	Status     protocol.Status     `json:"status,omitempty"` // empty until the turn has ended
-	StartedAt  time.Time           `json:"startedAt"`
-	FinishedAt time.Time           `json:"finishedAt"`
-	Revision   int                 `json:"revision"` // counts its changes, since news comes by two ways
-}
-
-// Latest returns the later version of each turn's bill.
-func Latest(a, b []Bill) []Bill {
-	bills := slices.Clone(a)
-	for i, bill := range b {
-		if i == len(bills) {
-			bills = append(bills, bill)
-		} else if bill.Revision > bills[i].Revision {
-			bills[i] = bill
-		}
-	}
-	return bills
 }
 
 // An Order is all that a worker is told.
@@ -115,6 +118,7 @@ type Parcel struct {
 	Bills   []Bill            `json:"bills,omitempty"`
 	Events  []json.RawMessage `json:"events,omitempty"`
 	Report  *Report           `json:"report,omitempty"`
+	Closed  bool              `json:"closed,omitempty"` // the coordinator has given the order up
 }
 
 // A Report is the end of an order.
@@ -134,21 +138,42 @@ type Worker struct {
 	Slots   int      `json:"slots"`
 	Repos   []string `json:"repos"` // each a [RepoKey]
 	Agents  []string `json:"agents"`
-	Sandbox bool     `json:"sandbox"`
+	Sandbox bool     `json:"sandbox"` // it can confine an attempt
 
-	SeenAt time.Time `json:"seenAt,omitzero"`
+	Confines bool                 `json:"confines,omitempty"` // and does so even if the run does not ask
+	Busy     int                  `json:"busy,omitempty"`     // the slots that are in use
+	Limited  map[string]time.Time `json:"limited,omitempty"`  // until when it takes no work for an agent
+	State    State                `json:"state,omitempty"`
+	SeenAt   time.Time            `json:"seenAt,omitzero"`
 }
+
+// A State says whether a worker takes orders.
+type State string
+
+// The states. A worker says all but Silent of itself.
+const (
+	Serving  State = "serving"
+	Draining State = "draining"
+	Gone     State = "gone"
+	Silent   State = "silent"
+)
 
 // Takes reports whether the worker has all that a ticket asks for.
 func (w Worker) Takes(t Ticket) bool {
 	lacking := func(agent string) bool { return !slices.Contains(w.Agents, agent) }
-	return w.Version == t.Version && slices.Contains(w.Repos, t.Repo) && (w.Sandbox || !t.Sandbox) && !slices.ContainsFunc(t.Agents, lacking)
+	return w.Version == t.Version && slices.Contains(w.Repos, t.Repo) && (w.Sandbox || !t.Sandbox) &&
+		!slices.ContainsFunc(t.Agents, lacking) && !slices.Contains(t.Avoid, w.Name)
 }
 
 // A Pool is the workers that the server has lately heard from.
 type Pool struct {
 	Version int      `json:"version"`
 	Workers []Worker `json:"workers"`
+}
+
+// Takers returns the workers that are serving, and have all that a ticket asks for.
+func (p Pool) Takers(t Ticket) []Worker {
+	return slices.DeleteFunc(slices.Clone(p.Workers), func(w Worker) bool { return w.State != Serving || !w.Takes(t) })
 }
 
 // RepoKey names a repository by its address, whichever protocol and login a machine uses for it. It reveals neither.

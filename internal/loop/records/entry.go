@@ -38,6 +38,7 @@ type Entry struct {
 	Reason    string          `json:"reason,omitempty"`
 	Summary   string          `json:"summary,omitempty"` // the agent's closing message; only a run's log keeps it
 	Agents    []string        `json:"agents,omitempty"`
+	Machine   string          `json:"machine,omitempty"` // of a fleet, that made the attempt
 	Spend
 	Gates    []protocol.GateReport `json:"gates,omitempty"`
 	Commits  []string              `json:"commits,omitempty"`

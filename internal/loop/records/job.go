@@ -42,8 +42,9 @@ type Assignment struct {
 
 // A Grant is a part of a run's budget. A limit of 0 is none.
 type Grant struct {
-	USD    float64 `json:"usd,omitempty"`
-	Tokens int64   `json:"tokens,omitempty"`
+	USD    float64       `json:"usd,omitempty"`
+	Tokens int64         `json:"tokens,omitempty"`
+	Time   time.Duration `json:"time,omitempty"` // what was left of the run's when the job was made
 }
 
 // AttemptID names an iteration. The names sort by time.

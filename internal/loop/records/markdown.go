@@ -161,8 +161,12 @@ func writeTable(b *strings.Builder, rows []protocol.TaskReport) {
 		if task.Agent != "" {
 			used = fmt.Sprintf("%s | %s | %s |", duration(task.DurationSeconds), tokens(task.Usage), cost(task.CostUSD))
 		}
+		agents := strings.Join(task.Agents, ", ")
+		if task.Machine != "" {
+			agents += " on " + task.Machine
+		}
 		fmt.Fprintf(b, "| %s | %s | %s | %s | %d | %s %s |\n", plain(task.ID+": "+task.Title), task.State, levelOf(task),
-			plain(strings.Join(task.Agents, ", ")), task.Attempts, used, strings.Join(commits, " "))
+			plain(agents), task.Attempts, used, strings.Join(commits, " "))
 	}
 }
 

@@ -134,7 +134,7 @@ func addAttempt(task *protocol.TaskReport, entry Entry) {
 	if len(entry.Gates) > 0 {
 		task.Gates = entry.Gates
 	}
-	task.Agent, task.Branch, task.ReceiptsDir = entry.Agent, entry.Branch, entry.ReceiptsDir
+	task.Agent, task.Machine, task.Branch, task.ReceiptsDir = entry.Agent, entry.Machine, entry.Branch, entry.ReceiptsDir
 	task.Verification = Shown(entry.Verification, entry.Done)
 	task.DurationSeconds += entry.Seconds
 	task.Usage, task.CostUSD = task.Usage.Plus(entry.Usage), protocol.Sum(task.CostUSD, entry.CostUSD)

@@ -77,6 +77,14 @@ func (b *Budget) Settle(entry records.Entry) {
 	delete(b.held, entry.Iteration)
 }
 
+// Add enters spending that has become known after its iteration was settled.
+func (b *Budget) Add(spend records.Spend) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.settled = b.settled.Plus(spend)
+	b.enforce()
+}
+
 // UsedUp ends once a limit is reached.
 func (b *Budget) UsedUp() context.Context { return b.usedUp }
 

@@ -34,3 +34,14 @@ func TestAttemptsThatKeepToTheirGrantsKeepToTheBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolThatGrowsWaitsForAShare(t *testing.T) {
+	b := NewBudget()
+	b.SetLimits(0, 1000)
+	require.False(t, b.AllHeld())
+	b.Hold(1, b.Share(1, 1), 1)
+	require.True(t, b.AllHeld())
+	b.Release(1)
+	require.False(t, b.AllHeld())
+	require.EqualValues(t, 250, b.Share(4, 1).Tokens)
+}

@@ -9,8 +9,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// MaxWorkers is the most tasks that a run works on at once.
-const MaxWorkers = 64
+// These are the most tasks that a run works on at once, on one machine and on a fleet.
+const (
+	MaxWorkers      = 64
+	MaxFleetWorkers = 1000
+)
 
 // firstFault returns the name of a setting whose value can't be used, and what to write instead.
 func (c *Config) firstFault() (name, cure string) {

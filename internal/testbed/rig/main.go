@@ -57,3 +57,15 @@ func Binary(t testing.TB, name string) string {
 	require.NoError(t, build.(func() error)()) //nolint:forcetypeassert // stored just above
 	return path
 }
+
+// Tool returns the path of a program that the tests have installed under its first name, or else of the first that is on PATH.
+func Tool(t testing.TB, names ...string) string {
+	t.Helper()
+	for _, name := range append([]string{filepath.Join(Cache(), names[0], "bin", names[0])}, names...) {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(t, names[0]+" is not installed: run e2e/install-editors.sh")
+	return ""
+}

@@ -19,20 +19,52 @@ type Temporal struct {
 	server *exec.Cmd
 }
 
+// NeedTemporal returns the path of Temporal's program.
+func NeedTemporal(t testing.TB) string {
+	t.Helper()
+	program := filepath.Join(Cache(), "temporal", "bin", "temporal")
+	if _, err := os.Stat(program); err != nil {
+		Missing(t, "Temporal is not installed: run e2e/install-temporal.sh")
+	}
+	return program
+}
+
 // StartTemporal starts one that ends with the test.
 func StartTemporal(t testing.TB) *Temporal {
 	t.Helper()
-	s := &Temporal{Program: filepath.Join(Cache(), "temporal", "bin", "temporal"), dir: t.TempDir()}
-	if _, err := os.Stat(s.Program); err != nil {
-		Missing(t, "Temporal is not installed: run e2e/install-temporal.sh")
-	}
+	s := StartLastingTemporal(t)
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// StartLastingTemporal starts one that runs until [Temporal.Stop].
+func StartLastingTemporal(t testing.TB) *Temporal {
+	t.Helper()
+	program := NeedTemporal(t)
+	dir, err := os.MkdirTemp("", "harness-temporal-") //nolint:usetesting // it outlasts the test
+	require.NoError(t, err)
+	s := &Temporal{Program: program, dir: dir}
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	s.Address = free.Addr().String()
 	require.NoError(t, free.Close())
-	t.Cleanup(s.kill)
+	started := false
+	defer func() {
+		if !started {
+			s.Stop()
+		}
+	}()
 	s.Restart(t)
+	started = true
 	return s
+}
+
+// Stop ends the server, which may be nil, and deletes what it knows.
+func (s *Temporal) Stop() {
+	if s != nil {
+		s.kill()
+		_ = os.RemoveAll(s.dir) // it is a temporary folder
+	}
 }
 
 // Restart kills the server, and starts it again.

@@ -4,18 +4,21 @@ package temporal
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
 
 	"github.com/harnessd/harness/internal/loop/fleet"
+	"github.com/harnessd/harness/internal/version"
 )
 
 // callTime bounds one call of the server.
@@ -26,10 +29,21 @@ type Client struct {
 	client  client.Client
 	address string
 	queue   string
+
+	namespace string
+
+	mu       sync.Mutex
+	deciders map[string]worker.Worker // by their queues
 }
+
+var setUpSDK = sync.OnceFunc(func() {
+	worker.SetBinaryChecksum(version.Number) // otherwise the SDK reads and hashes the whole program
+	worker.SetStickyWorkflowCacheSize(0)     // the next coordinator must not wait for this one's cache
+})
 
 // Dial connects as Temporal's variables and profiles say, but for what server sets.
 func Dial(ctx context.Context, server fleet.Server, logger *slog.Logger) (*Client, error) {
+	setUpSDK()
 	options, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {
 		return nil, fmt.Errorf("the settings of Temporal can't be read: %w", err)
@@ -38,42 +52,34 @@ func Dial(ctx context.Context, server fleet.Server, logger *slog.Logger) (*Clien
 	if hasSecrets && !server.Trusted && server.Address != "" && server.Address != options.HostPort {
 		return nil, fmt.Errorf("fleet.temporal would send your key for Temporal to %s; set TEMPORAL_ADDRESS to that, or trust the project with `harness trust`", server.Address)
 	}
-	options.HostPort, options.Namespace = cmp.Or(server.Address, options.HostPort, client.DefaultHostPort), cmp.Or(server.Namespace, options.Namespace)
+	options.HostPort, options.Namespace = cmp.Or(server.Address, options.HostPort, client.DefaultHostPort), cmp.Or(server.Namespace, options.Namespace, client.DefaultNamespace)
 	options.Logger = log.NewStructuredLogger(logger)
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	connected, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("no Temporal server answers at %s (%w); start one, as with `temporal server start-dev`, or mend the address", options.HostPort, err)
+		return nil, explain(options.HostPort, err)
 	}
-	return &Client{connected, options.HostPort, server.Queue}, nil
+	return &Client{client: connected, address: options.HostPort, queue: server.Queue, namespace: options.Namespace, deciders: map[string]worker.Worker{}}, nil
+}
+
+// explain names the cure for an error of the server's, or of the way to it.
+func explain(address string, err error) error {
+	if missing, ok := errors.AsType[*serviceerror.NamespaceNotFound](err); ok {
+		return fmt.Errorf("the Temporal server at %s has no namespace %q; mend --namespace, fleet.namespace or TEMPORAL_NAMESPACE, or make it with `temporal operator namespace create`", address, missing.Namespace)
+	}
+	text := err.Error()
+	switch _, denied := errors.AsType[*serviceerror.PermissionDenied](err); {
+	case denied || strings.Contains(text, "Unauthenticated"):
+		return fmt.Errorf("the Temporal server at %s refuses this machine (%w); set TEMPORAL_API_KEY to a key for the namespace", address, err)
+	case strings.Contains(text, "tls: ") || strings.Contains(text, "server preface"):
+		return fmt.Errorf("the Temporal server at %s and this machine don't agree on TLS (%w); see TEMPORAL_TLS, TEMPORAL_TLS_SERVER_CA_CERT_PATH and TEMPORAL_TLS_CLIENT_CERT_PATH", address, err)
+	}
+	return fmt.Errorf("no Temporal server answers at %s (%w); start one, as with `temporal server start-dev`, or mend the address", address, err)
 }
 
 // Close ends the connection.
 func (c *Client) Close() { c.client.Close() }
-
-// Pool returns the workers, of any version, that have lately polled the queue. Each describes itself in its identity.
-func (c *Client) Pool(ctx context.Context) (fleet.Pool, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTime)
-	defer cancel()
-	pool := fleet.Pool{Version: fleet.Version, Workers: []fleet.Worker{}}
-	described, err := c.client.DescribeTaskQueue(ctx, c.queue, enums.TASK_QUEUE_TYPE_ACTIVITY)
-	if err != nil {
-		return pool, fmt.Errorf("the server at %s can't list the workers: %w", c.address, err)
-	}
-	for _, poller := range described.GetPollers() {
-		var w fleet.Worker
-		const longestPoll = 70 * time.Second
-		seen := poller.GetLastAccessTime().AsTime()
-		if json.Unmarshal([]byte(poller.GetIdentity()), &w) == nil && time.Since(seen) < 2*longestPoll {
-			w.SeenAt = seen
-			pool.Workers = append(pool.Workers, w)
-		}
-	}
-	slices.SortFunc(pool.Workers, func(a, b fleet.Worker) int { return cmp.Or(cmp.Compare(a.Name, b.Name), b.SeenAt.Compare(a.SeenAt)) })
-	pool.Workers = slices.CompactFunc(pool.Workers, func(a, b fleet.Worker) bool { return a.Name == b.Name }) // one that was restarted
-	return pool, nil
-}
 
 // queueOf names the queue of a repository's orders for an agent, or with none for its checks.
 // Only workers that have all that poll it.

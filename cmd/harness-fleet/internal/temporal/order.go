@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -46,23 +47,41 @@ func order(ctx workflow.Context, pool string, ticket fleet.Ticket) (fleet.Status
 	return status, nil
 }
 
-// Follow places a ticket's order unless that has been done, and gives see its status until it is over.
-// The workflow itself runs here, so while nobody follows, the worker goes on and the server keeps its result.
-func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan struct{}, see func(fleet.Status)) error {
-	id := c.queue + "/" + ticket.ID
-	worker.SetStickyWorkflowCacheSize(0) // the next coordinator must not wait for this one's cache
-	decider := worker.New(c.client, id, worker.Options{LocalActivityWorkerOnly: true})
+// lookEvery is how often the server is asked what an order's worker has said.
+const lookEvery = 2 * time.Second
+
+// decide runs the workflows of a queue from now on, if it does not yet.
+func (c *Client) decide(queue string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.deciders[queue] != nil {
+		return nil
+	}
+	decider := worker.New(c.client, queue, worker.Options{LocalActivityWorkerOnly: true})
 	decider.RegisterWorkflowWithOptions(order, workflow.RegisterOptions{Name: workflowName})
 	if err := decider.Start(); err != nil {
 		return err
 	}
-	defer decider.Stop()
+	c.deciders[queue] = decider
+	return nil
+}
+
+// Follow places a ticket's order unless that has been done, and gives see its status until it is over.
+// The workflow itself runs here, so while nobody follows, the worker goes on and the server keeps its result.
+func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan struct{}, see func(fleet.Status)) error {
+	id := c.queue + "/" + ticket.ID
+	project, _, _ := strings.Cut(ticket.ID, "/")
+	queue := c.queue + "/" + project
+	if err := c.decide(queue); err != nil {
+		return err
+	}
 	lifetime := longestOrder
 	if len(ticket.Agents) == 0 { // nobody comes back for a run of the checks
 		lifetime = 24 * time.Hour
 	}
 	run, err := c.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: id, TaskQueue: id, WorkflowExecutionTimeout: lifetime, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		ID: id, TaskQueue: queue, EnableEagerStart: true,
+		WorkflowExecutionTimeout: lifetime, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 	}, workflowName, c.queue, ticket)
 	if err != nil {
 		return err
@@ -70,7 +89,7 @@ func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan 
 	var last fleet.Status
 	ended := make(chan error, 1)
 	go func() { ended <- run.Get(ctx, &last) }()
-	for tick, cancelling := time.Tick(time.Second), false; ; {
+	for tick, cancelling := time.Tick(lookEvery), false; ; {
 		select {
 		case err := <-ended:
 			if _, closed := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !closed {
@@ -100,7 +119,11 @@ func (c *Client) statusOf(ctx context.Context, id string) fleet.Status {
 		return status
 	}
 	for _, pending := range described.GetPendingActivities() {
-		if details := pending.GetHeartbeatDetails(); details != nil {
+		details := pending.GetHeartbeatDetails()
+		if details == nil { // the last worker to decline it may have said why
+			details = pending.GetLastFailure().GetApplicationFailureInfo().GetDetails()
+		}
+		if details != nil {
 			_ = converter.GetDefaultDataConverter().FromPayloads(details, &status) // the next beat may be whole
 		}
 	}

@@ -2,9 +2,8 @@ package temporal
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
+	"reflect"
 	"sync"
 	"time"
 
@@ -18,6 +17,8 @@ import (
 
 // A Machine carries out orders.
 type Machine interface {
+	// Self says what it offers, and how much of that is in use.
+	Self() fleet.Worker
 	// Serve returns the order's last status. Once it has taken the order, it calls watch with the source of its heartbeats.
 	// An error declines the order, which is then offered again, so it must come before any work. Its text is kept by the server.
 	Serve(ctx context.Context, ticket fleet.Ticket, watch func(status func() fleet.Status)) (fleet.Status, error)
@@ -27,62 +28,54 @@ type Machine interface {
 var ErrGivenUp = errors.New("the server has given this worker up, or has been out of reach for as long as that takes")
 
 // Serve offers a machine to the pool until ctx ends, and then waits for the orders that it has. It calls ready once runs can see it there.
-func (c *Client) Serve(ctx context.Context, self fleet.Worker, machine Machine, ready func()) error {
-	identity, err := json.Marshal(self)
-	if err != nil {
+func (c *Client) Serve(ctx context.Context, machine Machine, ready func()) error {
+	self := machine.Self()
+	if err := c.checkName(ctx, self.Name); err != nil {
 		return err
 	}
-	queues := []string{c.queue} // on which no order comes: polling it is what lists a worker
+	var queues []string
 	for _, repo := range self.Repos {
 		queues = append(queues, queueOf(c.queue, self.Version, repo, nil))
 		for i := range self.Agents {
 			queues = append(queues, queueOf(c.queue, self.Version, repo, self.Agents[i:]))
 		}
 	}
-	fatal := make(chan error, len(queues))
+	fatal, over := make(chan error, len(queues)), make(chan struct{})
 	var pollers []worker.Worker
+	var listing sync.WaitGroup
 	defer func() {
 		var stopping sync.WaitGroup
 		for _, poller := range pollers {
 			stopping.Go(poller.Stop)
 		}
 		stopping.Wait()
+		close(over)
+		listing.Wait()
 	}()
 	for _, queue := range queues {
-		options := worker.Options{
+		poller := worker.New(c.client, queue, worker.Options{
 			Identity: self.Name, DisableWorkflowWorker: true, MaxConcurrentActivityExecutionSize: self.Slots,
 			WorkerStopTimeout: longestOrder, OnFatalError: func(err error) { fatal <- err },
-		}
-		if queue == c.queue {
-			options.Identity = string(identity)
-		}
-		poller := worker.New(c.client, queue, options)
+		})
 		poller.RegisterActivityWithOptions(func(ctx context.Context, ticket fleet.Ticket) (fleet.Status, error) {
 			return c.serve(ctx, ticket, machine)
 		}, activity.RegisterOptions{Name: activityName})
 		if err := poller.Start(); err != nil {
-			return err
+			return explain(c.address, err)
 		}
 		pollers = append(pollers, poller)
 	}
-	for look := time.Tick(200 * time.Millisecond); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-fatal:
-			return err
-		case <-look:
-			if c.lists(ctx, self.Name) {
-				look = nil
-				ready()
-			}
-		}
+	if err := c.join(ctx, self); err != nil {
+		return err
 	}
-}
-
-func (c *Client) lists(ctx context.Context, name string) bool {
-	pool, _ := c.Pool(ctx) // it is asked again
-	return slices.ContainsFunc(pool.Workers, func(w fleet.Worker) bool { return w.Name == name })
+	listing.Go(func() { c.stayListed(ctx, machine, over) })
+	ready()
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-fatal:
+		return err
+	}
 }
 
 func (c *Client) serve(ctx context.Context, ticket fleet.Ticket, machine Machine) (fleet.Status, error) {
@@ -95,25 +88,36 @@ func (c *Client) serve(ctx context.Context, ticket fleet.Ticket, machine Machine
 	go c.beat(beating, token, ticket.LostAfter, sources, stop)
 	status, err := machine.Serve(working, ticket, func(status func() fleet.Status) { sources <- status })
 	if err != nil {
-		return status, temporal.NewApplicationErrorWithOptions(err.Error(), "Declined", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+		return status, temporal.NewApplicationErrorWithOptions(err.Error(), "Declined", temporal.ApplicationErrorOptions{
+			Category: temporal.ApplicationErrorCategoryBenign, Details: []any{fleet.Status{Version: fleet.Version, CutOff: status.CutOff}},
+		})
 	}
 	return status, nil
 }
+
+// longestRest is the time after which a heartbeat is sent though it has no news. Its answer is how a worker learns of a stop.
+const longestRest = 2500 * time.Millisecond
 
 // beat sends the heartbeats itself, since the SDK's own would stop an agent at the first one that fails, as in a restart of the server.
 func (c *Client) beat(ctx context.Context, token []byte, lostAfter time.Duration, sources <-chan func() fleet.Status, stop context.CancelCauseFunc) {
 	givenUp := time.AfterFunc(lostAfter, func() { stop(ErrGivenUp) })
 	defer givenUp.Stop()
 	status := func() fleet.Status { return fleet.Status{Version: fleet.Version} }
+	heard, heardAt := status(), time.Now()
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case status = <-sources:
+			continue
 		case <-tick:
 		}
+		now, began := status(), time.Now()
+		if began.Sub(heardAt) < min(longestRest, lostAfter/5) && reflect.DeepEqual(now, heard) {
+			continue
+		}
 		call, cancel := context.WithTimeout(ctx, min(callTime, lostAfter/3))
-		err := c.client.RecordActivityHeartbeat(call, token, status())
+		err := c.client.RecordActivityHeartbeat(call, token, now)
 		cancel()
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 			stop(ErrGivenUp)
@@ -124,7 +128,8 @@ func (c *Client) beat(ctx context.Context, token []byte, lostAfter time.Duration
 			err = nil
 		}
 		if err == nil {
-			givenUp.Reset(lostAfter)
+			heard, heardAt = now, began
+			givenUp.Reset(lostAfter - time.Since(began))
 		}
 	}
 }

@@ -85,6 +85,7 @@ type watch struct {
 type worker struct {
 	task, agent, doing string
 	since              time.Time
+	machine            string
 }
 
 type waitingRequest struct{ id, text string }
@@ -189,9 +190,11 @@ func (w *watch) see(envelope protocol.Envelope) {
 		w.paused = false
 	case protocol.IterationStarted:
 		w.iterations++
-		w.workers[envelope.Worker] = &worker{protocol.OrZero(e.TaskID), e.Agent, "working", envelope.Time}
+		w.workers[envelope.Worker] = &worker{task: protocol.OrZero(e.TaskID), agent: e.Agent, doing: "working", since: envelope.Time}
 	case protocol.IterationFinished:
 		delete(w.workers, envelope.Worker)
+	case protocol.Notice:
+		at.machine = cmp.Or(e.Machine, at.machine)
 	case protocol.FallbackSelected:
 		at.agent = e.To
 	case protocol.ThinkingDelta:
@@ -290,7 +293,7 @@ func (w *watch) drawWorkers() []string {
 	lines := []string{""}
 	for _, name := range slices.Sorted(maps.Keys(w.workers)) {
 		at := w.workers[name]
-		who := show.Accent(show.Line(show.Join(at.agent, "task "+at.task)))
+		who := show.Accent(show.Line(show.Join(at.machine, at.agent, "task "+at.task)))
 		if name != "" {
 			who = show.Dim("["+show.Line(name)+"] ") + who
 		}

@@ -82,7 +82,7 @@ export class Activity {
     for (const { worker = "" } of run?.work ?? []) this.#pane(worker);
     for (const [worker, { doing }] of this.#panes) {
       const work = run?.work.find((attempt) => (attempt.worker ?? "") === worker);
-      const text = work ? plain(dotted(`${work.taskId}. ${work.title}`, work.agent, work.phase)) : run && "idle";
+      const text = work ? plain(dotted(`${work.taskId}. ${work.title}`, work.machine, work.agent, work.phase)) : run && "idle";
       fill(doing, text, () => h("small", "dim clip", text));
     }
   }

@@ -65,7 +65,7 @@ export class Board {
       more.hidden = own.length <= most;
       const cards = (name === "To review" ? reviewOrder(own) : own).slice(0, most).map((task) => {
         const attempt = work.get(task.id);
-        const doing = attempt && dotted(attempt.worker && `Worker ${attempt.worker}`, attempt.phase);
+        const doing = attempt && dotted(attempt.machine ?? (attempt.worker && `Worker ${attempt.worker}`), attempt.phase);
         return { task, doing, needs: (task.dependsOn ?? []).map((id) => ({ id, met: done.has(id) })) };
       });
       sync(list, cards.map((card) => [card, () => this.#card(card)]));

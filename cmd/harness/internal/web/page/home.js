@@ -68,8 +68,8 @@ function projectCard(project, folders) {
   const outdated = lastRun?.reason === "complete" && done < total;
   const state = run?.state ?? (outdated ? undefined : lastRun?.reason);
   const ending = outdated ? `${plural(total - done, "task")} added or reopened since` : lastRun?.message;
-  const work = (run?.work ?? []).map(({ taskId, title, agent, phase, action }) =>
-    h("li", "", link(taskAddress(cwd, taskId), `${taskId}. ${plain(title)}`), h("small", "dim clip", plain(dotted(agent, phase, action)))),
+  const work = (run?.work ?? []).map(({ taskId, title, machine, agent, phase, action }) =>
+    h("li", "", link(taskAddress(cwd, taskId), `${taskId}. ${plain(title)}`), h("small", "dim clip", plain(dotted(machine, agent, phase, action)))),
   );
   return h(
     "article",

@@ -1,0 +1,29 @@
+package loop
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/harnessd/harness/protocol"
+)
+
+func TestALongWaitForAWorkerIsNewsOnce(t *testing.T) {
+	t.Parallel()
+	heard := filepath.Join(t.TempDir(), "heard")
+	r := newRig(t, todo("one"), "[loop]\non_event = 'echo $HARNESS_EVENT $HARNESS_MESSAGE >> "+heard+"'")
+	waiting := make(chan struct{})
+	r.plays["a"] = func(p *play) {
+		<-waiting
+		p.finish()
+	}
+	run, wait := r.start(protocol.RunParams{})
+	run.announceLack(t.Context(), "soon over", time.Minute)
+	run.announceLack(t.Context(), "no worker", longWait)
+	run.announceLack(t.Context(), "no worker", 2*longWait)
+	close(waiting)
+	wait()
+	assert.Equal(t, "wait no worker\n", r.read(heard))
+}
