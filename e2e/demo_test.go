@@ -25,6 +25,7 @@ func TestTheDemo(t *testing.T) {
 	require.NoError(t, err, string(out))
 	assert.Regexp(t, `(?s)is a script.*I cheat.*gate FAILED: checks.*Iteration 2, task 1(.*done, proven){3}.*Run stopped \(complete\)`+
 		`.*ralph: 3 .*ralph: 2 .*ralph: 1 .*HARNESS_HOME='.*/harness' -C '.*/project' web\n$`, string(out))
+	assertShows(t, "…"+exampleIn(t, "README.md", "console")+"…", string(out))
 
 	t.Run("its programs have no SDK, and say so", func(t *testing.T) {
 		for _, name := range []string{"harnessd", "harness"} {

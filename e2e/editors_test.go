@@ -154,14 +154,6 @@ func playPart(parts map[string][]modelserver.Reply, request modelserver.Request)
 	return modelserver.Say(modelserver.Hello)
 }
 
-// inRepository returns the absolute path of one of the repository's files.
-func inRepository(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join("..", name))
-	require.NoError(t, err)
-	return path
-}
-
 // requireNothingLeftIn waits until no process works in dir, as the daemon and all that it starts do.
 func requireNothingLeftIn(t *testing.T, dir string) {
 	t.Helper()

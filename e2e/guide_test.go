@@ -11,17 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// exampleIn returns the first example in that language on a page of the manual.
-func exampleIn(t *testing.T, page, language string) string {
-	t.Helper()
-	guide, err := os.ReadFile(inRepository(t, page))
-	require.NoError(t, err)
-	_, rest, found := strings.Cut(string(guide), "```"+language+"\n")
-	require.True(t, found)
-	example, _, _ := strings.Cut(rest, "```")
-	return example
-}
-
 func TestGuideClientIn30Lines(t *testing.T) {
 	r := editorRig(t)
 	example := exampleIn(t, "docs/PLUGINS.md", "python")
