@@ -58,12 +58,14 @@ func serviceIn(t *testing.T, home, dir string) *local.Service {
 }
 
 func TestTheManualsSettingsLoad(t *testing.T) {
-	home, dir := folderWith(t, "config.toml", strings.Join(examples(t, "docs/SETTINGS.md", "toml"), "\n")), t.TempDir()
-	at := scope.Scope{Home: home, Dir: dir, Env: os.Environ()}
-	s, err := settings.Resolve(at).User()
-	require.NoError(t, err)
-	assert.Empty(t, s.Warnings)
-	assert.Empty(t, doctor.Faults(t.Context(), serviceIn(t, home, dir).Service, settings.Resolve(at)))
+	for _, path := range []string{"docs/SETTINGS.md", "docs/BUILTIN.md"} {
+		home, dir := folderWith(t, "config.toml", strings.Join(examples(t, path, "toml"), "\n")), t.TempDir()
+		at := scope.Scope{Home: home, Dir: dir, Env: os.Environ()}
+		s, err := settings.Resolve(at).User()
+		require.NoError(t, err)
+		assert.Empty(t, s.Warnings)
+		assert.Empty(t, doctor.Faults(t.Context(), serviceIn(t, home, dir).Service, settings.Resolve(at)))
+	}
 
 	for _, text := range slices.Concat(examples(t, "docs/LOOP.md", "toml"), examples(t, "docs/OVERNIGHT.md", "toml"), examples(t, "docs/HOSTS.md", "toml"),
 		examples(t, "docs/PULL-REQUESTS.md", "toml")) {
@@ -101,7 +103,7 @@ func TestTheManualNamesEverySetting(t *testing.T) {
 // TestTheManualsCommandsAreUnderstood takes each as far as the point where it would act.
 func TestTheManualsCommandsAreUnderstood(t *testing.T) {
 	var scripts []string
-	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md", "docs/PULL-REQUESTS.md", "docs/WEB.md"} {
+	for _, path := range []string{"README.md", "docs/CLI.md", "docs/BUILTIN.md", "docs/EVAL.md", "docs/OVERNIGHT.md", "docs/HOSTS.md", "docs/REVIEW.md", "docs/PULL-REQUESTS.md", "docs/WEB.md", "docs/SETTINGS.md", "docs/SANDBOX.md"} {
 		scripts = append(scripts, examples(t, path, "sh")...)
 	}
 	for commands := []*cobra.Command{rootCommand(&app{})}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
