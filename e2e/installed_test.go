@@ -38,6 +38,7 @@ func TestInstalled(t *testing.T) {
 		(cd clone/dist && sha256sum --check SHA256SUMS)
 		tar -xzf "clone/dist/harness_9.8.7_linux_$2.tar.gz"
 		dpkg-deb --extract "clone/dist/harness_9.8.7_$2.deb" from-deb
+		test "$(dpkg-deb --field "clone/dist/harness_9.8.7_$2.deb" Installed-Size)" -gt 10000 # kilobytes, which apt shows
 		rm -rf clone`, "sh", checkout, runtime.GOARCH)
 	install.Dir = scratch
 	output, err := install.CombinedOutput()

@@ -25,6 +25,7 @@ deb() {
 		Version: $version
 		Architecture: $2
 		Maintainer: The Harness authors
+		Installed-Size: $(du -sk "$root/usr" | cut -f1)
 		Section: devel
 		Priority: optional
 		Recommends: git
