@@ -25,8 +25,9 @@ DEMO_GCFLAGS ?= -N -l -dwarf=false
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
-# A newcomer waits for this build, so it is not optimised, and leaves out harness-fleet and, unless the built-in agent
-# is asked for, the model APIs' SDKs. The example's gates get the same flags, so that Go's library is compiled only once.
+# A newcomer waits for this build, so it is not optimised and leaves out harness-fleet. Unless the built-in agent is asked for,
+# the tag also leaves out the model APIs' SDKs and the exporter of traces. The example's gates get the same flags,
+# so that Go's library is compiled only once.
 demo: QUICKLY = CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath '-gcflags=all=$(DEMO_GCFLAGS)'"
 demo:
 	$(QUICKLY) go build $(if $(filter harness,$(AGENT)),,-tags harnessdemo) -ldflags '$(LDFLAGS)' -o '$(DEMO_BIN)/' ./cmd/harnessd ./cmd/harness

@@ -33,14 +33,14 @@ func TestTheDemo(t *testing.T) {
 			modules, err := exec.Command("go", "version", "-m", program).Output()
 			require.NoError(t, err)
 			assert.Contains(t, string(modules), "modernc.org/sqlite")
-			assert.NotRegexp(t, "openai-go|anthropic-sdk-go|google.golang.org/genai|go.temporal.io", string(modules))
+			assert.NotRegexp(t, "openai-go|anthropic-sdk-go|google.golang.org/genai|go.temporal.io|google.golang.org/grpc", string(modules))
 			release, err := exec.Command(program, "--version").Output()
 			require.NoError(t, err)
 			assert.Regexp(t, `\+demo\n$`, string(release))
 		}
 	})
 
-	t.Run("asked for a model, they name the cure", func(t *testing.T) {
+	t.Run("asked for a model or for traces, they name the cure", func(t *testing.T) {
 		r := rig.New(t, nil)
 		out, err := r.Command(filepath.Join(bin, "harness"), "--agent", "harness", "--model", "anthropic/claude-opus-5-5", "hello").CombinedOutput()
 		require.Error(t, err)
@@ -48,9 +48,11 @@ func TestTheDemo(t *testing.T) {
 
 		daemon := r.Command(filepath.Join(bin, "harnessd"))
 		daemon.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"step","params":{"agent":"harness","model":"anthropic/claude-opus-5-5","prompt":"hello"}}` + "\n")
+		daemon.Env = append(daemon.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+r.Model.URL)
 		out, err = daemon.Output()
 		require.NoError(t, err)
 		assert.Contains(t, gjson.GetBytes(out, "..#(id==1).result.error.message").Str, "make install", "%s", out)
+		assert.Regexp(t, "traces are not being sent: [^\"]*make install", string(out))
 	})
 }
 

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 
@@ -113,7 +112,7 @@ func (s *sender) start(to destination) (err error) {
 	if to.protocol == "grpc" {
 		return errors.New("the protocol is grpc, and only http/protobuf is spoken, usually at port 4318")
 	}
-	s.SpanExporter, err = otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(to.url), otlptracehttp.WithHeaders(pairs(to.headers)))
+	s.SpanExporter, err = newExporter(to)
 	if err != nil {
 		return err
 	}
