@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/harnessd/harness/internal/testbed/modelserver"
 	"github.com/harnessd/harness/internal/testbed/rig"
 )
 
@@ -38,6 +39,13 @@ func TestTheDemo(t *testing.T) {
 			require.NoError(t, err)
 			assert.Regexp(t, `\+demo\n$`, string(release))
 		}
+	})
+
+	t.Run("they run an agent that is a program", func(t *testing.T) {
+		r := rig.New(t, func(modelserver.Request) modelserver.Reply { return modelserver.Say("Hello, demo.") }, "claude")
+		out, err := r.Command(filepath.Join(bin, "harness"), "--agent", "claude", "hello").CombinedOutput()
+		require.NoError(t, err, string(out))
+		assert.Contains(t, string(out), "Hello, demo.")
 	})
 
 	t.Run("asked for a model or for traces, they name the cure", func(t *testing.T) {
