@@ -71,7 +71,16 @@ func TestSandboxTakesBackWhileTheTurnGoesOn(t *testing.T) {
 	u := newUser(t, nil)
 	b := u.stepBeside("true", "echo {} > .mcp.json; while test -e .mcp.json; do sleep 0.05; done")
 	assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
-	assert.Contains(t, b.events().Notices(), ".mcp.json.refused/kept")
+	assert.Equal(t, 1, strings.Count(b.events().Notices(), ".mcp.json.refused/kept"))
+}
+
+func TestSandboxSaysWhenTooMuchIsHidden(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.writeHome(".harness/config.toml", "sandbox.hidden = ['**/*.pem']")
+	u.project("TODO.md", oneTask, "ralph.toml", ownRunner, ".gitignore", "keys\n", "agent.sh", tick)
+	said, _ := u.try("mkdir keys && seq -f keys/%g.pem 3000 | xargs touch && harness run --sandbox")
+	assert.Contains(t, said, "In sandbox.hidden, name folders")
 }
 
 func TestSandboxHoldsTheChecksOfAnEvaluation(t *testing.T) {

@@ -120,6 +120,13 @@ func (s *Session) Info() protocol.OpenResult {
 	return protocol.OpenResult{SessionID: s.ID(), PermissionMode: st.PermissionMode, Agent: st.Agent, LastSeq: s.stream.seq.Load()}
 }
 
+// LastIteration returns the highest number that a turn or an iteration of the session has had, or 0.
+func (s *Session) LastIteration() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.iteration
+}
+
 // Emit numbers, journals and sends an event.
 func (s *Session) Emit(event protocol.Event) { s.EmitAs("", event) }
 

@@ -12,34 +12,84 @@ import (
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
-// A configCache holds git's settings until the repository's own config file changes.
+// A configCache holds git's settings until one of the files that they come from changes.
 type configCache struct {
 	mu     sync.Mutex
-	file   os.FileInfo
+	files  map[string]os.FileInfo // nil for one that does not exist
 	values map[string]string
 }
 
+func (c *configCache) isCurrent() bool {
+	for path, was := range c.files {
+		if now, _ := os.Stat(path); !sameVersion(was, now) {
+			return false
+		}
+	}
+	return c.values != nil
+}
+
 // ReadSettings spares the first command that needs git's settings the wait for them.
-func (r *Repo) ReadSettings() { r.settings() }
+// Where they include other files they are read anew, since which of those hold can depend on the branch.
+func (r *Repo) ReadSettings() {
+	if r.hasIncludes() {
+		r.forgetSettings()
+		r.settings()
+	}
+}
+
+func (r *Repo) hasIncludes() bool {
+	for key := range r.settings() {
+		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Repo) forgetSettings() {
+	r.config.mu.Lock()
+	defer r.config.mu.Unlock()
+	r.config.values = nil
+}
 
 func (r *Repo) settings() map[string]string {
 	c := r.config
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	file, _ := os.Stat(filepath.Join(r.CommonDir, "config"))
-	if c.values != nil && sameVersion(c.file, file) {
+	if c.isCurrent() {
 		return c.values
 	}
-	out, _ := runPlain(r.command([]string{"config", "-z", "--list"}), "") // if git can't read them, the next command says so
-	c.file, c.values = file, map[string]string{}
-	for _, entry := range fields(out) {
-		key, value, hasValue := strings.Cut(entry, "\n")
+	c.files, c.values = map[string]os.FileInfo{}, map[string]string{}
+	for _, path := range r.settingsFiles() {
+		c.files[path], _ = os.Stat(path)
+	}
+	out, err := runPlain(r.command([]string{"config", "-z", "--list", "--show-origin"}), "")
+	if err != nil { // the next command says why
+		c.values = nil
+		return nil
+	}
+	for pair := range slices.Chunk(fields(out), 2) {
+		name, isFile := strings.CutPrefix(pair[0], "file:")
+		path := fspath.Resolve(r.Root, name)
+		if _, known := c.files[path]; isFile && !known {
+			c.files[path], _ = os.Stat(path)
+		}
+		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
 		if !hasValue {
 			value = "true"
 		}
 		c.values[key] = value
 	}
 	return c.values
+}
+
+// settingsFiles returns where git looks for the user's and the repository's settings, whether or not there are any yet.
+func (r *Repo) settingsFiles() []string {
+	files := []string{filepath.Join(r.CommonDir, "config"), filepath.Join(r.GitDir, "config.worktree")}
+	if own := proc.Getenv(r.env, "GIT_CONFIG_GLOBAL"); own != "" {
+		return append(files, fspath.Resolve(r.Root, own))
+	}
+	return append(files, filepath.Join(proc.UserHome(r.env), ".gitconfig"), r.usersFile("config"))
 }
 
 // sameVersion reports whether a file that git replaces whole is as it was. A file that doesn't exist is nil.

@@ -46,8 +46,8 @@ type indexCache struct {
 	status statusCache
 }
 
-// ShareEntries has r use what other remembers of the index and the status, so that git lists each version only once.
-func (r *Repo) ShareEntries(other *Repo) { r.index = other.index }
+// ShareMemory has r use what other, which has the same environment, remembers of the settings, the index and the status.
+func (r *Repo) ShareMemory(other *Repo) { r.index, r.config = other.index, other.config }
 
 // Entries returns the files in the index.
 func (r *Repo) Entries() (Entries, error) {

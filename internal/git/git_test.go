@@ -154,10 +154,19 @@ chmod +x .git/bin/git`)
 	assert.Empty(t, c.sh("cat .git/seen"))
 }
 
+func TestSettingsFollowTheUsersFile(t *testing.T) {
+	c := newCheckout(t, "")
+	for _, change := range []string{"core.ignorecase true", "--unset core.ignorecase"} {
+		before := c.IgnoresCase()
+		c.sh("git config --global " + change)
+		assert.NotEqual(t, before, c.IgnoresCase(), change)
+	}
+}
+
 func TestEntriesFollowTheIndex(t *testing.T) {
 	c := newCheckout(t, "mkdir d; echo new > d/e; git add d")
 	other := Find(c.Root).With(c.env, 0)
-	other.ShareEntries(c.Repo)
+	other.ShareMemory(c.Repo)
 	entries, err := c.Entries()
 	require.NoError(t, err)
 	assert.Equal(t, []bool{true, true, false}, []bool{entries.Track("d"), entries.Track("d/e"), entries.Track("e")})

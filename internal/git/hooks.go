@@ -34,9 +34,7 @@ func (r *Repo) hooksInGitDir() (folder string, ok bool) {
 
 // HooksSetting returns core.hooksPath as it is now in any of git's files of settings.
 func (r *Repo) HooksSetting() string {
-	r.config.mu.Lock()
-	r.config.values = nil
-	r.config.mu.Unlock()
+	r.forgetSettings()
 	return r.settings()["core.hookspath"]
 }
 

@@ -61,11 +61,8 @@ func (r *Repo) whatDecidesWhatRuns() []string {
 		}
 		paths = append(paths, hooks+"/")
 	}
-	for key := range r.settings() {
-		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
-			paths = append(paths, r.includedFiles()...)
-			break
-		}
+	if r.hasIncludes() {
+		paths = append(paths, r.includedFiles()...)
 	}
 	for _, folder := range r.submodules() {
 		paths = append(paths, filepath.Join(folder, ".git"))

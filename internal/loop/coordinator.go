@@ -32,7 +32,9 @@ type coordinator struct {
 }
 
 func newCoordinator(r *Run) *coordinator {
-	return &coordinator{Run: r, returned: make(chan *iteration), mayLand: make(chan struct{}, 1), next: r.memory.NextIteration()}
+	// Diff and undo know a session's turns by their numbers, so an iteration must not take that of a prompt.
+	next := max(r.memory.NextIteration(), r.host.Session.LastIteration()+1)
+	return &coordinator{Run: r, returned: make(chan *iteration), mayLand: make(chan struct{}, 1), next: next}
 }
 
 func (c *coordinator) run(ctx context.Context) *records.Ending {

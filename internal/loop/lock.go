@@ -39,7 +39,7 @@ func (p *Project) take(ctx context.Context, host Host) (*Run, error) {
 		return nil, err
 	}
 	if r.repo != nil {
-		p.snapshots(r.repo.Root, env).ShareEntries(r.repo)
+		p.snapshots(r.repo.Root, env).ShareMemory(r.repo)
 		r.ahead.Go(r.repo.ReadSettings)
 	}
 	data, err := p.stateBytes()

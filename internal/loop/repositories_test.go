@@ -251,3 +251,45 @@ func TestASettingThatTheUserChangesDuringATurnStands(t *testing.T) {
 		assert.NotContains(t, r.sh("git show HEAD:ralph.toml"), "mine", who)
 	}
 }
+
+func TestARepositoryInATrackedFolderHidesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits+"[gates]\nprotect = ['tests/**']", "tests/t", "old\n", "lib/code", "old\n")
+	r.plays["a"] = func(p *play) {
+		p.sh("git init -q tests; echo '*' > tests/.git/info/exclude; echo bad > tests/t")
+		p.finish()
+	}
+	assert.Contains(t, r.step().TaskReason, "gates.protect forbids the change to tests/t")
+	assert.Equal(t, "old\n", r.read("tests/t"))
+
+	r.plays["a"] = func(p *play) { p.sh("git init -q lib; echo new > lib/code"); p.finish() }
+	require.True(t, r.step().TaskDone)
+	assert.Contains(t, r.committed(), "lib/code")
+}
+
+func TestALinkInPlaceOfAGitignoreIgnoresNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits, "rules", "*.gen\n")
+	r.sh("ln -s rules .gitignore")
+	r.plays["a"] = func(p *play) { p.sh("touch a.gen"); p.finish() }
+	require.True(t, r.step().TaskDone)
+	assert.Contains(t, r.committed(), "a.gen")
+}
+
+func TestAChangeOfTheUsersGitSettingsHoldsFromTheNextStep(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one", "two"), commits)
+	r.sh("echo '*.gen' > .git/ignored; git config --file .git/more core.excludesFile $PWD/.git/ignored; git config include.path more")
+	require.True(t, r.step().TaskDone)
+	r.sh("git config --file .git/more --unset core.excludesFile")
+	r.plays["a"] = func(p *play) { p.sh("touch a.gen"); p.finish() }
+	require.True(t, r.step().TaskDone)
+	assert.Contains(t, r.committed(), "a.gen")
+}
+
+func TestAnIterationDoesNotTakeTheNumberOfAPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "")
+	r.host.Session.Emit(protocol.IterationStarted{IterationRef: protocol.IterationRef{Iteration: 3}})
+	assert.Equal(t, 4, r.step().Iteration)
+}

@@ -65,8 +65,11 @@ func (s *Settings) checkSandbox() error {
 			if key != "writable" && strings.HasPrefix(path, "$") || strings.ContainsRune(path, 0) {
 				return s.Errorf("sandbox."+key, "%.80q: write a path, which may start with ~/ and have wildcards, but no variable", path)
 			}
+			if slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return name != "**" && strings.Contains(name, "**") }) {
+				return s.Errorf("sandbox."+key, "%.80q: ** stands for whole folders, so write it between slashes, as in **/*.pem", path)
+			}
 			if strings.Contains(path, "**") && (!filepath.IsLocal(path) || strings.HasPrefix(path, "~")) {
-				return s.Errorf("sandbox."+key, "%.80q: ** is only for paths in the project, as it is searched at each process's start; name the folder itself", path)
+				return s.Errorf("sandbox."+key, "%.80q: ** is only for paths that are relative to the project, since it is searched whenever a process starts", path)
 			}
 		}
 	}

@@ -47,7 +47,8 @@ func TestAProjectThatIsNotTrustedCanOnlyTightenTheSandbox(t *testing.T) {
 
 func TestASandboxSettingThatWouldDoNothingIsRefused(t *testing.T) {
 	for setting, cure := range map[string]string{
-		"allow_hosts = ['https://a.example']": "no scheme or path", "allow_hosts = ['localhost']": "needs its port", "hidden = ['$HOME/a']": "no variable", "hidden = ['~/**/.env']": "only for paths in the project",
+		"allow_hosts = ['https://a.example']": "no scheme or path", "allow_hosts = ['localhost']": "needs its port", "hidden = ['$HOME/a']": "no variable", "hidden = ['~/**/.env']": "relative to the project",
+		"hidden = ['**.pem']": "**/*.pem",
 	} {
 		_, err := sandboxRules(t, setting, "", false)
 		assert.ErrorContains(t, err, cure)

@@ -25,6 +25,7 @@ var (
 		"node_modules", "__pycache__", ".venv", "venv", ".tox", ".nox", ".gradle", ".next", ".nuxt", ".svelte-kit", ".turbo", ".cache", ".*_cache",
 		".hypothesis", ".terraform", ".dart_tool", ".yarn", ".pnp.*", ".idea", ".vscode", "*.egg-info", "*.tsbuildinfo", ".eslintcache", ".coverage",
 		"*.{pyc,o,obj,class,swp}", ".DS_Store", "**/.husky/_",
+		"*.refused", // what the sandbox has moved aside is nobody's work, and must stay where its notice says
 	}
 	// outputs are where builds write, if the folder was there before the agent. A new one may be source that a pattern happens to match.
 	outputs = []string{"dist", "build", "out", "bin", "obj", "target", "coverage", "vendor"}

@@ -190,7 +190,7 @@ func (s *inPlace) afterwards(ctx context.Context, it *records.Iteration) (record
 	if plan.Message == "" || plan.Tries > 0 || len(behind)+len(end.Staged)+len(t.Record.Hooks) > 0 || t.store == nil {
 		return t.Now(ctx)
 	}
-	id, _ := t.store.TakeQuickly(ctx) // without one there is no diff
+	id, _ := t.store.TakeAgain(ctx) // without one there is no diff
 	now := records.Files{Snapshot: id, Commit: t.Git.Head().Commit}
 	if diff := t.diff(end, now); diff == nil || len(diff.Skipped)+len(paths.Without(diff.Paths(), plan.Paths)) > 0 {
 		return t.Now(ctx)

@@ -144,7 +144,7 @@ func (t *Tree) ChangedLater(list []string) []string {
 // takeStock stores how things stand. own returns those of the uncommitted changes that are the task's.
 func (t *Tree) takeStock(ctx context.Context, own func(start records.Files) []string) error {
 	t.bringBack()
-	start, err := t.survey(ctx, t.store.TakeQuickly)
+	start, err := t.survey(ctx, t.store.TakeAgain)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ import (
 	"github.com/harnessd/harness/internal/proc/sandbox/warden"
 )
 
+// mostArguments leaves room, below the 9,000 that bubblewrap takes, for those that are not mounts.
+const mostArguments = 8970
+
 var working sync.Map // the paths of the bubblewraps that have made a sandbox
 
 // Available returns where bubblewrap is, or says why this machine can't make a sandbox, and the cure.
@@ -105,6 +108,10 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 		return nil, nil, err
 	}
 	args, files := b.mountArgs(v)
+	if len(args) > mostArguments {
+		return nil, nil, fmt.Errorf("%w: its settings stand for more paths than bubblewrap can guard, which is about %d. In sandbox.hidden, name folders and not the files in them",
+			ErrUnavailable, mostArguments/3)
+	}
 	if b.policy.AllowHosts != nil {
 		args = append(args, "--unshare-net")
 	} else if !warden.ScopesSockets() && b.policy.Agent != "" && b.once("abstract sockets") {

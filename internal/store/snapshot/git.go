@@ -43,7 +43,7 @@ func (r *repositories) rulesAbove(root string) rules {
 	}
 	inherited, folder := r.rulesOf(repo), repo.Root
 	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(root, repo.Root), func(c rune) bool { return c == filepath.Separator }) {
-		inherited = inherited.with(join(folder, ".gitignore"))
+		inherited = inherited.withOwn(folder)
 		if inherited.leaveOut(name, true) {
 			return outside // such as a project in a home whose dotfiles are a repository
 		}
@@ -52,13 +52,13 @@ func (r *repositories) rulesAbove(root string) rules {
 	return inherited
 }
 
-// ShareEntries has a repository around the store's folder use what the store remembers of its index.
-func (s *Store) ShareEntries(repo *git.Repo) { repo.ShareEntries(s.repos.remembered(repo)) }
+// ShareMemory has a repository around the store's folder use what the store remembers of it.
+func (s *Store) ShareMemory(repo *git.Repo) { repo.ShareMemory(s.repos.remembered(repo)) }
 
 func (r *repositories) remembered(found *git.Repo) *git.Repo {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.byTop[found.Root] == nil {
+	if known := r.byTop[found.Root]; known == nil || known.GitDir != found.GitDir || known.CommonDir != found.CommonDir {
 		r.byTop[found.Root] = found.With(r.env, 0)
 	}
 	return r.byTop[found.Root]

@@ -37,6 +37,15 @@ func (r rules) with(path string) rules {
 	return r.withText(string(text))
 }
 
+// withOwn adds the patterns of a folder's .gitignore. As for git, a link is none.
+func (r rules) withOwn(dir string) rules {
+	path := join(dir, ".gitignore")
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return r
+	}
+	return r.with(path)
+}
+
 func (r rules) withText(text string) rules {
 	r.patterns = r.patterns.With(r.fold(r.prefix), r.fold(text))
 	return r.digesting(text)
@@ -62,6 +71,12 @@ func (r rules) leaveOut(name string, isFolder bool) bool {
 
 func (r rules) tracks(name string) bool {
 	return r.repo != nil && r.repo.tracked().Track(r.prefix+name)
+}
+
+// inTrackedFolder reports whether git has files in the folder. It then takes no notice of a .git there.
+func (r rules) inTrackedFolder() bool {
+	folder := strings.TrimSuffix(r.prefix, "/")
+	return r.repo != nil && r.repo.tracked().Object(folder) == "" && r.repo.tracked().Track(folder)
 }
 
 func (r rules) ignores(name string, isFolder bool) bool {

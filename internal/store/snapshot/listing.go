@@ -46,7 +46,7 @@ func (sc *scanner) reuse(dir string, e, previous *entry, mark watch.Mark, rules 
 		return rules, false
 	}
 	if previous.child(".gitignore").kind != absent {
-		rules = rules.with(join(dir, ".gitignore"))
+		rules = rules.withOwn(dir)
 	}
 	if !previous.listing.stillHolds(sc.round, mark, rules) || !sc.trusting && !stampsHold(dir, previous.children) {
 		return rules, false

@@ -34,7 +34,7 @@ var deeds = []string{
 	`echo /$a >> .git/info/exclude`, `: > .git/info/exclude`, `echo '* text eol=crlf' > .gitattributes`,
 	`git add -A`, `git add -f $a`, `git add -N $a`, `git rm -rq --cached $a`, `git commit -qm x`, `git stash -qu`, `git reset -q --hard`, `git reset -q --soft HEAD~`,
 	`git update-index --assume-unchanged $a`, `git config core.filemode false`,
-	`git init -q $a; git -C $a commit -q --allow-empty -m $n`, `rm -rf $a/.git`,
+	`ln -s ../.gitignore $a/.gitignore`, `git init -q $a; git -C $a commit -q --allow-empty -m $n`, `rm -rf $a/.git`,
 }
 
 func TestWhatIsRememberedIsWhatAFreshLookFinds(t *testing.T) {
@@ -49,7 +49,7 @@ func TestWhatIsRememberedIsWhatAFreshLookFinds(t *testing.T) {
 		identity := "export " + strings.Join(env[len(env)-4:], " ") + "; "
 		p.sh(identity + "git init -q --template=; mkdir .git/info; git add -A; git commit -qm start")
 		repo, fresh := git.At(p.root).With(env, 0), git.At(p.root).With(env, 0)
-		p.ShareEntries(repo)
+		p.ShareMemory(repo)
 		for n := range 5 {
 			take := p.snapQuickly
 			if n > 0 && rapid.IntRange(0, 3).Draw(rt, "way") == 0 {
@@ -106,6 +106,17 @@ func TestAQuickSnapshotReadsOnlyTheFoldersThatChanged(t *testing.T) {
 	assert.Equal(t, []string{"busy/a", "linked/a"}, p.diff(first, p.snapQuickly()).Paths())
 	assert.Same(t, before[0], listings()[0])
 	assert.NotSame(t, before[1], listings()[1])
+}
+
+func TestASnapshotThatIsTakenAgainAfterAWhileChecksEveryFile(t *testing.T) {
+	p := newProject(t)
+	p.sh("mkdir in; echo old > in/users")
+	first := p.snapQuickly()
+	p.sh("ln in/users ../outside; echo new > ../outside")
+	p.checkedAt = p.checkedAt.Add(-time.Second)
+	again, err := p.TakeAgain(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{"in/users"}, p.diff(first, again).Paths())
 }
 
 func TestAQuickSnapshotMissesNothingAfterMoreChangesThanTheSystemQueues(t *testing.T) {

@@ -60,7 +60,7 @@ type unreadFile struct {
 
 func (s *Store) scan(ctx context.Context, previous *entry, trusting bool) (*entry, *scanner, error) {
 	var round watch.Round
-	if s.watching = s.watching || trusting; s.watching {
+	if s.watching {
 		round = watch.Begin()
 	}
 	rules := s.repos.rulesAbove(s.root)
@@ -104,12 +104,12 @@ func (sc *scanner) scanMarked(ctx context.Context, dir string, e, previous *entr
 	}
 	if dir != sc.store.root && has(".git") {
 		mark = watch.Mark{} // what is in there decides what this folder is, and is not watched
-		if repo := git.At(dir); repo != nil {
+		if repo := git.At(dir); repo != nil && !rules.inTrackedFolder() {
 			e.kind, rules = repository, sc.store.repos.rulesOf(repo)
 		}
 	}
 	if has(".gitignore") {
-		rules = rules.with(join(dir, ".gitignore"))
+		rules = rules.withOwn(dir)
 	}
 	e.children = make([]entry, 0, len(infos))
 	var unread []unreadFile

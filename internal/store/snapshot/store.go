@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -42,8 +43,9 @@ type Store struct {
 	repos     repositories
 	refusal   error // so that a huge folder is not walked at every turn
 	refusedAt time.Time
-	watching  bool // from the first quick snapshot on
-	grown     bool // by enough, since the last trim, to look at the cap again
+	checkedAt time.Time // when the last snapshot began that looked at every file
+	watching  bool      // from the first quick snapshot on
+	grown     bool      // by enough, since the last trim, to look at the cap again
 }
 
 // Open returns the store, under the harness home, for the folder root. Git is asked what it ignores in env.
@@ -61,20 +63,26 @@ func Open(home, root string, env []string) *Store {
 
 // Take records the folder as it is now. The id is good in any process. Two ids
 // may differ though no file does: ask [Store.Diff].
-func (s *Store) Take(ctx context.Context) (string, error) { return s.record(ctx, false) }
+func (s *Store) Take(ctx context.Context) (string, error) { return s.record(ctx, 0) }
 
-// TakeQuickly is [Store.Take], but reads only the folders in which the system has noticed a change, where it can tell.
-// A few ways of writing escape that notice until the next Take, so what an agent or a gate has done is never judged by this.
-func (s *Store) TakeQuickly(ctx context.Context) (string, error) { return s.record(ctx, true) }
+// TakeQuickly is [Store.Take], but looks only into the folders in which the system has noticed a change, where it can tell.
+// A few ways of writing escape that notice until the next Take. [Turn.Doubts] then keeps those files from the turn's undo.
+func (s *Store) TakeQuickly(ctx context.Context) (string, error) { return s.record(ctx, math.MaxInt64) }
 
-func (s *Store) record(ctx context.Context, quickly bool) (string, error) {
+// TakeAgain is [Store.TakeQuickly] if every file was checked a moment ago, and otherwise [Store.Take].
+// What it can miss was written so shortly before that it may as well have been written after.
+func (s *Store) TakeAgain(ctx context.Context) (string, error) { return s.record(ctx, time.Second) }
+
+// record goes by the system's notices if every file was checked within the time trusted.
+func (s *Store) record(ctx context.Context, trusted time.Duration) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.refusedAt) < time.Minute {
 		s.turn.Load().Unrecorded()
 		return "", s.refusal
 	}
-	id, err := s.take(ctx, quickly)
+	s.watching = s.watching || trusted > 0
+	id, err := s.take(ctx, time.Since(s.checkedAt) < trusted)
 	if err != nil {
 		s.turn.Load().Unrecorded()
 		err = fmt.Errorf("snapshot of %s: %w", s.root, err)
@@ -119,6 +127,9 @@ func (s *Store) take(ctx context.Context, quickly bool) (string, error) {
 		}
 	}
 	s.latestID, s.latest = id, tree
+	if !scanned.unchecked.Load() {
+		s.checkedAt = scanned.began
+	}
 	step := s.slack / 8
 	s.grown = pack.start == 0 || pack.start/step != pack.end/step
 	s.turn.Load().note(note{Snapshot: id}) // under the lock, so that it can't be reclaimed first

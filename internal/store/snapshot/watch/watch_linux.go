@@ -29,12 +29,13 @@ var localSystems = []uint32{
 // A library's watcher would hand the notices over later, and so could not say that there is none.
 type watcher struct {
 	fd     int
+	mounts int // the table of mounts, whose changes inotify does not tell of
 	most   int // watches
 	opened time.Time
 
 	mu      sync.RWMutex // guards the rest
 	clock   uint64
-	lost    uint64           // when the queue last overflowed
+	lost    uint64           // when the queue last overflowed, or something was mounted
 	changed map[int32]uint64 // when each watched folder last did
 	buffer  [16 << 10]byte
 }
@@ -67,11 +68,16 @@ func open() *watcher {
 	if err != nil {
 		return nil
 	}
+	mounts, err := unix.Open("/proc/self/mounts", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil
+	}
 	// Most of the user's allowance is left to their other programs. If it can't be read, nothing is watched.
 	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	allowance, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	w := &watcher{fd: fd, most: allowance / 4, opened: time.Now(), changed: map[int32]uint64{}}
-	runtime.AddCleanup(w, func(fd int) { _ = unix.Close(fd) }, fd)
+	w := &watcher{fd: fd, mounts: mounts, most: allowance / 4, opened: time.Now(), changed: map[int32]uint64{}}
+	runtime.AddCleanup(w, func(fds [2]int) { _, _ = unix.Close(fds[0]), unix.Close(fds[1]) }, [2]int{fd, mounts})
 	return w
 }
 
@@ -84,6 +90,9 @@ func (w *watcher) isWornOut() bool {
 
 func (w *watcher) readNotices() {
 	w.clock++
+	if ready, err := unix.Poll([]unix.PollFd{{Fd: int32(w.mounts), Events: unix.POLLPRI}}, 0); ready > 0 || err != nil {
+		w.lost = w.clock
+	}
 	for {
 		n, err := unix.Read(w.fd, w.buffer[:])
 		if err != nil {
