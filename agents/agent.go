@@ -59,6 +59,8 @@ type Config struct {
 
 	// AddDirs are more folders, by their absolute paths, in which the agent has the rights that it has in Dir.
 	AddDirs []string
+	// Untrusted are those of Dir and AddDirs that the user has not trusted. What is set up in them must not widen the mode.
+	Untrusted []string
 	// ReplaceSystemPrompt says that SystemPrompt takes the place of the agent's own.
 	ReplaceSystemPrompt bool
 	// Buffers is nil unless the client is an editor that shares them. An agent that reads files itself may then read those.

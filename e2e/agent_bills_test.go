@@ -181,3 +181,42 @@ func TestABudgetStopsATurnThatWouldNeverEnd(t *testing.T) {
 		assert.Less(t, *callBridge[protocol.ReportResult](b, "run/report", fields{}).Report.CostUSD, 2.0)
 	}, "claude", "gemini")
 }
+
+func TestCodexOnAProviderOfTheUsersOwnNeverShowsOpenAIsPrice(t *testing.T) {
+	t.Parallel()
+	b := startBridge(t, rig.New(t, nil, "codex"))
+	id := b.open(fields{"agent": "codex", "model": "gpt-5.5"})
+	assert.Nil(t, b.begin(fields{"sessionId": id, "prompt": "MOCK:text"})().CostUSD)
+	live := contract.All[protocol.UsageUpdated](b.events())
+	require.NotEmpty(t, live)
+	for _, spent := range live {
+		assert.Nil(t, spent.CostUSD)
+	}
+}
+
+func TestAModelThatIsUnsetGoesBackToTheAgentsOwn(t *testing.T) {
+	onRealAgents(t, func(t *testing.T, name string) {
+		r := rig.New(t, nil, name)
+		b := startBridge(t, r)
+		modelOf := func(id string) string {
+			b.begin(fields{"sessionId": id, "prompt": "MOCK:text"})()
+			return lastRequest(r).Model
+		}
+		usual := modelOf(b.open(fields{"agent": name}))
+		id := b.open(fields{"agent": name, "model": map[string]string{"claude": "haiku", "codex": "gpt-5.5"}[name]})
+		require.NotEqual(t, usual, modelOf(id))
+		assert.Nil(t, callBridge[protocol.ConfigureResult](b, "session/configure", fields{"sessionId": id, "model": ""}).Model)
+		assert.Equal(t, usual, modelOf(id))
+	}, "claude", "codex")
+}
+
+func TestTheLedgerNamesTheModelThatClaudeChoseToPlanWith(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil, "claude")
+	b := startBridge(t, r)
+	b.begin(fields{"sessionId": b.open(fields{"agent": "claude", "model": "haiku", "permissionMode": "plan"}), "prompt": "MOCK:text"})()
+	attempts := contract.All[protocol.AttemptCompleted](b.events())
+	require.Len(t, attempts, 1)
+	assert.Equal(t, lastRequest(r).Model, attempts[0].Attempt.Model)
+	assert.Contains(t, b.events().Notices(), "The answer comes from "+lastRequest(r).Model)
+}

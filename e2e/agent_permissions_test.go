@@ -269,3 +269,22 @@ func TestClaudeStoresNoPromptForLaterSessionsUnasked(t *testing.T) {
 	result()
 	assert.NoFileExists(t, filepath.Join(r.Dir, ".claude", "scheduled_tasks.json"))
 }
+
+func TestACommandThatCodexsSandboxStopsIsAFailedCall(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil, "codex")
+	b := startBridge(t, r)
+	id := b.open(fields{"agent": "codex", "model": "gpt-5.5", "permissionMode": "plan"})
+	const tries = 4 // Codex sends an item for one that is slow to fail
+	for range tries {
+		b.begin(fields{"sessionId": id, "prompt": `MOCK:call exec_command {"cmd": "touch made", "login": false}`})()
+	}
+	started, finished := contract.All[protocol.ToolStarted](b.events()), contract.All[protocol.ToolFinished](b.events())
+	require.Len(t, started, tries)
+	require.Len(t, finished, tries)
+	for i, call := range finished {
+		assert.Equal(t, new("touch made"), started[i].Command)
+		assert.False(t, call.OK)
+		assert.Contains(t, call.Output, "cannot touch")
+	}
+}

@@ -30,6 +30,10 @@ func TestAModelThatClaudeCannotHaveStopsARunAtItsStart(t *testing.T) {
 	assert.Equal(t, protocol.SupportUnknown, checkModel(b, "claude", "gpt-5.5").Status, "a gateway may have any model")
 	assert.Equal(t, protocol.Compatibility{Status: protocol.Supported, Reason: "Claude Code lists sonnet for this login.", AuthModes: []string{"api_key"}}, checkModel(b, "claude", "sonnet"))
 	assert.Contains(t, *callBridge[protocol.ModelsResult](b, "agents/models", fields{"agent": "claude"}).Models[0].Efforts, "high")
+	addToHome(t, r, ".claude/settings.json", `{"model": "haiku"}`)
+	for _, model := range callBridge[protocol.ModelsResult](b, "agents/models", fields{"agent": "claude"}).Models {
+		assert.Equal(t, model.ID == "haiku", model.Default, model.ID)
+	}
 
 	r.Env = proc.Unsetenv(r.Env, "ANTHROPIC_BASE_URL")
 	r.Write(t, ".ralph/PRD.md", "- [ ] Greet\n")

@@ -73,6 +73,7 @@ func newPlugin(t *testing.T, agent string) *plugin {
 	}
 	p.bridge = startBridge(t, p.Rig)
 	t.Cleanup(func() { assert.NoError(t, p.Close()) })
+	p.trust(true)
 	for _, listed := range callBridge[protocol.AgentsResult](p.bridge, "agents/list", nil).Agents {
 		if listed.Name == agent {
 			p.can = listed.Capabilities

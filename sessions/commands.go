@@ -20,7 +20,9 @@ func (s *Session) Commands(ctx context.Context) (commands []protocol.Command, er
 		return append([]protocol.Command{}, known...), nil
 	}
 	err = contain(func() (err error) {
-		commands, err = lister.Commands(ctx, s.store.get().config(s.Env(), s.params))
+		config := s.store.get().config(s.Env(), s.params)
+		config.Untrusted = s.untrusted(config)
+		commands, err = lister.Commands(ctx, config)
 		return err
 	})
 	return append([]protocol.Command{}, commands...), err

@@ -3,6 +3,8 @@ package sessions
 import (
 	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/proc"
@@ -13,7 +15,12 @@ import (
 // A turn under way takes the mode if its agent can. A stricter mode holds as soon as it returns: a turn that could not take it has been stopped.
 func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams) (protocol.ConfigureResult, error) {
 	before := s.store.get()
+	usual := before.UsualModel
+	if change.Model != nil && *change.Model == "" && before.Model != "" && before.State != "" {
+		usual = s.usualModel(ctx)
+	}
 	apply := func(st *settings) {
+		st.UsualModel = usual
 		st.Model = *cmp.Or(change.Model, &st.Model)
 		st.Effort = *cmp.Or(change.Effort, &st.Effort)
 		st.PermissionMode = *cmp.Or(change.PermissionMode, &st.PermissionMode)
@@ -43,6 +50,26 @@ func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams
 		s.tighten(after.PermissionMode)
 	}
 	return result, err
+}
+
+// usualModel returns the model that a new conversation would have, for an agent that keeps its own record of conversations.
+func (s *Session) usualModel(ctx context.Context) (id string) {
+	const patience = 20 * time.Second
+	agent := s.currentAgent()
+	lister, lists := agent.(agents.ModelLister)
+	if !lists || !agent.Describe().Capabilities.Import {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_ = contain(func() error { // with no list, the choice is left to the agent
+		models, err := lister.Models(ctx, proc.Setenv(s.Env(), "PWD="+s.Dir()))
+		if i := slices.IndexFunc(models, func(model protocol.Model) bool { return model.Default }); i >= 0 {
+			id = models[i].ID
+		}
+		return err
+	})
+	return id
 }
 
 // announceSettings keeps any other client from showing a mode that no longer holds.

@@ -37,6 +37,9 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 	s.stream.hide(s.manager.options.Secrets(s.Env()))
 	config.Secrets = s.Secrets()
 	config.StoreDir, config.Lasting = filepath.Join(s.store.dir, "agent"), own
+	if job.TaskID == "" { // to ask for a task is consent to what its project runs
+		config.Untrusted = s.untrusted(config)
+	}
 	if editor := s.manager.options.Buffers; editor != nil && config.Dir == s.Dir() { // a worktree's files are not those that the editor has open
 		config.Buffers = watchedBuffers{editor, &s.writes}
 	}
@@ -63,9 +66,17 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 	return l, nil
 }
 
+func (s *Session) untrusted(config agents.Config) []string {
+	if s.manager.options.Trusted == nil {
+		return nil
+	}
+	return slices.DeleteFunc(append([]string{config.Dir}, config.AddDirs...), s.manager.options.Trusted)
+}
+
 func (l *link) serves(agent agents.Agent, config agents.Config) bool {
 	return !l.broken.Load() && l.agent.Name == agent.Describe().Name && l.config.Model == config.Model && l.config.Effort == config.Effort &&
-		l.config.PermissionMode == config.PermissionMode && l.mode() == config.PermissionMode && slices.Equal(l.config.Env, config.Env)
+		l.config.PermissionMode == config.PermissionMode && l.mode() == config.PermissionMode && slices.Equal(l.config.Env, config.Env) &&
+		(l.terminal() != nil || slices.Equal(l.config.Untrusted, l.session.untrusted(config)))
 }
 
 func (l *link) mode() protocol.PermissionMode {

@@ -51,6 +51,8 @@ type Options struct {
 	Secrets func(env []string) []string
 	// Sandbox returns the rules of the sandbox that hold in dir.
 	Sandbox func(dir string, env []string) (SandboxRules, error)
+	// Trusted reports whether an agent may obey what is set up in dir, such as hooks. Without it every folder is trusted.
+	Trusted func(dir string) bool
 	// Record enters an attempt in the ledger.
 	Record func(protocol.Attempt) error
 	// Buffers are those of the client's editor, if it shares them.

@@ -16,6 +16,7 @@ type meter struct {
 
 	mu        sync.Mutex // held while reporting, so that totals go out in order
 	model     string
+	provider  string // if the agent has named it before the turn's end
 	price     Pricer // nil until it is needed
 	highest   Pricer // the same
 	own       protocol.UsageUpdated
@@ -39,12 +40,21 @@ func (m *meter) setModel(model string) {
 	m.model = cmp.Or(model, m.model)
 }
 
+// SetProvider takes an agent's word on who serves its model, which decides the price.
+func (h host) SetProvider(name string) {
+	if t := h.link.turn.Load(); t != nil && !h.sub {
+		t.meter.mu.Lock()
+		defer t.meter.mu.Unlock()
+		t.meter.provider = name
+	}
+}
+
 func (m *meter) setOwn(spent protocol.UsageUpdated) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.own.Usage, m.own.CostUSD = spent.Usage, spent.CostUSD
 	if !m.itemised {
-		m.priceOwn("")
+		m.priceOwn(m.provider)
 		m.turn.span.Total(m.model, m.own.Usage)
 	}
 	m.report()

@@ -179,13 +179,13 @@ func (st settings) forAgent(agent agents.Description) settings {
 		st.PermissionMode = defaultMode(agent)
 	}
 	st.Handoff = st.Agent != ""
-	st.Agent, st.Model, st.Effort, st.Args, st.State, st.Fork = agent.Name, "", "", nil, "", nil
+	st.Agent, st.Model, st.UsualModel, st.Effort, st.Args, st.State, st.Fork = agent.Name, "", "", "", nil, "", nil
 	return st
 }
 
 func (st settings) config(env []string, params protocol.OpenParams) agents.Config {
 	return agents.Config{
-		Dir: st.Cwd, Env: env, Args: st.Args, Transport: st.Transport, Model: st.Model, Effort: st.Effort,
+		Dir: st.Cwd, Env: env, Args: st.Args, Transport: st.Transport, Model: cmp.Or(st.Model, st.UsualModel), Effort: st.Effort,
 		PermissionMode: st.PermissionMode, SystemPrompt: st.SystemPrompt, MaxTurns: st.MaxTurns,
 		MCPServers: params.MCPServers, Cols: params.Cols, Rows: params.Rows, State: st.State, Fork: st.Fork != nil,
 		AddDirs: st.AddDirs, ReplaceSystemPrompt: st.ReplaceSystemPrompt, Mark: protocol.OrZero(st.Fork).Mark,

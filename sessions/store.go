@@ -54,6 +54,9 @@ type settings struct {
 	Ephemeral           bool     `json:"ephemeral,omitempty"`
 	Parent              string   `json:"parent,omitempty"` // the session that it is a fork of
 
+	// UsualModel is asked for while Model is empty again, since an agent that resumes a conversation would keep its last one.
+	UsualModel string `json:"usualModel,omitempty"`
+
 	State   string     `json:"state,omitempty"`   // the agent's own
 	Fork    *forkPoint `json:"fork,omitempty"`    // set while State is still the parent's
 	Handoff bool       `json:"handoff,omitempty"` // the agent has yet to be told the conversation so far

@@ -67,12 +67,16 @@ func open(c *cli.Conversation) (agents.Conversation, error) {
 		if c.Config.MaxTurns > 0 {
 			args = append(args, "--max-turns", strconv.Itoa(c.Config.MaxTurns))
 		}
-		return cli.Launch{
+		launch := cli.Launch{
 			Args: slices.Concat(twoWayArgs(), []string{"--include-partial-messages", "--permission-prompt-tool", "stdio"}, args, withheldTools(c)),
 			// Variables rather than flags, which an older version would refuse.
 			Env:     []string{"CLAUDE_CODE_FORWARD_SUBAGENT_TEXT=1", "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS=1"},
 			Grammar: newTalker(c),
-		}, err
+		}
+		if distrusts(c.Program, c.Config) {
+			leaveOutProject(c, &launch)
+		}
+		return launch, err
 	}
 	return cli.Steerable{Conversation: c}, nil
 }
@@ -103,6 +107,9 @@ func sessionArgs(c *cli.Conversation) ([]string, error) {
 		args = slices.Concat(args, []string{"--fork-session"}, cli.Option("--resume-session-at", c.Mark()))
 	}
 	args = append(args, cli.Options("--add-dir", config.AddDirs)...)
+	if distrusts(c.Program, c.Config) && !config.ReplaceSystemPrompt {
+		config.SystemPrompt += unloadedInstructions(config.Dir)
+	}
 	if config.SystemPrompt != "" {
 		path, err := c.Scratch("system-prompt.md", []byte(config.SystemPrompt))
 		if err != nil {

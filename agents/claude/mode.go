@@ -55,7 +55,14 @@ func (k *talker) greet() {
 		hello["systemPromptSnapshot"] = false // it would keep the prompt that the conversation began with
 	}
 	k.call(hello, k.offerCommands)
-	control(k.stdin, cli.Object{"subtype": "apply_flag_settings", "settings": strictPlanning(k.c)})
+	settings := strictPlanning(k.c)
+	if distrusts(k.c.Program, k.c.Config) {
+		settings["permissions"] = stricterRules(k.c.Config.Dir)
+	}
+	control(k.stdin, cli.Object{"subtype": "apply_flag_settings", "settings": settings})
+	if k.c.Config.Lasting {
+		k.askForWindow()
+	}
 }
 
 // checkCall answers the hook. It can only make a decision stricter.

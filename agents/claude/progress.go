@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (of *tail) news(end string, total int64) string {
 	return "\n[…]\n" + whole
 }
 
-// A gauge says how full the main agent's context is. Only a result tells the size of the window.
+// A gauge says how full the main agent's context is.
 type gauge struct{ used, window int64 }
 
 func (g *gauge) set(t *report.Turn, used, window int64) {
@@ -59,6 +60,13 @@ func (g *gauge) set(t *report.Turn, used, window int64) {
 		*g = now
 		t.Emit(protocol.ContextUpdated{UsedTokens: used, WindowTokens: protocol.NonZero(window)})
 	}
+}
+
+// askForWindow learns the size of the window, which the process would not tell before its first result. A summary costs no call of the API.
+func (k *talker) askForWindow() {
+	k.call(cli.Object{"subtype": "get_context_usage", "detail": "summary"}, func(_ *report.Turn, reply gjson.Result) {
+		k.gauge.window = cmp.Or(k.gauge.window, reply.Get("rawMaxTokens").Int())
+	})
 }
 
 func (k *talker) followContext(t *report.Turn, kind string, line gjson.Result) {

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -41,7 +42,8 @@ func (q *greetingQuery) Line(t *report.Turn, line gjson.Result) {
 
 func models(ctx context.Context, program cli.Program) ([]protocol.Model, error) {
 	reply, err := greeting(ctx, program)
-	return modelsIn(reply), err
+	userSettings, _ := os.ReadFile(filepath.Join(configDir(program), "settings.json"))
+	return cli.WithDefault(modelsIn(reply), cmp.Or(program.Getenv("ANTHROPIC_MODEL"), gjson.GetBytes(userSettings, "model").Str)), err
 }
 
 func modelsIn(greeting gjson.Result) (models []protocol.Model) {
@@ -56,8 +58,12 @@ func modelsIn(greeting gjson.Result) (models []protocol.Model) {
 }
 
 // commands names the project as an added folder, whose skills are read but whose hooks and settings are not.
-func commands(ctx context.Context, program cli.Program, dir string) ([]protocol.Command, error) {
-	reply, err := greeting(ctx, program, "--settings", `{"disableAllHooks":true}`, "--add-dir", dir)
+func commands(ctx context.Context, program cli.Program, config agents.Config) ([]protocol.Command, error) {
+	args := []string{"--settings", `{"disableAllHooks":true}`}
+	if !distrusts(program, config) {
+		args = append(args, "--add-dir", config.Dir)
+	}
+	reply, err := greeting(ctx, program, args...)
 	return commandsIn(reply), err
 }
 

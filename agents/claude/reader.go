@@ -116,6 +116,7 @@ func (r *reader) streamEvent(t *report.Turn, line gjson.Result) {
 	case "message_start":
 		r.message, r.streamed, r.textBlock = event.Get("message.id").Str, false, 0
 		r.meter.stream(t, r.message, event.Get("message.usage"))
+		noteAnswerer(t, event.Get("message.model").Str)
 	case "message_delta":
 		r.meter.stream(t, r.message, event.Get("usage"))
 	case "content_block_start":
@@ -235,6 +236,16 @@ func (r *reader) system(t *report.Turn, line gjson.Result) {
 		if !strings.HasPrefix(subtype, "task_") && !strings.HasPrefix(subtype, "hook_") {
 			t.Unknown("system/" + subtype)
 		}
+	}
+}
+
+// noteAnswerer puts a model on the bill that the CLI has chosen with no word, as it does for Haiku in plan mode.
+// One model has several spellings: with a date, a cloud's prefix or the size of its window.
+func noteAnswerer(t *report.Turn, model string) {
+	named, _, _ := strings.Cut(t.Outcome.Model, "[")
+	if strings.HasPrefix(model, "claude-") && strings.HasPrefix(named, "claude-") && !strings.HasPrefix(model, named) && !strings.HasPrefix(named, model) {
+		t.Once(protocol.LevelInfo, "The answer comes from "+model+", not "+named+".")
+		t.Outcome.Model = strings.Clone(model)
 	}
 }
 

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -23,7 +24,16 @@ func models(ctx context.Context, program cli.Program) ([]protocol.Model, error) 
 			Inputs: new(report.Strings(model.Get("inputModalities"))),
 		})
 	}
-	return found, err
+	if err != nil {
+		return nil, err
+	}
+	// The list's default is the catalogue's. If the settings can't be had, that is all that is known.
+	own, _ := ask(ctx, program, "config/read", cli.Object{"cwd": protocol.NonZero(program.Getenv("PWD"))})
+	found = cli.WithDefault(found, own.Get("config.model").Str)
+	for i := range found {
+		found[i].DefaultEffort = cmp.Or(own.Get("config.model_reasoning_effort").Str, found[i].DefaultEffort)
+	}
+	return found, nil
 }
 
 // checkModel goes by the catalogue that the CLI has for this version and login.

@@ -19,7 +19,7 @@ func (k *talker) startTurn(t *report.Turn, prompt agents.Prompt) {
 		t.End(nil)
 		return
 	}
-	t.Outcome.Provider = k.provider
+	t.ServedBy(k.provider)
 	t.Started(k.thread, k.model)
 	name, rest := cli.CommandIn(prompt.Text)
 	switch {
@@ -109,8 +109,8 @@ func (k *talker) listSkills(next func(*report.Turn)) {
 	})
 }
 
-func commands(ctx context.Context, program cli.Program, dir string) ([]protocol.Command, error) {
-	list, err := ask(ctx, program, "skills/list", cli.Object{"cwds": []string{dir}})
+func commands(ctx context.Context, program cli.Program, config agents.Config) ([]protocol.Command, error) {
+	list, err := ask(ctx, program, "skills/list", cli.Object{"cwds": []string{config.Dir}})
 	return commandsIn(list), err
 }
 

@@ -66,7 +66,7 @@ func (k *talker) Wakes(line gjson.Result) bool {
 func (k *talker) Follow(t *report.Turn) {
 	k.reset()
 	t.Notice(protocol.LevelInfo, "Codex goes on by itself.")
-	t.Outcome.Provider = k.provider
+	t.ServedBy(k.provider)
 	t.Started(k.thread, k.model)
 }
 
@@ -253,6 +253,7 @@ func (k *talker) notification(t *report.Turn, method string, params gjson.Result
 	case "turn/completed":
 		delete(k.working, thread)
 		if thread == k.thread && params.Get("turn.id").Str == k.turn {
+			k.findStopped(t, thread)
 			k.ending, t.Outcome.Mark = params.Get("turn"), k.turn
 		}
 		k.complete(t)
@@ -260,6 +261,7 @@ func (k *talker) notification(t *report.Turn, method string, params gjson.Result
 		t.Plan(params.Get("plan"))
 	case "thread/tokenUsage/updated":
 		k.count(t, params)
+		k.findStopped(t, thread)
 		if used := params.Get("tokenUsage.last.totalTokens"); thread == k.thread && k.working[thread] && used.Exists() {
 			t.Emit(protocol.ContextUpdated{UsedTokens: used.Int(), WindowTokens: report.Number[int64](params.Get("tokenUsage.modelContextWindow"))})
 		}

@@ -68,7 +68,7 @@ func (r *run) stream(name string, data gjson.Result) {
 	t := r.turn
 	switch phase := data.Get("phase").Str; {
 	case name == "lifecycle" && phase == "model" && data.Get("model").Str != "":
-		t.Outcome.Provider = data.Get("provider").Str
+		t.ServedBy(data.Get("provider").Str)
 		t.Started(r.key, data.Get("model").Str)
 	case name == "assistant":
 		r.text(data)

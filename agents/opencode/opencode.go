@@ -91,7 +91,7 @@ func modeEnv(c *cli.Conversation) []string {
 	if len(c.Config.AddDirs) > 0 {
 		rules["external_directory"] = withFolders(rules["external_directory"], c.Config.AddDirs)
 	}
-	return []string{variable + "=" + string(cli.Encode(rules))}
+	return append(trustEnv(c), variable+"="+string(cli.Encode(rules)))
 }
 
 // withFolders adds to a rule about other folders. Of its patterns the last that matches counts, so they keep their order.

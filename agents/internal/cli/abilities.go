@@ -19,7 +19,7 @@ func (a *Agent) Commands(ctx context.Context, config agents.Config) ([]protocol.
 	if err != nil {
 		return nil, err
 	}
-	commands, err := a.spec.Commands(ctx, program, config.Dir)
+	commands, err := a.spec.Commands(ctx, program, config)
 	if err != nil {
 		return nil, protocol.Errorf(protocol.ErrAgentUnavailable, "%s did not list its commands: %v", a.spec.Name, err)
 	}

@@ -38,8 +38,8 @@ type Spec struct {
 	Terminal func(c *Conversation) (agents.Conversation, error) // Open, for a PTY
 	Read     func(c *Conversation) Grammar                      // of its one-shot lines
 
-	// These run nothing of the project in dir, which may not be trusted.
-	Commands      func(ctx context.Context, program Program, dir string) ([]protocol.Command, error)
+	// These run nothing of the project, which may not be trusted.
+	Commands      func(ctx context.Context, program Program, config agents.Config) ([]protocol.Command, error)
 	CheckModel    func(ctx context.Context, program Program, model string) protocol.Compatibility
 	Conversations func(ctx context.Context, program Program, dir string) ([]protocol.AgentConversation, error)
 

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/harnessd/harness/protocol"
+import (
+	"slices"
+
+	"github.com/harnessd/harness/protocol"
+)
 
 // AllModes returns the permission modes of an agent that can honour every one.
 func AllModes() []protocol.PermissionMode {
@@ -10,6 +14,20 @@ func AllModes() []protocol.PermissionMode {
 // Unattended reports whether the agent must get on without a person, because there is none or because its mode says so.
 func (c *Conversation) Unattended() bool {
 	return c.Config.Unattended || c.Config.PermissionMode == protocol.ModeUnattended
+}
+
+// WithDefault marks the model that the agent's own settings name, if they name one, and adds it if the list lacks it.
+func WithDefault(models []protocol.Model, id string) []protocol.Model {
+	if id == "" {
+		return models
+	}
+	if !slices.ContainsFunc(models, func(model protocol.Model) bool { return model.ID == id }) {
+		models = append(models, protocol.Model{ID: id, Name: id})
+	}
+	for i := range models {
+		models[i].Default = models[i].ID == id
+	}
+	return models
 }
 
 // MCPConfig returns the servers as the mcpServers file that several CLIs read.

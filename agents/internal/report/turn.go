@@ -82,6 +82,20 @@ func (t *Turn) Started(sessionID, model string) {
 	}
 }
 
+// ServedBy names the model's provider. A session is told at once, so that it prices the turn by one rule from start to end.
+func (t *Turn) ServedBy(provider string) {
+	t.Outcome.Provider = provider
+	if session, ok := t.host.(interface{ SetProvider(name string) }); ok {
+		session.SetProvider(provider)
+	}
+}
+
+// HasCall reports whether a tool call with that id has been reported.
+func (t *Turn) HasCall(id string) bool {
+	_, reported := t.tools[id]
+	return reported
+}
+
 // HasStarted reports whether [Turn.Started] was called.
 func (t *Turn) HasStarted() bool { return t.started }
 

@@ -18,7 +18,7 @@ func (s *Service) Models(ctx context.Context, params protocol.AgentParams) (prot
 	if err != nil {
 		return protocol.ModelsResult{Models: []protocol.Model{}}, err
 	}
-	models, err := modelsOf(ctx, agent, resolved.Env)
+	models, err := modelsOf(ctx, agent, proc.Setenv(resolved.Env, "PWD="+resolved.Dir))
 	return protocol.ModelsResult{Models: append([]protocol.Model{}, models...)}, s.Masked(err, params.Env)
 }
 

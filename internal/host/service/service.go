@@ -66,6 +66,7 @@ func (s *Service) sessionOptions() sessions.Options {
 	return sessions.Options{
 		Home: s.scope.Home, Dir: s.scope.Dir, Env: s.scope.Env, Listen: s.hub.Listen, Record: s.ledger.Add, Secrets: s.keys.secrets,
 		FindAgent: s.findAgent, Prices: s.prices, HighestPrices: s.highestPrices, Trace: s.traces.Trace, Sandbox: s.sandboxRules,
+		Trusted: func(dir string) bool { return settings.Trusted(s.scope.In(dir)) },
 	}
 }
 

@@ -59,7 +59,7 @@ func lasting(t *testing.T, talk *Talk, can protocol.Capabilities) {
 	offered := All[protocol.CommandsUpdated](append(first.Events, second.Events...))
 	require.NotEmpty(t, offered)
 	assert.NotEmpty(t, offered[0].Commands[0].Name)
-	for _, gauge := range All[protocol.ContextUpdated](second.Events) {
+	for _, gauge := range All[protocol.ContextUpdated](append(first.Events, second.Events...)) {
 		assert.Greater(t, protocol.OrZero(gauge.WindowTokens), gauge.UsedTokens)
 	}
 	assert.Equal(t, can.Rewind, first.Mark != "")
