@@ -51,6 +51,24 @@ func TestOnlyEnterApproves(t *testing.T) {
 	p.expect(`✓ \$ seq.*\n  │ … 96 earlier lines.*\n(.*\n){4}  │ 200\n`, "Enter")
 }
 
+// The screen of this test is the picture in the docs. Set SCREENSHOTS to a folder to keep it, as text with its colours.
+func TestAnEditAndAnApprovalFitOneScreen(t *testing.T) {
+	t.Parallel()
+	edit := modelserver.Call("Edit", fields{"file_path": "pages.go", "old_string": "n / size", "new_string": "(n + size - 1) / size"})
+	edit.Text = []string{"`Count` rounds **down**, so a page that is not full is never counted."}
+	r := rig.New(t, oneByOne(modelserver.Call("Read", fields{"file_path": "pages.go"}), edit, modelserver.Reply{Shell: "go test ./..."}))
+	r.Write(t, "pages.go", "package pages\n\nfunc Count(n, size int) int {\n\treturn n / size\n}\n")
+	p := newPane(t, r)
+	p.resize(80, 26)
+	p.enter("harness --permission-mode accept_edits")
+	p.expect(idle)
+	p.enter("The last page of results goes missing. Fix it.")
+	p.expect(`(?s)goes missing.* 4 -.*return n / size.* 4 \+.*` + firstOK + `.*context \d+% · mode: accept_edits`)
+	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "terminal.ansi"), []byte(p.tmux("capture-pane", "-p", "-e")), 0o600))
+	}
+}
+
 func TestWritingAMessage(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, nil)
@@ -110,7 +128,7 @@ func TestPickers(t *testing.T) {
 	p.enter("harness config set model no-such-model")
 	p.expect("model was not changed")
 	p.expectShell(2)
-	p.enter("harness 'MOCK:text apples' && harness 'MOCK:text pears'")
+	p.enter("harness config set model claude-sonnet-4-6 && harness 'MOCK:text apples' && harness 'MOCK:text pears'")
 	p.expectShell(0)
 	p.enter("harness --resume")
 	p.expect(`\AResume a conversation.*\n▸ MOCK:text pears.*\n  MOCK:text apples`)

@@ -110,6 +110,20 @@ func TestNeovimShowsWorkAsItGoesAndAfterARestart(t *testing.T) {
 
 func TestNeovimGoesBeyondChat(t *testing.T) { playInNeovim(t, "beyond_chat") }
 
+func TestNeovimPagesBackwards(t *testing.T) {
+	r := editorRig(t)
+	writeUserSettings(t, r, lastLineRunner)
+	storeLongConversation(t, r)
+	output, err := neovim(t, r, "earlier").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestNeovimWorksInMoreFoldersAndShowsListsAndChoices(t *testing.T) {
+	r := playInNeovim(t, "more")
+	require.FileExists(t, filepath.Join(r.Home, "the library", "notes"))
+	require.Regexp(t, "Welsh.{1,6}French", lastBody(r))
+}
+
 func TestNeovimImportsAConversation(t *testing.T) {
 	r := editorRig(t)
 	beginInClaudeCode(t, r, "Of old")

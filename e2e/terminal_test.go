@@ -63,7 +63,7 @@ func (p *pane) expect(pattern string, pressing ...string) (screen string) {
 		if screen = p.tmux("capture-pane", "-p"); wanted.MatchString(screen) {
 			return screen
 		}
-		if len(pressing) > 0 && time.Since(pressed) > 500*time.Millisecond { // an Enter that repeats faster answers nothing
+		if len(pressing) > 0 && time.Since(pressed) > time.Second { // an Enter that repeats faster answers nothing
 			p.keys(pressing...)
 			pressed = time.Now()
 		}
@@ -96,7 +96,7 @@ func TestInterface(t *testing.T) {
 	r := rig.New(t, nil)
 	r.Write(t, "a.txt", "old\n")
 	p := newPane(t, r)
-	p.enter("harness")
+	p.enter("harness --system-prompt 'You keep bees.' --replace-system-prompt")
 	p.expect(`\A harness  .*\n(.*\n){19}─{80}\n❯ Ask for anything\n─{80}\n/ commands.*mode: ask\n\z`)
 
 	p.keys("first", "C-j", `second\`, "Enter")
@@ -149,6 +149,7 @@ func TestInterface(t *testing.T) {
 		p.enter(step[0])
 		p.expect(step[1])
 	}
+	assert.Equal(t, "You keep bees.", lastRequest(r).System, "after /clear too")
 	p.keys("C-d")
 	p.expect("harness --resume s-")
 	p.expectShell(0)
@@ -170,16 +171,21 @@ func lastBody(r *rig.Rig) string {
 func TestInterfaceOnRealAgents(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, nil, "claude", "codex")
+	r.Write(t, ".codex/config.toml", `model = "gpt-5.5"`)
 	p := newPane(t, r)
 	p.enter("harness --agent claude")
 	p.expect(idle)
 	p.enter("MOCK:run touch made")
-	p.expect(firstOK)
+	p.expect(`(?s)` + firstOK + `.*context \d+%`)
 	p.expect(`[✓●] \$ touch made`, "Enter")
 	p.expect(`(?s)Done\..*` + idle)
 	assert.FileExists(t, filepath.Join(r.Dir, "made"))
 	p.enter("/agent codex")
 	p.expect(`\A codex `)
+	p.enter("/model")
+	p.expect(`▸ gpt-5.5 ✓`)
+	p.keys("Escape")
+	p.expect(idle)
 	p.enter("MOCK:text")
 	p.expect(`(?s)Hello from the model.*` + idle)
 	assert.Contains(t, lastBody(r), "touch made", "the next agent is told what was said")

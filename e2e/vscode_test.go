@@ -60,6 +60,7 @@ func TestVSCode(t *testing.T) {
 	require.FileExists(t, filepath.Join(r.Dir, "farewell.js"))
 	require.True(t, modelWasTold(r, "a visitor is welcomed"), "the selection")
 	require.True(t, modelWasTold(r, `"Welsh"`), "the answer")
+	require.True(t, modelWasTold(r, "It is the only one."), "the reason for a refusal")
 }
 
 func TestVSCodeFromAFirstStart(t *testing.T) {
@@ -69,7 +70,8 @@ func TestVSCodeFromAFirstStart(t *testing.T) {
 	r.Write(t, "broken.json", `{"greeting": }`)
 	r.Git(t, "add", ".")
 	r.Git(t, "commit", "-m", "Start again")
-	writeUserSettings(t, r, "agent = 'claude'\nrunners.shell.argv = ['sh', '-c', '{prompt}']")
+	writeUserSettings(t, r, "agent = 'claude'\nrunners.shell.argv = ['sh', '-c', '{prompt}']\n"+lastLineRunner)
+	storeLongConversation(t, r)
 	beginInClaudeCode(t, r, "Of old")
 	later := *r
 	later.Dir = t.TempDir()

@@ -52,6 +52,8 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	flags.StringArrayVarP(&o.images, "image", "i", nil, "show the agent this `file`, with the first message; it may be given again")
 	flags.BoolVarP(&o.latest, "continue", "c", false, "go on with this folder's latest conversation")
 	flags.StringArrayVar(&o.open.AddDirs, "add-dir", nil, "let the agent work in this `folder` too; it may be given again")
+	flags.StringVar(&o.open.SystemPrompt, "system-prompt", "", "add this `text` to the agent's system prompt")
+	flags.BoolVar(&o.open.ReplaceSystemPrompt, "replace-system-prompt", false, "have --system-prompt take the place of the agent's own")
 	flags.StringVar(&o.schema, "output-schema", "", "have the answer fit the JSON Schema in this `file`, and print it alone")
 	flags.BoolVar(&o.open.Fork, "fork", false, "go on in a copy, and leave the session as it is")
 	sessionFlags(cmd, &o.open, "plan", "ask", "accept_edits", "unattended", "bypass")
@@ -190,7 +192,7 @@ func (a *app) interact(o *chatOptions, images []protocol.Attachment) error {
 		return err
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
-	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), AddDirs: o.open.AddDirs, Attachments: images}
+	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), Flags: o.open, Attachments: images}
 	if s, err := settings.Resolve(conversation.Scope).User(); err == nil { // the session could not have opened otherwise
 		var problems []error
 		conversation.Skills, problems = a.installedSkills(s)

@@ -26,6 +26,8 @@ export class Sequencer {
   }
 
   forget(sessionId: string): void {
+    // What is held back may have been replayed too, which can't be told once the number has gone.
+    for (const event of this.#held.get(sessionId)?.splice(0) ?? []) this.#pass(event);
     this.#lastSeq.delete(sessionId);
   }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { rmSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { DaemonExitedError, type Event, type HarnessClient } from "../src/index.js";
@@ -56,6 +56,7 @@ test("the default session's step gets its ending after a crash", async (t) => {
   crash(client);
   await Promise.all([once(client, "restarted"), assert.rejects(step, DaemonExitedError)]);
   assert.equal(numbered(events).at(-1)?.type, "iteration_finished");
+  assert.deepEqual(numbered(events), await journal(client, numbered(events)[0]?.sessionId ?? ""), "and only once, since it has a cost");
 });
 
 test("resume emits a stored session's history, past one page", async (t) => {
@@ -108,4 +109,30 @@ test("a daemon that keeps dying is given up on, with its last words", async (t) 
   await assert.rejects(client.request("ping", {}), { name: "DaemonExitedError", message: /exit code 2.*--help/ });
   await until(() => restarts.includes(false));
   assert.deepEqual(restarts, [true, true, false]);
+});
+
+test("a session's tools outlast a crash", async (t) => {
+  const { client, events, home } = world(t);
+  // This ACP agent answers with the names of the MCP servers that its session was given.
+  const agent = `
+    let servers;
+    require("node:readline").createInterface(process.stdin).on("line", (line) => {
+      const { id, method, params } = JSON.parse(line);
+      const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+      servers = params?.mcpServers ?? servers;
+      if (method === "session/prompt") {
+        const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: servers.map(({ name }) => name + ";").join("") } };
+        send({ method: "session/update", params: { sessionId: "s", update } });
+      }
+      const agentCapabilities = { loadSession: true, mcpCapabilities: { http: true } };
+      send({ id, result: { protocolVersion: 1, agentCapabilities, sessionId: "s", stopReason: "end_turn" } });
+    });`;
+  appendFileSync(path.join(home, "config.toml"), `[runners.lister]\nformat = "acp"\nargv = ${JSON.stringify([process.execPath, "-e", agent])}\n`);
+  const tools = [{ name: "diagnostics", description: "The editor's errors.", inputSchema: { type: "object" } }];
+  const { sessionId } = await client.request("session/open", { agent: "lister", tools });
+  await client.request("step", { sessionId, prompt: "Before." });
+  crash(client);
+  await once(client, "restarted");
+  await client.request("step", { sessionId, prompt: "After." });
+  assert.equal(textOf(events), "client;client;");
 });

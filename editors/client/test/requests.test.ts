@@ -27,6 +27,13 @@ test("a refusal has the daemon's code and message", async (t) => {
   await assert.rejects(client.request("session/open", { agent: "nobody" }), { code: ErrorCode.InvalidParams, message: /nobody.*shell/ });
 });
 
+test("a result names the params that nothing acted on", async (t) => {
+  const { client } = world(t);
+  const misspelt = { permission_mode: "plan", agent: "shell" };
+  assert.deepEqual((await client.request("session/open", misspelt)).ignoredParams, ["permission_mode"]);
+  assert.equal((await client.request("session/open", { agent: "shell" })).ignoredParams, undefined);
+});
+
 test("a request over the limit is refused, not left waiting", async (t) => {
   const { client } = world(t);
   await assert.rejects(client.request("step", { prompt: "x".repeat(33 << 20) }), { code: ErrorCode.InvalidRequest });

@@ -182,7 +182,7 @@ function scenarios.crash()
   user.crash()
   expect_note("harnessd ended")
   vim.cmd("Harness ask Explain this.")
-  expect("— Stopped")
+  expect("— Stopped by a crash")
   expect("It greets")
 end
 
@@ -393,6 +393,48 @@ function scenarios.beyond_chat()
   expect("# Tidying\n\n> Think it through.")
   vim.cmd("Harness agent harness openai/gpt-5")
   expect("OPENAI_API_KEY")
+end
+
+function scenarios.earlier()
+  user.will_choose("A long one")
+  vim.cmd("Harness history")
+  expect("`:Harness earlier`\n\n> echo word 6")
+  expect("\nthe last word")
+  vim.cmd("Harness earlier")
+  user.see("`:Harness earlier`\n\n> echo word 2", "word 5\n\n\n— Finished\n\n> echo word 6")
+  vim.cmd("Harness earlier")
+  user.see("begins here._\n\n> MOCK:text inherited", "> MOCK:text paid", "word 1\n\n\n— Finished\n\n> echo word 2")
+  vim.cmd("Harness earlier")
+  expect_note("no earlier turns")
+
+  local offered
+  vim.ui.select = function(turns)
+    offered = vim.tbl_map(function(turn)
+      return turn.prompt:match("%w+ (%w+)")
+    end, turns)
+  end
+  vim.cmd("Harness rewind")
+  await(function()
+    return offered
+  end, "the turns")
+  assert(table.concat(offered, " ") == "the word word word word paid", vim.inspect(offered))
+end
+
+function scenarios.more()
+  require("harness").setup({ agent = "harness", permission_mode = "bypass" })
+  vim.fn.mkdir(vim.fs.normalize("~/the library"))
+  vim.cmd("Harness clear ~/the\\ library")
+  vim.cmd("Harness ask Note it in the library.")
+  expect("— Finished · 1 file(s) changed")
+
+  vim.cmd("Harness ask List your steps.")
+  user.see("- [>] Choose", "**Which ones?**")
+  local choices = { 2, 1, 1 } -- Welsh, French, and that is all
+  vim.ui.select = function(items, _, choose)
+    choose(items[table.remove(choices, 1)])
+  end
+  vim.cmd("Harness answer")
+  user.see("- [x] Choose", "Chosen.\n\n— Finished")
 end
 
 function scenarios.imports()

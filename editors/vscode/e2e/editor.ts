@@ -110,6 +110,15 @@ export class Editor {
     await this.pick(title);
   }
 
+  async openFile(file: string): Promise<void> {
+    const name = new RegExp(`^${path.basename(file)}(?! \\()`); // and not a diff of it
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(file);
+    await this.pick(name);
+    await this.page.getByRole("tab", { name, selected: true }).waitFor();
+    await this.page.locator(".editor-instance .monaco-editor.focused").waitFor();
+  }
+
   /** An item of the quick pick. */
   item(label: string | RegExp): Locator {
     return this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: label }).first();

@@ -74,6 +74,7 @@ await editor.sit({
     await until(() => existsSync(serving));
     crash();
     await editor.row("over HTTP, open").waitFor();
+    await view.getByText("the run was interrupted").waitFor();
     rmSync(serving);
     await editor.command("Harness: Run Tasks");
     await editor.pick("Carry on the interrupted run");
@@ -96,6 +97,7 @@ await editor.sit({
     await editor.command("Harness: Show the Run's Report");
     await editor.document.getByRole("heading").first().waitFor();
     await editor.document.getByText("Add a farewell").first().waitFor(); // so it was all one run
+    assert.equal(await editor.document.locator("td").first().evaluate((cell) => getComputedStyle(cell).overflowWrap), "normal", "no figure is broken");
   },
 
   async "an agent that is not logged in offers its own login"() {
@@ -133,6 +135,7 @@ await editor.sit({
     await page.locator(".monaco-diff-editor .char-insert").first().waitFor();
     await editor.click("Allow");
     await view.getByText("Run this command?").waitFor();
+    await view.locator(".request button.primary:enabled").waitFor();
     await editor.photograph("approval");
     await page.emulateMedia({ colorScheme: "light" });
     await view.locator("body.vscode-light").waitFor();
@@ -153,10 +156,7 @@ await editor.sit({
   },
 
   async "a selection is asked about, and HTML in the answer stays text"() {
-    await page.locator(".command-center-center").click();
-    await page.locator(".quick-input-box input").fill(path.join(linked, "greet.js"));
-    await editor.pick(/^greet.js(?! \()/);
-    await page.getByRole("tab", { name: /^greet.js(?! \()/, selected: true }).waitFor();
+    await editor.openFile(path.join(linked, "greet.js"));
     await editor.command("Select All");
     await editor.command("Harness: Ask About This Selection");
     await page.getByPlaceholder("Explain this.").press("Enter");
@@ -178,7 +178,9 @@ await editor.sit({
   async "a command is shown exactly, and denied"() {
     await editor.say("Delete the check.");
     await view.locator(".request").getByText("rm check.js # <U+202E>").waitFor();
-    await editor.click("Deny");
+    await editor.click("Deny and Say Why");
+    await view.getByLabel("What to do instead").fill("It is the only one.");
+    await view.getByLabel("What to do instead").press("Enter");
     await editor.answered("Denied");
     assert.ok(existsSync(path.join(project, "check.js")));
   },
@@ -244,14 +246,20 @@ await editor.sit({
     await editor.photograph("question");
     await editor.click("Answer");
     await editor.answered("Noted.");
+    await editor.say("Ask me which language.");
+    await view.getByPlaceholder("Answer in your own words").waitFor();
+    await editor.say("Cornish");
+    await editor.answered("Answered: Cornish");
   },
 
   async "a conversation survives a crash"() {
     await editor.say("Take your time.");
     await view.getByText("Still thinking").waitFor();
     crash();
-    await editor.answered("Stopped");
-    await editor.notified("has died");
+    await editor.answered("Stopped by a crash");
+    await editor.notified("has died.");
+    await editor.click("Changes since it began");
+    await editor.notified("No file was changed");
     assert.equal(await page.locator(".notifications-toasts").getByText(/^harnessd ended/).count(), 0, "it is told once");
     await editor.say("Explain this.");
     await editor.answered("whoever");
@@ -305,6 +313,17 @@ await editor.sit({
     await screen.getByText("exited with code 0").waitFor();
     await page.keyboard.press("Enter");
     await screen.waitFor({ state: "hidden" });
+  },
+
+  async "an agent in a terminal ends with the window"() {
+    const before = processesIn(project).map(({ pid }) => pid);
+    await editor.command("Harness: Open an Agent in a Terminal");
+    await editor.pick("claude");
+    await page.locator(".xterm-rows").getByText(/shortcuts|shift\+tab/).waitFor();
+    const started = processesIn(project).filter(({ pid }) => !before.includes(pid));
+    await editor.reload();
+    await until(() => !processesIn(project).some(({ pid }) => started.some((each) => each.pid === pid)));
+    await view.getByRole("tab", { name: "Run" }).click();
   },
 
   async "a step takes its row's task, or the next if that is done"() {

@@ -6,6 +6,8 @@ import path from "node:path";
 export interface Place {
   sessionId?: string;
   draft?: string;
+  /** The strict mode that was chosen for a conversation with no message yet. */
+  mode?: "plan" | "ask";
   run?: { sessionId: string; afterSeq: number };
 }
 

@@ -55,15 +55,15 @@ export class Changes implements vscode.Disposable {
   async restore({ client, key }: Project, verb: "undo" | "redo", { sessionId, iteration }: ChangesParams): Promise<void> {
     const restored = await inSession(client, sessionId, async () => {
       const diff = await client.request("session/diff", { sessionId, iteration });
-      const asks = verb === "undo" && diff.unsure !== undefined;
+      const asks = verb === "undo" && (diff.unsure !== undefined || diff.kept !== undefined);
       const paths = asks ? await chooseFiles(diff) : undefined;
       if (asks && !paths?.length) return undefined;
       requireSaved((paths ?? diff.changes.map((change) => change.path)).map((file) => path.join(diff.root, file)));
       return client.request(`session/${verb}`, { sessionId, iteration: diff.iteration, paths });
     });
     if (!restored) return;
-    if (restored.changes.length === 0 && restored.message) {
-      void vscode.window.showInformationMessage(unlinked(restored.message));
+    if (restored.changes.length === 0) {
+      void vscode.window.showInformationMessage(unlinked(restored.message ?? "That turn changed no files. Each earlier one has its own Undo."));
       return;
     }
     const turn: Turn = { project: key, sessionId, iteration: restored.iteration };
@@ -80,7 +80,7 @@ export class Changes implements vscode.Disposable {
   }
 }
 
-/** Asks which files to take back, where another session was at work during the turn. Only those that are surely the turn's start ticked. */
+/** Asks which files to take back, where some may not be the agent's work. Only those that are surely the turn's start ticked. */
 async function chooseFiles({ changes, unsure = [], kept = [] }: ChangesResult): Promise<string[] | undefined> {
   const doubts = new Map([
     ...unsure.map((file) => [file, "may be the work of another session or the task loop"] as const),
@@ -92,7 +92,7 @@ async function chooseFiles({ changes, unsure = [], kept = [] }: ChangesResult): 
 }
 
 /** The daemon guards what is on disk. An unsaved edit is known only here. */
-function requireSaved(files: string[]): void {
+export function requireSaved(files: string[]): void {
   const unsaved = vscode.workspace.textDocuments.find(({ isDirty, fileName }) => isDirty && files.some((file) => samePath(file, fileName)));
   if (unsaved) throw new Error(`${path.basename(unsaved.fileName)} has unsaved edits: save or revert it first.`);
 }

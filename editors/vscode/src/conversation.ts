@@ -1,10 +1,9 @@
 import { ErrorCode, HarnessError, type Attachment, type Command, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
 import { labelOf, type Choice } from "./choice.js";
+import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import { briefly } from "./sessions.js";
 import { Transcript } from "./transcript.js";
-
-const maxInherited = 1000;
 
 /** One session with an agent, opened at the first message. */
 export class Conversation {
@@ -18,6 +17,8 @@ export class Conversation {
   /** Who has the turn under way, which a change of choice does not reach. */
   #speaker: Choice | undefined;
   effort: string | undefined;
+  /** The other folders in which the agent may work, if the session is still to be opened. */
+  addDirs: string[] | undefined;
   #commands: { agent?: string; list: Promise<Command[]> } | undefined;
   readonly #client: HarnessClient;
   #opened: Promise<string> | undefined;
@@ -34,16 +35,28 @@ export class Conversation {
     return now === next ? next : `${now}, then ${next}`;
   }
 
-  /** Takes up a stored session, with its own agent and model. Its history then arrives as events. */
+  /** Takes up a stored session, with its own agent and model. The last page of its history then arrives as events. */
   async resume(sessionId: string): Promise<void> {
     this.sessionId = sessionId;
     await this.#open(async () => {
-      const { events } = await this.#client.request("session/events", { sessionId, inherited: true, beforeSeq: Number.MAX_SAFE_INTEGER, limit: maxInherited });
-      this.transcript.inherit(events as Event[]);
-      return this.#client.resumeSession(sessionId);
+      const history = new History(this.#client, sessionId);
+      const afterSeq = await history.pageStart();
+      this.transcript.tally(await history.bills(afterSeq));
+      const rest = { inherited: false, beforeSeq: afterSeq + 1 };
+      this.transcript.prepend(afterSeq > 0 ? { events: [], rest } : await history.page(rest));
+      return this.#client.resumeSession(sessionId, { afterSeq });
     });
     this.choice = {};
     for (const text of this.transcript.queued) this.outbox.add(text);
+  }
+
+  /** Puts the page before those that the transcript has into it. */
+  async readEarlier(): Promise<void> {
+    const { sessionId, transcript } = this;
+    const end = transcript.earlier;
+    if (sessionId === undefined || !end) return;
+    const page = await new History(this.#client, sessionId).page(end);
+    if (transcript.earlier === end) transcript.prepend(page); // else another click has read it
   }
 
   /** Goes on with its session, or else with the one that an earlier window had, if the folder's host still has that open. */
@@ -77,7 +90,7 @@ export class Conversation {
     if (/^\/compact\s/.test(text)) text = text.trim().replace(/\s+/, " "); // as its event will have it
     const message = this.outbox.add(text);
     try {
-      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode, effort: this.effort }));
+      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode, effort: this.effort, addDirs: this.addDirs }));
       const instructions = /^\/compact(?:\s+|$)(.*)/s.exec(text)?.[1]; // an agent that lacks it would be paid to read it
       try {
         const { status } = await (instructions === undefined
@@ -92,6 +105,15 @@ export class Conversation {
       this.outbox.giveBack([message]);
       throw error;
     }
+  }
+
+  /** Answers the question that waits in the user's own words. If that is refused, they are given back. */
+  async answer(text: string): Promise<void> {
+    const { sessionId, questionId = "" } = this.transcript.question ?? {};
+    await this.#client.request("question/respond", { sessionId, questionId, answers: [[text]] }).catch((error: unknown) => {
+      this.outbox.giveBack([this.outbox.add(text)]);
+      throw error;
+    });
   }
 
   async choose(choice: Choice): Promise<void> {

@@ -5,6 +5,7 @@ import { problemsOf } from "./attachments.js";
 import type { Changes, Turn } from "./changes.js";
 import type { Command, Target } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
+import { unlinked } from "./format.js";
 import { chooseAgentAndModel, chooseEffort, chooseMode, pickAgent, pickImport } from "./pickers.js";
 import type { Project } from "./project.js";
 import { pickSession, rename } from "./sessionPicker.js";
@@ -34,6 +35,15 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       if (!(await mayLeave(project))) return;
       await project.switchConversation();
       await view.reveal(project, "chat", true);
+    },
+    async addFolders({ project }) {
+      const options = { title: "Folders in which the agent may work too", defaultUri: project.folder.uri };
+      const folders = await vscode.window.showOpenDialog({ ...options, canSelectFiles: false, canSelectFolders: true, canSelectMany: true });
+      if (!folders || !(await mayLeave(project))) return;
+      await project.switchConversation();
+      project.conversation.addDirs = folders.map(({ fsPath }) => fsPath);
+      await view.reveal(project, "chat", true);
+      void vscode.window.showInformationMessage(unlinked(`In this conversation the agent may also work in ${project.conversation.addDirs.join(", ")}.`));
     },
     async resumeConversation({ project }) {
       const sessionId = await pickSession(project);
@@ -78,8 +88,8 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
       const agent = (await pickAgent(project, ({ transports }) => transports.includes("pty")))?.name;
       if (agent === undefined) return;
       const model = project.choice.agent === agent ? project.choice.model : undefined;
-      showTerminal(project.client, agent, (cols, rows) =>
-        project.client.request("session/open", { agent, model, transport: "pty", events: ["neutral", "lines"], cols, rows }),
+      showTerminal(project, agent, (client, cols, rows) =>
+        client.request("session/open", { agent, model, transport: "pty", events: ["neutral", "lines"], cols, rows }),
       );
     },
   };

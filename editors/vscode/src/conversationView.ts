@@ -5,7 +5,7 @@ import { filesOf, mentioned } from "./attachments.js";
 import type { Changes } from "./changes.js";
 import { labelOf } from "./choice.js";
 import { reporting } from "./errors.js";
-import { gauge, modeNames, unlinked } from "./format.js";
+import { endOfRun, gauge, modeNames, unlinked } from "./format.js";
 import type { FromView, Tab, ToView } from "./messages.js";
 import { page } from "./page.js";
 import type { Project } from "./project.js";
@@ -87,12 +87,12 @@ export class ConversationView implements vscode.WebviewViewProvider {
     if (!project) return undefined;
     switch (message.type) {
       case "send":
-        return this.send(project, message.text);
+        return project.conversation.transcript.question ? project.conversation.answer(message.text) : this.send(project, message.text);
       case "stop":
         return this.#tab === "chat" ? project.conversation.stop() : project.control("stop");
       case "permission": {
         const { sessionId, permissionId, decision, input } = message;
-        return project.client.request("permission/respond", { sessionId, permissionId, decision, input });
+        return project.client.request("permission/respond", { sessionId, permissionId, decision, input, message: message.message });
       }
       case "answer":
         return project.client.request("question/respond", { sessionId: message.sessionId, questionId: message.questionId, answers: message.answers });
@@ -100,6 +100,11 @@ export class ConversationView implements vscode.WebviewViewProvider {
         return project.client.request("plan/approve", { sessionId: project.conversation.sessionId, permissionMode: message.permissionMode });
       case "rewind":
         return this.#changes.rewind(project, message);
+      case "earlier":
+        return project.conversation.readEarlier().finally(() => {
+          this.#shown = undefined; // the view may have dropped turns that the transcript still has
+          this.#update();
+        });
       case "commands":
         return project.conversation.commands().then((commands) => this.#post({ type: "commands", commands }));
       case "diff":
@@ -133,7 +138,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
       setTimeout(() => project.transcript(tab).waiting && void this.#announce(project, tab, "the agent is waiting for you."), batchMs);
     } else if (event.type === "run_stopped" && Date.parse(event.ts) > performance.timeOrigin) {
       const isNews = event.reason === "stopped" ? event.detail === "budget" : !inSight; // any other stop is the user's own
-      if (isNews) void this.#announce(project, tab, event.message ?? `the run ended: ${event.reason.replaceAll("_", " ")}.`);
+      if (isNews) void this.#announce(project, tab, endOfRun(event));
     }
   }
 
@@ -159,7 +164,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
     if (transcript !== this.#shown || transcript.revision !== this.#revision) {
       [this.#shown, this.#revision, this.#batch] = [transcript, transcript.revision, []];
       const root = (project.status?.cwd ?? project.folder.uri.fsPath) + path.sep; // as agents spell it
-      this.#post({ type: "reset", tab: this.#tab, root, events: transcript.events });
+      this.#post({ type: "reset", tab: this.#tab, root, events: transcript.events, earlier: this.#tab === "chat" && transcript.earlier !== undefined });
     }
     const { conversation } = project;
     const waiting = tabs.filter((tab) => project.transcript(tab).waiting);
@@ -167,10 +172,11 @@ export class ConversationView implements vscode.WebviewViewProvider {
     const state = {
       folder: projects.length > 1 ? project.folder.name : undefined,
       agent: this.#tab === "chat" ? conversation.label : labelOf(project.choice),
-      mode: conversation.mode ? (modeNames[conversation.mode] ?? conversation.mode) : "Permissions",
+      mode: conversation.mode ? (modeNames[conversation.mode] ?? conversation.mode) : "Ask if it can",
       context: transcript.context && gauge(transcript.context),
       planned: transcript.planned && conversation.mode === "plan" && !transcript.busy,
       busy: this.#tab === "chat" ? transcript.busy : project.running,
+      asked: conversation.transcript.question !== undefined,
       queued: conversation.transcript.queued,
       waiting,
     };

@@ -18,6 +18,11 @@ export function count(n: number, noun: string): string {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+/** Writes the tokens and the cost of some work, as far as they are known. */
+export function figures({ usage, costUsd }: Pick<EventOf<"usage_updated">, "usage" | "costUsd">): string {
+  return [usage?.totalTokens != null && count(usage.totalTokens, "token"), costUsd !== null && dollars(costUsd)].filter(Boolean).join(" · ");
+}
+
 /** Says how full an agent's context is. */
 export function gauge({ usedTokens, windowTokens }: EventOf<"context_updated">): { label: string; title: string; nearlyFull: boolean } {
   const percent = windowTokens ? Math.ceil((100 * usedTokens) / windowTokens) : undefined;
@@ -52,7 +57,7 @@ function hex(character: string): string {
 const commandsFor: Record<string, string> = {
   "agents/list": "Choose Agent and Model",
   "agents/models": "Choose Agent and Model",
-  "session/diff": "Show the Last Turn's Changes",
+  "session/diff": "the link under the turn",
   "session/list": "Resume a Conversation",
   "tasks/list": "the task tree",
 };
@@ -62,7 +67,17 @@ export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const isAboutAField = "code" in error && error.code === -32602;
   const text = isAboutAField ? error.message.replace(/^[a-z][A-Za-z]*(?:\[\d+\])?: /, "") : error.message;
-  return text.replace("with files false", "with Conversation Only").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
+  return text.replace("with files false", "with Conversation Only").replace(/\biteration (?=\d)/g, "turn ").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);
+}
+
+export function endOfRun({ message, detail, reason }: EventOf<"run_stopped">): string {
+  if (detail === "interrupted") return "the run was interrupted. Run Tasks carries it on.";
+  return message ?? `the run ended: ${(detail || reason).replaceAll("_", " ")}.`;
+}
+
+/** Reports whether a turn's ending was written after the daemon had died in it. */
+export function endedInCrash({ status, error }: EventOf<"iteration_finished">): boolean {
+  return status === "cancelled" && error?.message.startsWith("The daemon ended") === true;
 }
 
 /** Reports whether a message of the daemon's has the terminal's command for trust as its cure. */

@@ -61,9 +61,9 @@ async function checkModel(project: Project, agent: string, model: string): Promi
   if (await vscode.window.showWarningMessage(unlinked(reason), ...cures)) await project.choose({ agent, model: fallbackModel ?? undefined });
 }
 
-async function offerLogin({ client }: Project, { name, hint }: AgentInfo): Promise<void> {
+async function offerLogin(project: Project, { name, hint }: AgentInfo): Promise<void> {
   if (await vscode.window.showWarningMessage(unlinked(`${name} is not logged in. ${hint ?? ""}`), "Log In")) {
-    showTerminal(client, `${name} login`, () => client.request("agents/login", { agent: name }));
+    showTerminal(project, `${name} login`, (client) => client.request("agents/login", { agent: name }));
   }
 }
 
@@ -82,11 +82,14 @@ async function pickModel({ client }: Project, agent: string): Promise<string | u
   return model === null ? (await vscode.window.showInputBox({ prompt: `A model of ${agent}`, ignoreFocusOut: true }))?.trim() : model;
 }
 
-export async function chooseMode({ conversation }: Project): Promise<void> {
+export async function chooseMode({ conversation, bookmark }: Project): Promise<void> {
   const modes = ["plan", "ask", "accept_edits", "unattended", "bypass"] as const;
   const items = modes.map((value) => ({ label: modeNames[value] ?? value, description: value === conversation.mode ? "current" : undefined, value }));
   const mode = await pick("What the agent may do in this conversation", Promise.resolve(items));
-  if (!mode || (await conversation.configure({ permissionMode: mode }))) return;
+  if (!mode) return;
+  // A wider one is not kept, since the next window may be opened days later.
+  if (conversation.sessionId === undefined) bookmark.change({ mode: mode === "plan" || mode === "ask" ? mode : undefined });
+  if (await conversation.configure({ permissionMode: mode })) return;
   if (conversation.transcript.busy) void vscode.window.showInformationMessage("That holds from the next turn.");
 }
 

@@ -29,6 +29,8 @@ export interface Observer {
 /** A workspace folder, with its own daemon, task list and conversation. */
 export class Project {
   readonly folder: vscode.WorkspaceFolder;
+  /** How its daemon is started. */
+  readonly daemon: { cwd: string; command: string | undefined };
   readonly client: HarnessClient;
   /** Whether work is done in the folder's lasting host, and so outlives the window. */
   readonly attached: boolean;
@@ -55,8 +57,10 @@ export class Project {
     const settings = vscode.workspace.getConfiguration("harness");
     this.attached = settings.get<boolean>("attach") !== false && process.platform !== "win32";
     this.bookmark = new Bookmark(context.globalStorageUri.fsPath, this.key);
-    this.client = new HarnessClient({ cwd: folder.uri.fsPath, command: settings.get<string>("command")?.trim() || undefined, attach: this.attached });
+    this.daemon = { cwd: folder.uri.fsPath, command: settings.get<string>("command")?.trim() || undefined };
+    this.client = new HarnessClient({ ...this.daemon, attach: this.attached });
     this.conversation = this.#newConversation();
+    this.conversation.mode = this.bookmark.read().mode ?? this.conversation.mode;
     this.client.on("event", (event) => this.#receive(event));
     this.client.on("log", (line) => observer.log.info(`${folder.name}: ${line}`));
     this.client.on("restarted", () => {
@@ -67,7 +71,7 @@ export class Project {
     this.client.on("crashed", (error, restarting) => {
       observer.log.error(`${folder.name}: ${error.message}`);
       const sequel = [restarting && "It is being restarted.", this.busy && `The work under way ${this.attached ? "may have been" : "was"} cut short.`];
-      observer.trouble(this, [error.message, ...sequel].filter(Boolean).join(" "));
+      observer.trouble(this, [error.message.replace(/; attach again.*/, "."), ...sequel].filter(Boolean).join(" "));
       this.conversation.outbox.giveBack();
       this.#cutShort();
     });
@@ -119,8 +123,14 @@ export class Project {
     await this.conversation.close();
     this.conversation = this.#newConversation();
     this.#observer.changed();
-    this.bookmark.change({ sessionId });
+    this.bookmark.change({ sessionId, mode: undefined });
     if (sessionId !== undefined) await this.conversation.resume(sessionId);
+  }
+
+  /** The task list's document, if it has edits that are not saved. */
+  get unsavedList(): vscode.TextDocument | undefined {
+    const list = this.status?.prd;
+    return vscode.workspace.textDocuments.find(({ isDirty, fileName }) => isDirty && list && samePath(fileName, list));
   }
 
   /** Stops, pauses or resumes the folder's run, whoever started it. */
@@ -204,8 +214,12 @@ export class Project {
     else this.run.add(event);
     this.#observer.event(this, tab, event);
     if (tab === "chat" && event.type === "iteration_started") {
-      if (this.bookmark.read().sessionId !== sessionId) this.bookmark.change({ sessionId });
+      if (this.bookmark.read().sessionId !== sessionId) this.bookmark.change({ sessionId, mode: undefined });
       void this.conversation.follow(event.agent).then(() => this.#observer.changed());
+    }
+    // A tick keeps the file's size, so the editor sees no conflict when it saves over one.
+    if (event.type === "iteration_finished" && event.taskDone && Date.parse(event.ts) > performance.timeOrigin && this.unsavedList) {
+      this.#observer.trouble(this, "A task was ticked while the list has unsaved edits. Tick it there too before you save, or it will be done again.");
     }
     if (event.type === "run_started" && event.seq) this.bookmark.change({ run: { sessionId, afterSeq: event.seq - 1 } });
     if (!isDelta(event) && event.type !== "tool_output") this.#observer.changed();

@@ -1,5 +1,6 @@
 import { HarnessError, type RejectResult, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
+import { requireSaved } from "./changes.js";
 import type { Command, Target } from "./commands.js";
 import type { Documents } from "./documents.js";
 import { messageOf, unlinked } from "./format.js";
@@ -29,6 +30,8 @@ export function reviewCommands(documents: Documents): Record<string, Command> {
       const prompt = "What should change? Enter takes the work back with a new commit, and reopens the task.";
       const message = task && (await vscode.window.showInputBox({ title: task.title, prompt, ignoreFocusOut: true }));
       if (!task || message === undefined) return;
+      const { files } = await target.project.client.request("tasks/diff", named(task));
+      requireSaved(files.map((file) => vscode.Uri.joinPath(target.project.folder.uri, file.path).fsPath));
       const reject = (followUp: boolean): Promise<RejectResult> => target.project.client.request("tasks/reject", { ...named(task), message, followUp });
       const result = await reject(false).catch(async (error: unknown) => {
         if (!(error instanceof HarnessError) || error.data.reason !== "conflict" || message === "") throw error;

@@ -2,7 +2,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { Command } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
-import { count, unlinked } from "./format.js";
+import { count, figures, unlinked } from "./format.js";
 import type { Project } from "./project.js";
 
 /** The commands that take a folder from nothing to a task list with gates. */
@@ -36,7 +36,7 @@ export function setupCommands(view: ConversationView): Record<string, Command> {
       if (!(await vscode.window.showWarningMessage(unlinked(question), { modal: true, detail }, action))) return;
       const now = await project.client.request("project/trust", { trusted: !trusted });
       if (now.trusted === trusted) throw new Error(`${folder} is still trusted, through a folder above it or its main checkout.`);
-      void vscode.window.showInformationMessage(`The folder is ${now.trusted ? "trusted" : "no longer trusted"}, for new conversations and runs.`);
+      void vscode.window.showInformationMessage(`The folder is ${now.trusted ? "trusted" : "no longer trusted"}, for the next turn or run.`);
       await project.refresh();
     },
   };
@@ -52,6 +52,7 @@ async function plan(project: Project, goal: string, view: ConversationView): Pro
   });
   await project.refresh();
   if (result.changed) await vscode.window.showTextDocument(vscode.Uri.file(result.path));
+  const spent = figures(result);
   const news = result.changed ? `The list has ${count(result.total, "task")}. Read them, then run them.` : `The list is as it was. ${result.text}`;
-  void vscode.window.showInformationMessage(unlinked(news));
+  void vscode.window.showInformationMessage(unlinked(spent ? `${news} Planning took ${spent}.` : news));
 }

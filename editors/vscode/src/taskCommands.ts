@@ -7,6 +7,7 @@ import type { Documents } from "./documents.js";
 import { count, goesOn, unlinked } from "./format.js";
 import { showMarkdown } from "./page.js";
 import { pickTask } from "./pickers.js";
+import type { Project } from "./project.js";
 import { hasFailed, named } from "./taskTree.js";
 
 /** The commands about the task list. */
@@ -14,6 +15,7 @@ export function taskCommands(view: ConversationView, documents: Documents, root:
   return {
     async run({ project }) {
       const { interruptedRun } = await project.readStatus();
+      if (!(await hasSavedList(project))) return;
       const resume = interruptedRun ? await askToResume(interruptedRun.iterations) : false;
       if (resume === undefined) return;
       const budgetUsd = vscode.workspace.getConfiguration("harness", project.folder).get<number | null>("budgetUsd") ?? undefined;
@@ -24,6 +26,7 @@ export function taskCommands(view: ConversationView, documents: Documents, root:
     },
     async step({ project, task }) {
       await project.readStatus();
+      if (!(await hasSavedList(project))) return;
       // The button in the tree's title is given whichever row was last clicked.
       const taskId = project.tasks.find(({ id, state }) => id === task?.id && state === "open")?.id;
       await Promise.all([view.reveal(project, "run"), project.client.request("step", { ...project.choice, taskId })]);
@@ -47,6 +50,15 @@ export function taskCommands(view: ConversationView, documents: Documents, root:
       showMarkdown("Report", markdown, root);
     },
   };
+}
+
+/** Has the list saved before any task is ticked in it, since saving it later would take the ticks away again. */
+async function hasSavedList(project: Project): Promise<boolean> {
+  const list = project.unsavedList;
+  if (!list) return true;
+  const detail = "If you saved it later, the tasks that were done meanwhile would be open again.";
+  if (!(await vscode.window.showWarningMessage("The task list has unsaved edits.", { modal: true, detail }, "Save It"))) return false;
+  return list.save();
 }
 
 async function askToResume(iterations: number): Promise<boolean | undefined> {

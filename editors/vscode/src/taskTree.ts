@@ -127,6 +127,8 @@ function itemFor(row: Row): vscode.TreeItem {
   if (row.advice) return item("Gates and commits are off", { description: "click to set them up", iconPath: iconFor("failed"), command: action("init") });
   if (problem !== undefined) {
     const label = project.status ? problem.replace(project.status.cwd + path.sep, "") : problem;
+    const [, cure] = label.split(": no tasks found; ");
+    if (cure) return item("The list has no tasks yet", { description: cure, iconPath: new vscode.ThemeIcon("info"), command: openList(project) });
     return item(label, { tooltip: problem, iconPath: iconFor("failed"), command: asksForTrust(problem) ? action("trust") : openList(project) });
   }
   return item(project.folder.name, {

@@ -1,17 +1,20 @@
 import { StringDecoder } from "node:string_decoder";
-import type { Event, HarnessClient, OpenResult } from "@harnessd/client";
+import { HarnessClient, type Event, type OpenResult } from "@harnessd/client";
 import * as vscode from "vscode";
 import { messageOf } from "./format.js";
+import type { Project } from "./project.js";
 
 // The daemon's own emulator answers a program's queries: cursor position, device attributes, modes
 // and colours. The editor's terminal answers too, and its answers would reach the program as typing.
 // eslint-disable-next-line no-control-regex
 const terminalReply = /^\x1b(?:\[\??\d+;\d+R|\[[?>][\d;]*c|\[0n|\[\??[\d;]+\$y|\[\?\d+u|[\]P].*(?:\x07|\x1b\\))$/;
 
-type Open = (cols: number, rows: number) => Promise<OpenResult>;
+type Open = (client: HarnessClient, cols: number, rows: number) => Promise<OpenResult>;
 
 /** Shows a PTY session as a terminal of the editor. Closing either ends the other. */
-export function showTerminal(client: HarnessClient, name: string, open: Open): void {
+export function showTerminal(project: Project, name: string, open: Open): void {
+  // It has a daemon of its own. In the lasting host it would outlive a window that is given no time to close it.
+  const client = new HarnessClient({ ...project.daemon, maxRestarts: 0 });
   vscode.window.createTerminal({ name, pty: new SessionTerminal(client, open), iconPath: new vscode.ThemeIcon("hubot") }).show();
 }
 
@@ -41,7 +44,7 @@ class SessionTerminal implements vscode.Pseudoterminal {
   open(size: vscode.TerminalDimensions | undefined): void {
     live.add(this);
     this.#client.on("event", this.#receive).on("crashed", this.#crashed);
-    this.#opened = this.#start(size?.columns ?? 80, size?.rows ?? 24).then(
+    this.#opened = this.#start(this.#client, size?.columns ?? 80, size?.rows ?? 24).then(
       ({ sessionId }) => sessionId,
       (error: unknown) => {
         this.#end(messageOf(error));
@@ -70,7 +73,7 @@ class SessionTerminal implements vscode.Pseudoterminal {
     this.#client.off("event", this.#receive).off("crashed", this.#crashed);
     const closed = this.#inSession((sessionId) => this.#client.request("session/close", { sessionId }));
     this.#opened = Promise.resolve(undefined);
-    return closed;
+    return closed.then(() => this.#client.close());
   }
 
   /** The first output can come before the reply that names the session, so every event waits for that. */

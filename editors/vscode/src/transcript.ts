@@ -1,12 +1,15 @@
 import type { Command, Event, EventOf } from "@harnessd/client";
 import { dollars } from "./format.js";
+import type { Earlier, Page } from "./history.js";
 
 const maxEvents = 5000;
 const maxOutput = 20_000; // of a running command, whose end is all that is shown
 
 /** The latest events of a conversation or of a folder's runs, and what they add up to. */
 export class Transcript {
-  readonly events: Event[] = [];
+  events: Event[] = [];
+  /** What came before them, if anything did. */
+  earlier: Earlier | undefined;
   /** The messages that wait for the turn to end, whichever window sent them. */
   readonly queued: string[] = [];
   /** How many times events have been put before the others, so that a view must start again. */
@@ -19,6 +22,7 @@ export class Transcript {
   readonly #active = new Map<string, { taskId: string | null; costUsd: number | null; unpriced?: boolean; cutShort?: boolean }>();
   /** For each request, whether it is known to be still waiting. */
   readonly #requests = new Map<string, boolean>();
+  #room = 2 * maxEvents;
   #runId: string | undefined;
   #spent: number | null = null;
   #unpriced = false;
@@ -30,6 +34,13 @@ export class Transcript {
   /** Whether an approval or an answer is awaited. */
   get waiting(): boolean {
     return [...this.#requests.values()].includes(true);
+  }
+
+  /** The lone question that waits, if there is one, which a typed message answers. */
+  get question(): EventOf<"question_requested"> | undefined {
+    if (!this.waiting) return undefined;
+    const asked = this.events.findLast((event) => event.type === "question_requested");
+    return asked?.questions.length === 1 && this.#requests.get(asked.questionId) ? asked : undefined;
   }
 
   isWorkingOn(taskId: string): boolean {
@@ -53,15 +64,22 @@ export class Transcript {
       this.events[this.events.length - 1] = { ...last, text: last.text + event.text };
     } else if (event.type === "tool_output" && last?.type === event.type && last.toolId === event.toolId && last.worker === event.worker) {
       this.events[this.events.length - 1] = { ...last, text: (last.text + event.text).slice(-maxOutput) };
-    } else if (this.events.push(event) > 2 * maxEvents) {
-      this.events.splice(0, maxEvents);
+    } else if (this.events.push(event) > this.#room) {
+      [this.events, this.#room] = [this.events.slice(-maxEvents), 2 * maxEvents];
+      this.earlier = { inherited: false, beforeSeq: this.events.find(({ seq }) => seq !== undefined)?.seq ?? 1 };
     }
   }
 
-  /** Takes the history of a fork or an import. It goes without numbers, since its bill, its requests and its changes are another session's. */
-  inherit(events: Event[]): void {
-    this.events.unshift(...events.filter(({ type }) => !/^(permission|question)_/.test(type)).map((event) => ({ ...event, seq: undefined })));
+  /** Takes a page of history, which adds nothing to the figures. */
+  prepend({ events, rest }: Page): void {
+    [this.events, this.earlier] = [events.concat(this.events), rest];
+    this.#room += events.length;
     this.revision++;
+  }
+
+  /** Counts events that are not shown. */
+  tally(events: Event[]): void {
+    for (const event of events) this.#tally(event);
   }
 
   /** Notes that the daemon has died. A step's ending, with its cost, may yet be replayed. */

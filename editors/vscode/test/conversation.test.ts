@@ -103,3 +103,17 @@ test("a closed conversation's turn can be undone, and it stays closed", async (t
   assert.ok(!existsSync(path.join(cwd, "made")));
   assert.deepEqual((await client.request("session/list", {})).sessions.map(({ state }) => state), ["closed"]);
 });
+
+test("what a long conversation drops as it goes is read again, with no gap or repeat", async (t) => {
+  const { another, conversation, events } = talk(t);
+  const earlier = another();
+  const { sessionId } = await earlier.request("session/open", { events: ["lines"] });
+  await earlier.request("step", { sessionId, prompt: "true" });
+  await earlier.close();
+  await conversation.resume(sessionId);
+  for (let turn = 0; turn < 4; turn++) await conversation.send("seq 3000", []);
+  const { transcript } = conversation;
+  assert.notEqual(transcript.events[0]?.seq, 1);
+  while (transcript.earlier) await Promise.all([conversation.readEarlier(), conversation.readEarlier()]);
+  assert.deepEqual(transcript.events.map(({ seq }) => seq).filter(Boolean), events.map(({ seq }) => seq).filter(Boolean));
+});

@@ -1,8 +1,12 @@
 import type { Event } from "@harnessd/client";
-import { button, element } from "./dom.js";
+import { endOfRun } from "../src/format.js";
+import { button, element, post } from "./dom.js";
 import { Turn } from "./turn.js";
 
-const maxTurns = 200;
+/** How many turns may be added before the oldest go. */
+const spareTurns = 200;
+/** How many times as long as a drawing took the view is left to answer the user. */
+const restFactor = 2;
 
 /** The scrolling list of turns. It follows new output unless the user has scrolled up. */
 export class Log {
@@ -13,21 +17,45 @@ export class Log {
   /** For each worker, its latest turn. */
   readonly #turns = new Map<string, Turn>();
   readonly #ofSection = new WeakMap<Element, Turn>();
+  readonly #earlier = button("Show Earlier Turns", "link chat earlier", () => post({ type: "earlier" }));
+  #maxTurns = spareTurns;
+  #undrawn: Event[][] = [];
+  #restsUntil = 0;
 
-  reset(events: Event[], ifEmpty: string): void {
-    this.root.replaceChildren();
+  /** Draws the log again. If it still has the turn that was its first, that stays where it is on the screen. */
+  reset(events: Event[], ifEmpty: string, hasEarlier: boolean): void {
+    this.#undrawn = [];
+    const first = this.#shownTurns().find((turn) => turn.started);
+    const top = first?.root.getBoundingClientRect().top ?? 0;
+    const wasAtTop = this.#earlier.isConnected && this.root.scrollTop < this.root.clientHeight;
+    this.root.replaceChildren(...(hasEarlier ? [this.#earlier] : []));
     this.root.dataset.empty = ifEmpty;
     this.#turns.clear();
     this.#forgetWorkers();
-    this.add(events);
+    this.#maxTurns = Infinity;
+    this.#draw(events);
+    this.#maxTurns = this.root.children.length + spareTurns;
+    const same = wasAtTop && first?.started && this.#find(first.started);
+    if (same) this.root.scrollTop += same.root.getBoundingClientRect().top - top;
   }
 
+  /** Draws events soon, with any that come meanwhile. A slow drawing puts the next off, so that the view never falls behind. */
   add(events: Event[]): void {
+    if (this.#undrawn.push(events) > 1) return;
+    setTimeout(() => {
+      const began = performance.now();
+      this.#draw(this.#undrawn.splice(0).flat());
+      this.#restsUntil = performance.now() + restFactor * (performance.now() - began);
+    }, this.#restsUntil - performance.now());
+  }
+
+  #draw(events: Event[]): void {
     const { root } = this;
     const following = root.scrollHeight - root.scrollTop - root.clientHeight < 40;
     for (const event of events) this.#add(event);
     for (const turn of this.#turns.values()) turn.draw();
-    while (root.children.length > maxTurns) root.firstElementChild?.remove();
+    if (root.children.length > this.#maxTurns) root.prepend(this.#earlier);
+    while (root.children.length > this.#maxTurns) this.#earlier.nextElementSibling?.remove();
     if (following || events.some(({ type }) => type.endsWith("_requested"))) this.toEnd();
   }
 
@@ -50,7 +78,8 @@ export class Log {
       return;
     }
     if (event.type === "session_rewound") {
-      const first = this.#find(event)?.root;
+      // The turn itself may be in a page that has not been read.
+      const first = this.#shownTurns().find(({ started }) => started && started.sessionId === event.sessionId && started.iteration >= event.iteration)?.root;
       while (first?.isConnected) this.root.lastElementChild?.remove();
       this.#turns.clear();
       return;
@@ -70,8 +99,11 @@ export class Log {
   }
 
   #find({ sessionId, iteration }: { sessionId?: string; iteration: number }): Turn | undefined {
-    const turns = [...this.root.children].map((section) => this.#ofSection.get(section));
-    return turns.reverse().find((turn) => turn?.started?.iteration === iteration && turn.started.sessionId === sessionId);
+    return this.#shownTurns().reverse().find(({ started }) => started?.iteration === iteration && started.sessionId === sessionId);
+  }
+
+  #shownTurns(): Turn[] {
+    return [...this.root.children].flatMap((section) => this.#ofSection.get(section) ?? []);
   }
 
   #offer(worker: string, doing: string): void {
@@ -109,7 +141,7 @@ function newsOfRun(event: Event): string | undefined {
     case "run_resumed":
       return "Resumed";
     case "run_stopped":
-      return event.message ?? `Run ended: ${(event.detail || event.reason).replaceAll("_", " ")}`;
+      return endOfRun(event);
     default:
       return undefined;
   }

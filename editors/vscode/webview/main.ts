@@ -61,8 +61,14 @@ function show(state: ViewState): void {
   context.classList.toggle("warning", state.context?.nearlyFull === true);
   plan.hidden = !state.planned;
   stop.hidden = !state.busy;
-  input.placeholder = state.busy ? "Steer the agent…" : "Message the agent. @ for files, / for commands";
+  input.placeholder = placeholderFor(state);
   for (const [tab, node] of Object.entries(tabs)) node.classList.toggle("waiting", state.waiting.includes(tab as Tab));
+}
+
+function placeholderFor({ asked, waiting, busy }: ViewState): string {
+  if (asked) return "Answer in your own words";
+  if (waiting.includes("chat")) return "The agent reads this once you have answered above";
+  return busy ? "Steer the agent…" : "Message the agent. @ for files, / for commands";
 }
 
 function receive(message: ToView): void {
@@ -70,11 +76,11 @@ function receive(message: ToView): void {
     case "reset":
       Object.assign(document.body.dataset, { tab: message.tab, root: message.root });
       for (const [tab, node] of Object.entries(tabs)) node.ariaSelected = String(tab === message.tab);
-      log.reset(message.events, ifEmpty[message.tab]);
+      log.reset(message.events, ifEmpty[message.tab], message.earlier);
       break;
     case "unavailable":
       delete document.body.dataset.tab;
-      log.reset([], message.reason);
+      log.reset([], message.reason, false);
       break;
     case "events":
       log.add(message.events);

@@ -9,18 +9,41 @@ export function previewButton({ changes, toolId }: EventOf<"tool_started" | "per
   return changes?.length ? button("View change", "link", () => post({ type: "preview", toolId })) : undefined;
 }
 
-export function approvalCard(event: EventOf<"permission_requested">): HTMLElement {
+/** A click that was meant for the request before must not land on one that has only just appeared. */
+const settleMs = 500;
+
+/** The cards of the requests that wait, with what the user has entered, which outlast a change of tab. */
+const waitingCards = new Map<string, HTMLElement>();
+
+export function cardOf(event: EventOf<"permission_requested" | "question_requested">): HTMLElement {
+  const id = event.type === "permission_requested" ? event.permissionId : event.questionId;
+  const card = waitingCards.get(id) ?? (event.type === "permission_requested" ? approvalCard(event) : questionCard(event));
+  waitingCards.set(id, card);
+  return card;
+}
+
+export function forgetCard(id: string): void {
+  waitingCards.delete(id);
+}
+
+function approvalCard(event: EventOf<"permission_requested">): HTMLElement {
   const { sessionId, permissionId } = event;
-  const respond = (decision: Decision, input?: Input): void => post({ type: "permission", sessionId, permissionId, decision, input });
-  const choice = (label: string, style: string, decision: Decision): HTMLElement => button(label, style, () => respond(decision));
-  const edit = (): void => {
-    const form = editForm(event.input, (input) => respond("allow", input), () => form.replaceWith(actions));
+  const respond = (decision: Decision, input?: Input, message?: string): void => post({ type: "permission", sessionId, permissionId, decision, input, message });
+  const choice = (label: string, style: string, decision: Decision): HTMLElement => {
+    const made = Object.assign(button(label, style, () => respond(decision)), { disabled: true });
+    setTimeout(() => (made.disabled = false), settleMs);
+    return made;
+  };
+  const open = (makeForm: (back: () => void) => HTMLElement): void => {
+    const form: HTMLElement = makeForm(() => form.replaceWith(actions));
     actions.replaceWith(form);
-    form.querySelector("textarea")?.focus();
+    form.querySelector<HTMLElement>("textarea, input")?.focus();
     form.scrollIntoView({ block: "end" });
   };
+  const edit = (): void => open((back) => editForm(event.input, (input) => respond("allow", input), back));
+  const explain = (): void => open((back) => reasonForm((reason) => respond("deny", undefined, reason), back));
   const actions = element("div", "actions", choice("Allow", "primary", "allow"), choice("Always", "", "allow_always"), choice("Deny", "", "deny"));
-  actions.append(...[event.editable ? button("Edit", "link", edit) : undefined, previewButton(event)].filter((extra) => extra !== undefined));
+  actions.append(button("Deny and Say Why", "link", explain), ...[event.editable ? button("Edit", "link", edit) : undefined, previewButton(event)].filter((extra) => extra !== undefined));
   // What is approved is shown in full, never cut short.
   const subject = event.command ?? (event.changes?.length ? event.changes.map(({ path }) => path).join("\n") : JSON.stringify(event.input, null, 2));
   return element(
@@ -33,6 +56,14 @@ export function approvalCard(event: EventOf<"permission_requested">): HTMLElemen
     event.always !== undefined && element("p", "note", `Always allows ${exact(event.always)}, for this conversation.`),
     actions,
   );
+}
+
+function reasonForm(deny: (reason: string) => void, cancel: () => void): HTMLElement {
+  const reason = Object.assign(element("input"), { type: "text", placeholder: "What to do instead", ariaLabel: "What to do instead" });
+  reason.addEventListener("keydown", ({ key, isComposing }) => {
+    if (key === "Enter" && !isComposing) deny(reason.value);
+  });
+  return element("div", "", reason, element("div", "actions", button("Deny", "primary", () => deny(reason.value)), button("Back", "", cancel)));
 }
 
 export function commandOf(input: unknown): string | undefined {
@@ -55,7 +86,7 @@ function editForm(input: unknown, allow: (edited: Input) => void, cancel: () => 
   return element("div", "", text, complaint, element("div", "actions", confirm, button("Back", "", cancel)));
 }
 
-export function questionCard({ sessionId, questionId, questions }: EventOf<"question_requested">): HTMLElement {
+function questionCard({ sessionId, questionId, questions }: EventOf<"question_requested">): HTMLElement {
   const fields = questions.map((question, i) => field(question, `${questionId} ${i}`));
   const answer = button("Answer", "primary", () => post({ type: "answer", sessionId, questionId, answers: fields.map(answerOf) }));
   const decline = button("Decline", "", () => post({ type: "answer", sessionId, questionId }));

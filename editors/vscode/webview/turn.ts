@@ -1,8 +1,8 @@
 import type { Attachment, Event, EventOf } from "@harnessd/client";
-import { asksForTrust, count, dollars, levelOf, toReview } from "../src/format.js";
+import { asksForTrust, count, endedInCrash, figures, levelOf, toReview } from "../src/format.js";
 import { button, element, output, post, shorten, type Child } from "./dom.js";
 import { renderMarkdown } from "./markdown.js";
-import { approvalCard, commandOf, decisions, previewButton, questionCard } from "./requests.js";
+import { cardOf, commandOf, decisions, forgetCard, previewButton } from "./requests.js";
 
 const liveLines = 6;
 const maxLive = 2000;
@@ -18,8 +18,7 @@ export class Turn {
   readonly #open = new Map<string, HTMLElement>();
   /** What each running command has printed so far. */
   readonly #printed = new Map<string, { text: string; node: HTMLElement }>();
-  /** The tool that each request is about. */
-  readonly #asked = new Map<string, string>();
+  readonly #asked = new Map<string, EventOf<"permission_requested">>();
   readonly #undone = new Set<string>();
   #finished: { event: EventOf<"iteration_finished">; node: HTMLElement } | undefined;
   #message: { key: string; id: string; text: string; node: HTMLElement; drawn: boolean } | undefined;
@@ -66,15 +65,15 @@ export class Turn {
         this.#end(`gate ${event.command}`, event)?.toggleAttribute("open", !event.ok);
         break;
       case "permission_requested":
-        this.#begin(`request ${event.permissionId}`, approvalCard(event));
-        this.#asked.set(event.permissionId, event.toolId);
+        this.#begin(`request ${event.permissionId}`, cardOf(event));
+        this.#asked.set(event.permissionId, event);
         break;
       case "permission_resolved":
         this.#resolve(event.permissionId, event.input === undefined ? decisions[event.decision] : "Allowed as you edited it");
-        if (event.input !== undefined) this.#retitle(this.#asked.get(event.permissionId), commandOf(event.input));
+        if (event.input !== undefined) this.#retitle(this.#asked.get(event.permissionId), event.input);
         break;
       case "question_requested":
-        this.#begin(`request ${event.questionId}`, questionCard(event));
+        this.#begin(`request ${event.questionId}`, cardOf(event));
         break;
       case "question_resolved":
         this.#resolve(event.questionId, event.answers ? `Answered: ${event.answers.flat().join(", ")}` : "Declined to answer");
@@ -88,6 +87,11 @@ export class Turn {
         break;
       case "message_returned":
         this.#append(element("p", "note warning", "This never reached the model: ", event.text, ...event.attachments.map(chip)));
+        break;
+      case "usage_updated": // planning is no step, so it has no ending with its figures
+        if (this.started || event.parentToolId !== undefined) break;
+        this.#open.get("figures")?.remove();
+        this.#begin("figures", element("p", "note", figures(event)));
         break;
       case "compacted":
         this.#append(element("p", "note", "The agent shortened its context."));
@@ -153,9 +157,11 @@ export class Turn {
     this.#printed.set(toolId, { text: tail, node });
   }
 
-  #retitle(toolId: string | undefined, command: string | undefined): void {
-    const summary = this.#open.get(`tool ${toolId ?? ""}`)?.querySelector("summary");
-    if (summary && command !== undefined) summary.textContent = summary.title = command;
+  /** Shows a call as the user edited it, in place of what the agent had asked for. */
+  #retitle(asked: EventOf<"permission_requested"> | undefined, input: unknown): void {
+    const node = asked && this.#open.get(`tool ${asked.toolId}`);
+    if (!node) return;
+    node.replaceChildren(summaryOf(commandOf(input) ?? `${asked.name} ${JSON.stringify(input)}`));
   }
 
   #abandon(messageId: string): void {
@@ -178,12 +184,17 @@ export class Turn {
   }
 
   #resolve(id: string, outcome: string): void {
+    forgetCard(id);
     this.#open.get(`request ${id}`)?.replaceWith(element("p", "note", outcome));
   }
 }
 
 function step(title: string, state: string, ...body: Child[]): HTMLElement {
-  return element("details", `step ${state}`, Object.assign(element("summary", "", shorten(title)), { title }), ...body);
+  return element("details", `step ${state}`, summaryOf(title), ...body);
+}
+
+function summaryOf(title: string): HTMLElement {
+  return Object.assign(element("summary", "", shorten(title)), { title });
 }
 
 function trustButton(message: string): Child {
@@ -197,13 +208,13 @@ function chip({ path, type, range }: Attachment): HTMLElement {
 }
 
 function footer(event: EventOf<"iteration_finished">, undone: number): HTMLElement {
-  const { sessionId, iteration, filesChanged = 0, usage, costUsd } = event;
-  const figures = [usage?.totalTokens != null && count(usage.totalTokens, "token"), costUsd !== null && dollars(costUsd)];
+  const { sessionId, iteration, filesChanged = 0 } = event;
   const action = (label: string, type: "diff" | "undo" | "redo" | "rewind"): HTMLElement => button(label, "link", () => post({ type, sessionId, iteration }));
   // A blocked task's work has been taken out of the tree already, and a commit is git's to take back.
   const canUndo = undone < filesChanged && !event.blocked && !event.commit;
   const changes = [
     filesChanged > 0 && action(`${count(filesChanged, "file")} changed`, "diff"),
+    endedInCrash(event) && action("Changes since it began", "diff"),
     canUndo && action("Undo", "undo"),
     undone > 0 && element("span", "warning", undone < filesChanged ? "Partly undone" : "Undone"),
     undone > 0 && action("Redo", "redo"),
@@ -213,10 +224,12 @@ function footer(event: EventOf<"iteration_finished">, undone: number): HTMLEleme
   if (event.taskDone && filesChanged > 0 && !event.commit) {
     findings.push(element("p", "finding muted", "Not committed, as commits are off: git.auto_commit in ralph.toml turns them on."));
   }
-  return element("footer", "", verdict(event), element("span", "muted", figures.filter(Boolean).join(" · ")), ...changes, ...findings);
+  return element("footer", "", verdict(event), element("span", "muted", figures(event)), ...changes, ...findings);
 }
 
-function verdict({ status, error, task_id, taskDone, taskReason, taskCaveat, blocked, verification }: EventOf<"iteration_finished">): Child {
+function verdict(event: EventOf<"iteration_finished">): Child {
+  const { status, error, task_id, taskDone, taskReason, taskCaveat, blocked, verification } = event;
+  if (endedInCrash(event)) return element("span", "warning", "Stopped by a crash, and may have changed files");
   if (status === "cancelled") return element("span", "warning", "Stopped");
   const done = ["Done", levelOf(verification), taskCaveat && `but ${taskCaveat}`].filter(Boolean).join(", ");
   if (taskDone) return element("span", taskCaveat || toReview(verification).length > 0 ? "warning" : "success", done);

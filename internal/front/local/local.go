@@ -4,7 +4,6 @@ package local
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -103,37 +102,6 @@ func (s *Service) StopWhenDone(ctx context.Context, session protocol.SessionPara
 			<-stopped
 		}
 	}
-}
-
-// Replay gives each stored event of a session to see. Those that a fork or an import has inherited come first, with no number.
-func (s *Service) Replay(ctx context.Context, sessionID string, see func(protocol.Envelope)) error {
-	session := protocol.SessionParams{SessionID: sessionID}
-	if err := s.replay(ctx, protocol.EventsParams{SessionParams: session, Inherited: true}, func(envelope protocol.Envelope) {
-		envelope.Seq = 0
-		see(envelope)
-	}); err != nil {
-		return err
-	}
-	return s.replay(ctx, protocol.EventsParams{SessionParams: session}, see)
-}
-
-func (s *Service) replay(ctx context.Context, params protocol.EventsParams, see func(protocol.Envelope)) error {
-	for more := true; more; {
-		page, err := s.Events(ctx, params)
-		if err != nil {
-			return err
-		}
-		for _, line := range page.Events {
-			var envelope protocol.Envelope
-			if err := json.Unmarshal(line, &envelope); err != nil {
-				return err
-			}
-			see(envelope)
-			params.AfterSeq = envelope.Seq
-		}
-		more = page.More
-	}
-	return nil
 }
 
 // Leave closes a session, and reports whether it is kept: one in which nothing was said is deleted.

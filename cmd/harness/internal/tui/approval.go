@@ -3,7 +3,6 @@ package tui
 import (
 	"encoding/json"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
@@ -33,7 +32,7 @@ func (c *chat) approval(asked protocol.PermissionRequested) *ask {
 		if decisions := []protocol.Decision{protocol.Allow, protocol.AllowAlways, protocol.Deny}; options[0] < len(decisions) {
 			return decide(protocol.PermissionParams{Decision: decisions[options[0]]})
 		}
-		a.editing, a.shownAt = true, time.Now()
+		a.editing = true
 		c.input.set(editable(asked.Input))
 		return nil
 	}
@@ -41,9 +40,6 @@ func (c *chat) approval(asked protocol.PermissionRequested) *ask {
 		if !a.editing {
 			c.story.user(text)
 			return decide(protocol.PermissionParams{Decision: protocol.Deny, Message: text})
-		}
-		if text == editable(asked.Input) && a.tooSoon() { // it is the Enter that chose to edit, come again
-			return nil
 		}
 		input, ok := edited(asked.Input, text)
 		if !ok {

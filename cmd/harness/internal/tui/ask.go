@@ -116,14 +116,7 @@ func (c *chat) pressInAsk(name string) (cmd tea.Cmd, taken bool) {
 	return nil, true
 }
 
-// tooSoon reports whether an Enter comes too early to count. The wait then begins anew, so that a key held down answers nothing.
-func (a *ask) tooSoon() bool {
-	if time.Since(a.shownAt) >= settleTime {
-		return false
-	}
-	a.shownAt = time.Now()
-	return true
-}
+func (a *ask) tooSoon() bool { return time.Since(a.shownAt) < settleTime }
 
 func (a *ask) numbered(typed string) []int { return show.Numbered(a.questions[0], typed) }
 

@@ -23,8 +23,8 @@ import (
 type Conversation struct {
 	Service     *local.Service
 	Session     protocol.OpenResult
-	scope.Scope          // whose folder is the session's
-	AddDirs     []string // for each new conversation too
+	scope.Scope                     // whose folder is the session's
+	Flags       protocol.OpenParams // whose folders and system prompt each new conversation has too
 	Skills      []skills.Skill
 	Warnings    []string              // shown first
 	Attachments []protocol.Attachment // go with the next message
@@ -48,6 +48,7 @@ type chat struct {
 	Conversation
 	ctx     context.Context
 	story   *story
+	gap     *gap
 	input   *composer
 	meter   show.Meter
 	context protocol.ContextUpdated
@@ -70,6 +71,7 @@ type chat struct {
 	chosen   int // among the offers
 	leaving  bool
 	escaped  bool            // the last key was an Esc that had nothing to stop
+	entered  time.Time       // when the last key came, if it was Enter
 	notice   string          // shown until the next key
 	planned  bool            // the turn has proposed a plan
 	own      *agentCommands  // nil until they are wanted
@@ -90,17 +92,6 @@ func newChat(ctx context.Context, conversation Conversation) *chat {
 func (c *chat) beginStory() {
 	c.story, c.meter, c.context, c.own = newStory(c.Dir), show.Meter{}, protocol.ContextUpdated{}, nil
 	c.story.say(show.Dim("Working in " + show.Line(c.Dir)))
-}
-
-func (c *chat) replay() error {
-	return c.Service.Replay(c.ctx, c.Session.SessionID, func(envelope protocol.Envelope) {
-		c.record(envelope)
-		if envelope.Seq == 0 { // it is inherited, and its bill is another session's
-			return
-		}
-		c.meter.See(envelope)
-		c.Session.LastSeq = envelope.Seq
-	})
 }
 
 // record takes in what an event says of the conversation, whether it is stored or live.

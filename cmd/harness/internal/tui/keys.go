@@ -9,12 +9,20 @@ import (
 	"github.com/harnessd/harness/cmd/harness/internal/history"
 )
 
-const wheelLines = 3
+const (
+	wheelLines = 3
+	// repeatDelay is longer than a keyboard waits before it repeats a key that is held down, which is 250 to 660 ms.
+	repeatDelay = 750 * time.Millisecond
+)
 
 func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	name, leaving := press.String(), c.leaving
 	escaped := c.escaped
 	c.leaving, c.escaped, c.notice = false, false, ""
+	mayBeHeld := name == "enter" && time.Since(c.entered) < repeatDelay
+	if c.entered = (time.Time{}); name == "enter" {
+		c.entered = time.Now()
+	}
 	if open := c.picker; open != nil {
 		cmd, closed := open.press(press)
 		if closed && c.picker == open { // else the choice has led to another
@@ -24,6 +32,9 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 			c.asks[0].shownAt = time.Now()
 		}
 		return cmd
+	}
+	if len(c.asks) > 0 && mayBeHeld {
+		return nil
 	}
 	if len(c.asks) > 0 && c.asks[0].editing {
 		if cmd, taken := c.pressInEdit(name); taken {
@@ -64,7 +75,7 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+o":
 		c.look.detailed = !c.look.detailed
 	case name == "pgup":
-		c.story.scroll(c.look, -max(c.height/2, 1))
+		c.scrollUp(max(c.height/2, 1))
 	case name == "pgdown":
 		c.story.scroll(c.look, max(c.height/2, 1))
 	default:
@@ -77,7 +88,7 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 func (c *chat) wheel(button tea.MouseButton) {
 	switch button {
 	case tea.MouseWheelUp:
-		c.story.scroll(c.look, -wheelLines)
+		c.scrollUp(wheelLines)
 	case tea.MouseWheelDown:
 		c.story.scroll(c.look, wheelLines)
 	}

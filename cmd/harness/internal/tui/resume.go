@@ -139,7 +139,8 @@ func (c *chat) importConversation(agent string) tea.Cmd {
 }
 
 func (c *chat) clear(string) tea.Cmd {
-	params := protocol.OpenParams{Agent: c.agent(), Cwd: c.Dir, Model: c.switching.Model, AddDirs: c.AddDirs}
+	params := protocol.OpenParams{Agent: c.agent(), Cwd: c.Dir, Model: c.switching.Model, AddDirs: c.Flags.AddDirs}
+	params.SystemPrompt, params.ReplaceSystemPrompt = c.Flags.SystemPrompt, c.Flags.ReplaceSystemPrompt
 	if c.switching.Agent == "" {
 		params.Model, params.Effort = protocol.OrZero(c.settings.Model), protocol.OrZero(c.settings.Effort)
 		params.PermissionMode = protocol.OrZero(c.settings.PermissionMode)

@@ -12,9 +12,17 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
+// earlierTurns is the value of the picker's item that reads more of them.
+const earlierTurns = "earlier"
+
+type turnID struct {
+	sessionID string
+	iteration int
+}
+
 // A turn is a place in the transcript that the conversation can go back to.
 type turn struct {
-	iteration    int
+	turnID
 	before       *block // the last of what came before it
 	prompt       string
 	filesChanged int
@@ -23,7 +31,13 @@ type turn struct {
 
 func (s *story) seeTurn(envelope protocol.Envelope) {
 	if e, ok := envelope.Event.(protocol.IterationStarted); ok {
-		s.turns = append(s.turns, turn{iteration: e.Iteration, before: s.last(), inherited: envelope.Seq == 0})
+		s.turns = append(s.turns, turn{turnID: turnID{envelope.SessionID, e.Iteration}, before: s.last(), inherited: envelope.Seq == 0})
+	}
+	if e, ok := envelope.Event.(protocol.SessionRewound); ok {
+		cut := turnID{envelope.SessionID, e.Iteration}
+		s.dropFrom(cut)
+		s.rewinds, s.scrolled = append(s.rewinds, cut), false
+		s.say(show.Dim("The conversation went back to here."))
 	}
 	if len(s.turns) == 0 {
 		return
@@ -36,14 +50,13 @@ func (s *story) seeTurn(envelope protocol.Envelope) {
 		}
 	case protocol.IterationFinished:
 		last.filesChanged = e.FilesChanged
-	case protocol.SessionRewound:
-		for i, t := range slices.Backward(s.turns) {
-			if t.iteration == e.Iteration {
-				s.blocks, s.turns, s.scrolled = s.blocks[:slices.Index(s.blocks, t.before)+1], s.turns[:i], false
-				s.say(show.Dim("The conversation went back to here."))
-				break
-			}
-		}
+	}
+}
+
+// dropFrom takes out a turn and all that came after it. The turn itself may not have been read yet.
+func (s *story) dropFrom(cut turnID) {
+	if i := slices.IndexFunc(s.turns, func(t turn) bool { return t.sessionID == cut.sessionID && t.iteration >= cut.iteration }); i >= 0 {
+		s.blocks, s.turns = s.blocks[:slices.Index(s.blocks, s.turns[i].before)+1], s.turns[:i]
 	}
 }
 
@@ -59,10 +72,19 @@ func (c *chat) pickTurn(string) tea.Cmd {
 		}
 		items = append(items, item{value: strconv.Itoa(t.iteration), label: show.Line(t.prompt), about: about})
 	}
+	if c.hasEarlier() && !slices.ContainsFunc(c.story.turns, func(t turn) bool { return t.inherited }) {
+		items = append(items, item{value: earlierTurns, label: "Earlier turns…"})
+	}
 	if len(items) == 0 {
 		return c.complain("this conversation has no turn of its own to take back")
 	}
 	c.picker = newPicker("Go back to before", items, func(number string) tea.Cmd {
+		if number == earlierTurns {
+			c.showEarlier()
+			cmd := c.pickTurn("")
+			c.picker.cursor = len(items) - 1
+			return cmd
+		}
 		iteration, _ := strconv.Atoi(number)
 		c.picker = newPicker("Take back", []item{
 			{value: "files", label: "the conversation and the files"}, {label: "the conversation only"},

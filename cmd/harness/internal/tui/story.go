@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/harnessd/harness/internal/front/show"
@@ -22,6 +23,7 @@ type story struct {
 	writing  *stream
 	lastCall *call
 	turns    []turn
+	rewinds  []turnID // which also drop turns that are read later
 }
 
 // A stream is the message or the thought that is being written.
@@ -82,7 +84,9 @@ func (s *story) seeMain(event protocol.Event) {
 	case protocol.IterationFinished:
 		clear(s.pieces)
 		s.writing = nil
-		if e.Status == protocol.StatusCancelled {
+		if e.Status == protocol.StatusCancelled && strings.HasPrefix(protocol.OrZero(e.Error).Message, "The daemon ended") {
+			s.say(show.Warn("Stopped by a crash, and may have changed files: /diff " + strconv.Itoa(e.Iteration) + " shows what has changed since."))
+		} else if e.Status == protocol.StatusCancelled {
 			s.say(show.Warn("Stopped."))
 		} else if trouble := show.Trouble(e.Agent, e.Outcome); trouble != "" {
 			s.say(show.Bad("✗ " + trouble))

@@ -160,29 +160,32 @@ func TestAKeyMeantForTheInputApprovesNothing(t *testing.T) {
 }
 
 func TestAnEnterHeldDownApprovesNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := sized(80, 24)
-		hold := func() {
-			for range 50 {
-				c.typeIn("\r")
-				time.Sleep(settleTime / 3)
+	for _, firstRepeat := range []time.Duration{250 * time.Millisecond, 500 * time.Millisecond, 660 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			c := sized(80, 24)
+			hold := func() {
+				time.Sleep(firstRepeat)
+				for range 50 {
+					c.typeIn("\r")
+					time.Sleep(40 * time.Millisecond)
+				}
 			}
-		}
-		call := protocol.ToolStarted{ToolID: "t", Input: []byte(`{"command":"rm a"}`)}
-		c.feed(protocol.PermissionRequested{PermissionID: "p", ToolStarted: call, Editable: true})
-		hold()
-		require.Len(t, c.asks, 1)
+			c.typeIn("\r")
+			call := protocol.ToolStarted{ToolID: "t", Input: []byte(`{"command":"rm a"}`)}
+			c.feed(protocol.PermissionRequested{PermissionID: "p", ToolStarted: call, Editable: true})
+			hold()
+			require.Len(t, c.asks, 1)
 
-		time.Sleep(settleTime)
-		c.typeIn("4")
-		hold()
-		require.Len(t, c.asks, 1, "the first Enter chose to edit the call")
-		assert.Equal(t, "rm a", c.input.text())
+			c.typeIn("4\r")
+			hold()
+			require.Len(t, c.asks, 1, "the first Enter chose to edit the call")
+			assert.Equal(t, "rm a", c.input.text())
 
-		time.Sleep(settleTime)
-		c.typeIn("\r")
-		assert.Empty(t, c.asks)
-	})
+			time.Sleep(repeatDelay)
+			c.typeIn("\r")
+			assert.Empty(t, c.asks)
+		})
+	}
 }
 
 func TestASmallTerminalShowsTheEndOfTheCall(t *testing.T) {

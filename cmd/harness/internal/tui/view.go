@@ -129,10 +129,10 @@ func (c *chat) gauge() string {
 	const nearlyFull = 80
 	window := protocol.OrZero(c.context.WindowTokens)
 	switch {
-	case c.context.UsedTokens == 0:
+	case c.context.UsedTokens == 0, c.switching.Agent != "":
 		return ""
 	case window <= 0:
-		return show.Dim("context " + show.Count(&c.context.UsedTokens))
+		return show.Dim("context " + show.Count(&c.context.UsedTokens) + " tokens")
 	}
 	percent, style := (c.context.UsedTokens*100+window-1)/window, show.Dim
 	if percent >= nearlyFull {

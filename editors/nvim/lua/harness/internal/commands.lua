@@ -2,8 +2,11 @@
 local View = require("harness.internal.view")
 local config = require("harness.internal.config")
 local describe = require("harness.internal.describe")
+local paths_in = require("harness.internal.paths_in")
 local slip = require("harness.internal.slip")
 local verification = require("harness.internal.verification")
+
+local THAT_IS_ALL = {} -- the item that ends a choice of several
 
 ---@alias harness.Command fun(project: harness.Project, text: string, selection: table?)
 
@@ -174,6 +177,30 @@ function commands.deny(project, text)
   decide(project, request, "deny", text)
 end
 
+---Has the user choose one of a question's options or, where it takes several, one after another until they are done.
+---@param question table
+---@param chosen string[]
+---@param on_done fun(answer: string[]?)
+local function choose(question, chosen, on_done)
+  local items = vim.tbl_filter(function(option)
+    return not vim.list_contains(chosen, option)
+  end, question.options)
+  items[#items + 1] = #chosen > 0 and THAT_IS_ALL or nil
+  local function format_item(item)
+    return item == THAT_IS_ALL and "That is all: " .. table.concat(chosen, ", ") or describe.option(question, item)
+  end
+  vim.ui.select(items, { prompt = question.text, format_item = format_item }, function(item)
+    if not item or item == THAT_IS_ALL then
+      return on_done(item and chosen)
+    end
+    table.insert(chosen, item)
+    if not question.multiple then
+      return on_done(chosen)
+    end
+    choose(question, chosen, on_done)
+  end)
+end
+
 function commands.answer(project, text)
   local request = pending(project, "question_requested")
   local answers = {}
@@ -188,10 +215,7 @@ function commands.answer(project, text)
     elseif #question.options == 0 then
       vim.ui.input({ prompt = question.text .. " " }, go_on)
     else
-      local function format_item(option)
-        return describe.option(question, option)
-      end
-      vim.ui.select(question.options, { prompt = question.text, format_item = format_item }, go_on)
+      choose(question, {}, go_on)
     end
   end
   ask_next(text ~= "" and text or nil)
@@ -283,10 +307,6 @@ end
 
 for verb, done in pairs({ undo = "Undid", redo = "Redid" }) do
   commands[verb] = function(project, text)
-    local paths = nil
-    for path in (text or ""):gsub("\\ ", "\1"):gmatch("%S+") do
-      paths = vim.list_extend(paths or {}, { (path:gsub("\1", " ")) })
-    end
     project:request_of_turn("session/" .. verb, function(result)
       if #result.changes > 0 or not result.message then
         project.view:say(("_%s the changes to %d file(s)._"):format(done, #result.changes))
@@ -295,7 +315,7 @@ for verb, done in pairs({ undo = "Undid", redo = "Redid" }) do
         project.view:say(result.message)
       end
       vim.cmd("silent! checktime")
-    end, paths)
+    end, paths_in(text))
   end
 end
 

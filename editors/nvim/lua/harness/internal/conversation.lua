@@ -15,7 +15,10 @@ local report = require("harness.internal.report")
 ---@field effort? string the one that it will open with
 ---@field commands? table[] the agent's own
 ---@field draft? string the message of a turn that was rewound
----@field turns { iteration: integer, prompt?: string }[]
+---@field turns { iteration: integer, prompt?: string }[] those that have been read, and can be rewound
+---@field rewound_to? integer the earliest turn that a rewind has dropped
+---@field gap? harness.Gap
+---@field add_dirs? string[] the other folders that it will open with
 ---@field working? boolean
 ---@field agent? string that of the last turn
 ---@field fresh? boolean the user asked for a new one, so no earlier one is taken up
@@ -77,7 +80,11 @@ function Conversation:open(callback)
     end
   end
   local params = self.id and { resume = self.id }
-    or self.project:with_agent({ permissionMode = self.mode or config.options.permission_mode, effort = self.effort })
+    or self.project:with_agent({
+      permissionMode = self.mode or config.options.permission_mode,
+      effort = self.effort,
+      addDirs = self.add_dirs,
+    })
   self.project:request("session/open", params, function(opened)
     self.id, self.daemon, self.in_force = opened.sessionId, self.project.daemon, opened.permissionMode
     if not params.resume then
@@ -95,15 +102,47 @@ function Conversation:open(callback)
   end)
 end
 
+---@param iteration integer that of the first turn to go
+function Conversation:drop_turns(iteration)
+  self.rewound_to = math.min(iteration, self.rewound_to or iteration)
+  self.turns = vim.tbl_filter(function(turn)
+    return turn.iteration < iteration
+  end, self.turns)
+end
+
+---@param event table
+function Conversation:track_turns(event)
+  if event.type == "iteration_started" then
+    table.insert(self.turns, { iteration = event.iteration })
+  elseif event.type == "user_message" and #self.turns > 0 then
+    self.turns[#self.turns].prompt = self.turns[#self.turns].prompt or event.text
+  elseif event.type == "session_rewound" then
+    self:drop_turns(event.iteration)
+  end
+end
+
+---@param events table[] from before those that it has had
+function Conversation:receive_earlier(events)
+  local later, rewound_to = self.turns, self.rewound_to
+  self.turns = {}
+  for _, event in ipairs(events) do
+    if event.sessionId == self.id then -- an inherited turn is another session's to take back
+      self:track_turns(event)
+    end
+  end
+  if rewound_to then
+    self:drop_turns(rewound_to)
+  end
+  vim.list_extend(self.turns, later)
+end
+
 ---@param event table one of its session's
 function Conversation:receive(event)
+  self:track_turns(event)
   if event.type == "session_configured" then
     self.in_force = event.permissionMode
   elseif event.type == "iteration_started" then
     self.working, self.agent = true, event.agent
-    table.insert(self.turns, { iteration = event.iteration })
-  elseif event.type == "user_message" and #self.turns > 0 then
-    self.turns[#self.turns].prompt = self.turns[#self.turns].prompt or event.text
   elseif event.type == "iteration_finished" then
     self.working = false
   elseif event.type == "commands_updated" then
@@ -111,9 +150,6 @@ function Conversation:receive(event)
   elseif event.type == "context_updated" and not event.parentToolId then
     self.project.view:set_status(describe.context(event))
   elseif event.type == "session_rewound" then
-    self.turns = vim.tbl_filter(function(turn)
-      return turn.iteration < event.iteration
-    end, self.turns)
     self.project.view:set_status(nil)
   end
 end

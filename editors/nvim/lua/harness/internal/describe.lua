@@ -22,7 +22,8 @@ end
 ---@return string
 local function verdict(event)
   if event.status == "cancelled" then
-    return "Stopped"
+    local crashed = event.error and vim.startswith(event.error.message, "The daemon ended")
+    return crashed and "Stopped by a crash, and may have changed files" or "Stopped"
   elseif event.taskDone then
     return "Task done" .. (event.taskCaveat and ", but " .. event.taskCaveat or "")
   elseif event.task_id then
@@ -60,6 +61,15 @@ end
 function M.option(question, option)
   local description = (question.descriptions or {})[vim.fn.index(question.options, option) + 1] or ""
   return description ~= "" and option .. ": " .. description:gsub("%s+", " ") or option
+end
+
+---@param event table
+---@return string
+function M.plan(event)
+  local marks = { completed = "x", in_progress = ">" }
+  return table.concat(vim.tbl_map(function(step)
+    return ("- [%s] %s"):format(marks[step.state] or " ", (step.text:gsub("%s+", " ")))
+  end, event.steps), "\n")
 end
 
 ---Says how full the agent's context is.

@@ -1,5 +1,7 @@
 -- The words after :Harness that move among conversations, and back within one.
 local config = require("harness.internal.config")
+local earlier = require("harness.internal.earlier")
+local paths_in = require("harness.internal.paths_in")
 
 ---@type table<string, harness.Command>
 local commands = {}
@@ -29,8 +31,26 @@ local function switch_to_new(project, opened, title)
   project.conversation.daemon, project.conversation.in_force = project.daemon, opened.permissionMode
 end
 
-function commands.clear(project)
+function commands.clear(project, text)
+  local folders = vim.tbl_map(vim.fs.normalize, paths_in(text) or {})
   project:switch_to(nil)
+  if #folders > 0 then
+    project.conversation.add_dirs = folders
+    project.view:say(("_In it the agent may also work in %s._"):format(table.concat(folders, ", ")))
+  end
+end
+
+function commands.earlier(project)
+  local conversation = project.conversation
+  conversation:when_known(function()
+    local gap = conversation.gap or {}
+    if not gap.rest then
+      vim.notify("Harness: there are no earlier turns.", vim.log.levels.WARN)
+    elseif not gap.reading then
+      earlier.show(project, conversation)
+    end
+  end)
+  project.view:show()
 end
 
 function commands.history(project, text)

@@ -1,8 +1,8 @@
 -- Work in a folder's lasting host: taking it up, and leaving it.
 local bookmark = require("harness.internal.bookmark")
+local earlier = require("harness.internal.earlier")
 
 local GOES_ON = "The run in %s goes on. Stop it with `harness stop` there, or with :Harness stop."
-local EVENTS_SHOWN = 5000
 
 local M = {}
 
@@ -39,32 +39,25 @@ function M.follow_run(project)
   end)
 end
 
----Makes a session the conversation's, shows the end of its history, and then calls back.
+---Makes a session the conversation's, shows the last page of its history, and then calls back.
 ---@param project harness.Project
 ---@param session { sessionId: string, lastSeq: integer }
 ---@param on_done fun()
 ---@param conversation? harness.Conversation by default the project's
 function M.take_up(project, session, on_done, conversation)
-  local id, after_seq = session.sessionId, math.max(session.lastSeq - EVENTS_SHOWN, 0)
+  local id = session.sessionId
   conversation = conversation or project.conversation
   conversation.id = id
-  local function go_on()
-    follow(project, id, after_seq)
-    on_done()
-    return true
+  if project.seen[id] then
+    follow(project, id, project.seen[id])
+    return on_done()
   end
-  if project.seen[id] or after_seq > 0 then
-    return go_on()
-  end
-  -- A fork or an import has a history from before its own first event.
-  project:request("session/events", { sessionId = id, inherited = true, beforeSeq = 2 ^ 31 }, function(result)
-    for _, event in ipairs(result.events) do
-      if not event.permissionId and not event.questionId and event.type ~= "plan_proposed" then
-        project.transcript:add(event)
-      end
-    end
-    go_on()
-  end, go_on)
+  earlier.page_start(project, { sessionId = id, inherited = false, beforeSeq = session.lastSeq + 1 }, function(after_seq)
+    earlier.begin(project, conversation, after_seq, function()
+      follow(project, id, after_seq)
+      on_done()
+    end)
+  end)
 end
 
 ---Takes up the host's run, and the folder's last conversation. The conversation's messages wait for that.

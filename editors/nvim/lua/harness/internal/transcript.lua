@@ -6,19 +6,22 @@ local OUTPUT_KEPT = 8000
 ---@class harness.Speaker a session, or one of a run's workers
 ---@field last? harness.Paragraph behind which a worker's next one goes
 ---@field message? { id: string, paragraph: harness.Paragraph } the text that is being written
+---@field plan? harness.Paragraph its list of things to do
 ---@field asked? string the call of its latest request
 ---@field calls table<string, { started: table, paragraph: harness.Paragraph, output?: string }> those under way
 
 ---@class harness.Transcript
 ---@field view harness.View
+---@field last? harness.Paragraph behind which the next one goes, if that is not at the end of the buffer
 ---@field speakers table<string, harness.Speaker>
 local Transcript = {}
 Transcript.__index = Transcript
 
 ---@param view harness.View
+---@param after? harness.Paragraph
 ---@return harness.Transcript
-function Transcript.new(view)
-  return setmetatable({ view = view, speakers = {} }, Transcript)
+function Transcript.new(view, after)
+  return setmetatable({ view = view, last = after, speakers = {} }, Transcript)
 end
 
 ---@param event table
@@ -39,7 +42,8 @@ function Transcript:add(event)
     if event.permissionId or event.questionId then -- a request must be seen, so it goes at the end
       return view:say(text)
     end
-    speaker.last = view:say(text, event.worker and speaker.last)
+    speaker.last = view:say(text, self.last or event.worker and speaker.last)
+    self.last = self.last and speaker.last
     return speaker.last
   end
   local message = speaker.message and speaker.message.id == event.messageId and speaker.message.paragraph or nil
@@ -57,6 +61,10 @@ function Transcript:add(event)
     end
   elseif event.type == "message_abandoned" and message then
     view:rewrite(message, "")
+  elseif event.type == "plan_updated" and speaker.plan then
+    view:rewrite(speaker.plan, describe.plan(event))
+  elseif event.type == "plan_updated" then
+    speaker.plan = say(describe.plan(event))
   elseif event.type == "tool_started" then
     speaker.calls[event.toolId] = { started = event, paragraph = say(describe.call(event)) }
   elseif event.type == "tool_output" and call then
