@@ -92,7 +92,10 @@ func TestTheManualsFilesLoad(t *testing.T) {
 }
 
 func TestTheManualNamesEverySetting(t *testing.T) {
-	manual := page(t, "docs/SETTINGS.md") + page(t, "docs/LOOP.md") + page(t, "docs/OVERNIGHT.md") + page(t, "docs/PULL-REQUESTS.md") + page(t, "docs/FLEET.md")
+	var manual string
+	for _, name := range []string{"SETTINGS", "BUILTIN", "LOOP", "OVERNIGHT", "PULL-REQUESTS", "FLEET"} {
+		manual += page(t, "docs/"+name+".md")
+	}
 	for line := range strings.Lines(page(t, "api/settings.txt")) {
 		for _, part := range strings.Split(strings.Fields(line)[1], ".") {
 			assert.True(t, part == "*" || regexp.MustCompile(`\b`+part+`\b`).MatchString(manual), line)

@@ -79,7 +79,7 @@ func newMatcher(dir string) *matcher {
 func (m *matcher) match(recorded, sent string) error {
 	sent = m.scrub(sent)
 	if m.uuid.ReplaceAllString(recorded, "UUID") != m.uuid.ReplaceAllString(sent, "UUID") {
-		return fmt.Errorf("the recording has\n%s\nbut the adapter sent\n%s\nIf that is meant, record again: see docs/AGENTS.md", recorded, sent)
+		return fmt.Errorf("the recording has\n%s\nbut the adapter sent\n%s\nIf that is meant, record again: see CONTRIBUTING.md", recorded, sent)
 	}
 	ids := m.uuid.FindAllString(sent, -1)
 	for i, id := range m.uuid.FindAllString(recorded, -1) {
