@@ -67,3 +67,13 @@ func TestAnUnblockingOutlastsAListThatIsPutBack(t *testing.T) {
 	wait()
 	assert.Equal(t, "- [ ] one\n- [ ] two\n", r.read("TODO.md"))
 }
+
+func TestTasksThatAreUntickedAreNotDoneAgainWithoutAWord(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one", "two"), commits)
+	r.run(protocol.RunParams{}, "complete")
+	assert.NotContains(t, r.notices(), "open again")
+	r.write("TODO.md", todo("one", "two", "three"))
+	r.step()
+	assert.Contains(t, r.notices(), "stop and tick them: 1, 2")
+}

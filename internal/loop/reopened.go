@@ -7,6 +7,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/quote"
 )
 
 // listDuring returns the list as an attempt in the project's own folder found it, but for the tasks that have been unblocked since.
@@ -26,6 +27,13 @@ func (p *Project) listDuring(job *records.Job, settings *config.Config) (*tasks.
 		}
 	}
 	return before.With(reopened)
+}
+
+// warnOfUnticked is for a user who has saved an old copy of the list over the ticks, as an editor lets them.
+func (r *Run) warnOfUnticked(list *tasks.List) {
+	if ids := r.memory.Unticked(list); len(ids) > 0 {
+		r.WarnOnce("these tasks were done and are open again, so they will be done and paid for anew; if you did not mean that, stop and tick them: %s", quote.List(ids))
+	}
 }
 
 // noteUnblocking keeps an unblocking from being lost if the attempt under way has the list put back.

@@ -174,7 +174,18 @@ func (s *State) readSharedKeys() {
 
 // For returns what is remembered, by the ids that the tasks have in list now.
 func (s *State) For(list *tasks.List) map[string]Task {
-	current := make(map[string]Task, len(s.Tasks))
+	current, _ := s.matchTo(list)
+	return current
+}
+
+// Unticked returns the ids of the tasks that were done and not rejected, and that list has as open again.
+func (s *State) Unticked(list *tasks.List) []string {
+	_, unticked := s.matchTo(list)
+	return unticked
+}
+
+func (s *State) matchTo(list *tasks.List) (current map[string]Task, unticked []string) {
+	current = make(map[string]Task, len(s.Tasks))
 	var known []tasks.Identity
 	for _, id := range slices.Sorted(maps.Keys(s.Tasks)) {
 		if task := s.Tasks[id]; task.Title == "" {
@@ -195,9 +206,11 @@ func (s *State) For(list *tasks.List) map[string]Task {
 		}
 		if !task.Closed || listed.State == tasks.Done {
 			current[task.ID] = task
+		} else if listed.State == tasks.Open {
+			unticked = append(unticked, task.ID)
 		}
 	}
-	return current
+	return current, unticked
 }
 
 // Enter records a concluded iteration. list is the task list as it is now, or nil if that is broken.

@@ -110,11 +110,10 @@ func (b *Budget) total() records.Spend {
 	return total
 }
 
+// enforce also brings the figure in the ending up to date, since other workers' calls are still billed after a limit is reached.
 func (b *Budget) enforce() {
 	total := b.total()
 	switch usd, assumed := protocol.OrZero(total.CostUSD), protocol.OrZero(total.AssumedUSD); {
-	case b.end != nil:
-		return
 	case b.usd > 0 && usd >= b.usd:
 		b.end = records.Stopped(records.DetailBudget, "the run has spent $%.4f, and its budget is $%g", usd, b.usd)
 	case b.usd > 0 && usd+assumed >= b.usd:

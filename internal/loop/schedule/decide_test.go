@@ -125,6 +125,8 @@ func TestABudgetCountsEachTurnsLatestTotalOnce(t *testing.T) {
 	second(usd(2))
 	assert.Error(t, b.UsedUp().Err())
 	assert.Equal(t, "the run has spent $5.0000, and its budget is $5", b.Ending().Message)
+	b.Meter(3)(usd(0.5))
+	assert.Equal(t, "the run has spent $5.5000, and its budget is $5", b.Ending().Message, "another worker's last call")
 }
 
 func TestABudgetCountsWhatUnpricedTurnsMayHaveCost(t *testing.T) {
