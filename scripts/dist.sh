@@ -15,7 +15,7 @@ deb() {
 	root=$stage/deb-$2
 	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$root/usr/share/doc/harness"
 	cp "$1/harness" "$1/harnessd" "$1/harness-fleet" "$root/usr/bin"
-	cp -R "$1/README.md" "$1/SECURITY.md" "$1/THIRD-PARTY-LICENSES" "$1/docs" "$root/usr/share/doc/harness"
+	cp -R "$1/README.md" "$1/SECURITY.md" "$1/CONTRIBUTING.md" "$1/THIRD-PARTY-LICENSES" "$1/docs" "$root/usr/share/doc/harness"
 	cp LICENSE "$root/usr/share/doc/harness/copyright"
 	install -D -m 644 "$1/completions/harness.bash" "$root/usr/share/bash-completion/completions/harness"
 	install -D -m 644 "$1/completions/harness.zsh" "$root/usr/share/zsh/vendor-completions/_harness"
@@ -67,7 +67,7 @@ for target; do
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$stage/$name/" \
 		-ldflags "-s -w -X github.com/harnessd/harness/internal/version.Number=$version" ./cmd/...
 	(export CGO_ENABLED=0 GOOS="$os" GOARCH="$arch" && notices) >"$stage/$name/THIRD-PARTY-LICENSES"
-	cp -R LICENSE README.md SECURITY.md docs "$stage/completions" "$stage/$name"
+	cp -R LICENSE README.md SECURITY.md CONTRIBUTING.md docs "$stage/completions" "$stage/$name"
 	if [ "$os" = windows ]; then
 		need zip "$target"
 		(cd "$stage" && zip -qr - "$name") >"dist/$name.zip"
