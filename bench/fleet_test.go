@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -37,7 +38,9 @@ func (l load) run(b *testing.B, onFleet bool) (took, cpu time.Duration) {
 	}
 	args := []string{"run", "--agent", "idle", "--workers", strconv.Itoa(l.slots), "--max-iterations", strconv.Itoa(l.tasks)}
 	if onFleet {
-		r.Env, args = append(r.Env, "TEMPORAL_ADDRESS="+rig.StartTemporal(b).Address), append(args, "--fleet")
+		server := rig.StartTemporal(b)
+		defer server.Stop()
+		r.Env, args = append(r.Env, "TEMPORAL_ADDRESS="+server.Address), append(args, "--fleet")
 		machines := (l.slots + 7) / 8
 		for i := range machines {
 			defer startWorker(b, r, "--name", fmt.Sprint("worker-", i), "--repo", remote, "--agent", "idle", "--slots", strconv.Itoa(l.slots/machines))()
@@ -66,6 +69,13 @@ func startWorker(b *testing.B, r *rig.Rig, args ...string) (stop func()) {
 	return func() { _, _ = worker.Process.Kill(), worker.Wait() }
 }
 
+// childrensTime returns the processor time of all the programs that have been started and have ended.
+func childrensTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func BenchmarkFleetAttempt(b *testing.B) {
 	l := load{tasks: 20, slots: 1}
 	onFleet, fleetCPU := l.run(b, true)
@@ -80,8 +90,13 @@ func BenchmarkFleetSpeedUp(b *testing.B) {
 		ideal := time.Duration(l.tasks) * (l.agent + l.gate) / time.Duration(l.slots)
 		for _, kind := range []string{"fleet", "local"} {
 			b.Run(fmt.Sprint(kind, slots), func(b *testing.B) {
-				took, _ := l.run(b, kind == "fleet")
+				rig.Binary(b, "harness")
+				rig.Binary(b, "harness-fleet")
+				before := childrensTime(b)
+				took, coordinator := l.run(b, kind == "fleet")
+				all, tasks := childrensTime(b)-before, time.Duration(l.tasks)
 				row(fmt.Sprintf("%d tasks on %d %s slots", l.tasks, slots, kind), took, "the ideal", ideal, fmt.Sprintf("%.0f%% of its speed-up", 100*ideal.Seconds()/took.Seconds()))
+				row("its processor time for a task, in all", all/tasks, "on the coordinator", coordinator/tasks, "")
 			})
 		}
 	}

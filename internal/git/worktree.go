@@ -44,7 +44,9 @@ func (r *Repo) RemoveWorktree(path string) error {
 	tree := At(path)
 	err := fspath.RemoveFolder(path)
 	if tree != nil && tree.GitDir != tree.CommonDir {
-		err = errors.Join(err, os.RemoveAll(tree.GitDir))
+		if err = errors.Join(err, os.RemoveAll(tree.GitDir)); err == nil {
+			return nil
+		}
 	}
 	// With its folder gone, git forgets it; it fails only for one that it never knew.
 	_, _ = r.ask("worktree", "remove", "--force", "--force", "--", path)
