@@ -123,10 +123,7 @@ func (r *Run) announceLack(ctx context.Context, reason string, waited time.Durat
 
 // lackOf says why no worker takes a ticket, and what to do about it.
 func lackOf(members fleet.Pool, ticket fleet.Ticket, server fleet.Server, remote string) (reason, cure string) {
-	needs, command := slices.Clone(ticket.Agents), server.WorkerCommand()
-	if len(needs) > 0 {
-		command += " --agent " + strings.Join(needs, ",")
-	}
+	needs := slices.Clone(ticket.Agents)
 	for i := 1; i < len(needs); i++ {
 		needs[i] += " (to judge or review)"
 	}
@@ -147,5 +144,5 @@ func lackOf(members fleet.Pool, ticket fleet.Ticket, server fleet.Server, remote
 	if len(near) > 0 {
 		cure = "those that serve it lack that (" + quote.List(near) + "), so "
 	}
-	return reason, cure + "start one with `" + command + "`"
+	return reason, cure + "start one with `" + server.WorkerCommand(ticket.Agents...) + "`"
 }

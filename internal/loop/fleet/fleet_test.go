@@ -78,6 +78,11 @@ func TestAWorkerTakesOnlyWhatItHasAllFor(t *testing.T) {
 	}
 }
 
+func TestTheCommandForAWorkerCanBePasted(t *testing.T) {
+	assert.Equal(t, `harness-fleet worker --temporal host:1 --queue 'a; it'\''s' --repo URL --agent x,y`, Server{Address: "host:1", Queue: "a; it's"}.WorkerCommand("x", "y"))
+	assert.Equal(t, "harness-fleet worker --repo URL", Server{Queue: "harness"}.WorkerCommand())
+}
+
 func newRemote(t *testing.T) (clone func() Post) {
 	remote, env := t.TempDir(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	require.NoError(t, exec.Command("git", "init", "-q", "--bare", remote).Run())

@@ -17,6 +17,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -37,19 +38,32 @@ type Server struct {
 	Trusted   bool   `json:"trusted,omitempty"` // the address may be given the user's credentials
 }
 
-// WorkerCommand returns the command that adds a worker to the pool.
-func (s Server) WorkerCommand() string {
+// WorkerCommand returns the command that adds a worker with some agents to the pool.
+func (s Server) WorkerCommand(agents ...string) string {
 	command := Program + " worker"
 	if s.Address != "" {
-		command += " --temporal " + s.Address
+		command += " --temporal " + shellWord(s.Address)
 	}
 	if s.Namespace != "" {
-		command += " --namespace " + s.Namespace
+		command += " --namespace " + shellWord(s.Namespace)
 	}
 	if s.Queue != config.Default().Fleet.Queue {
-		command += " --queue " + s.Queue
+		command += " --queue " + shellWord(s.Queue)
 	}
-	return command + " --repo URL"
+	command += " --repo URL"
+	if len(agents) > 0 {
+		command += " --agent " + shellWord(strings.Join(agents, ","))
+	}
+	return command
+}
+
+var plainWord = pattern.New(`^[\w.,:/-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.In(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // A Request is a line that `harness-fleet relay` reads. With a ticket it is answered until the order is over, and without one once, with the pool.
