@@ -218,3 +218,19 @@ func TestAnOrderThatNobodyHasTakenEndsWithItsCoordinator(t *testing.T) {
 	assert.NotZero(t, run.exitCode())
 	w.requireTidy()
 }
+
+func TestAGateThatPassedOnOneMachineIsNotRunOnTheSameFilesOnAnother(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 2, "[gates]\ncommands = ['echo $MACHINE *.txt >> $NOTES/gates']"+byTask)
+	w.hold(1)
+	first, run := w.worker("first", "--agent", "plain"), w.run("--fleet", "--workers", "1")
+	w.awaitAgent("first", true)
+	require.NoError(t, first.Process.Signal(syscall.SIGTERM))
+	second := w.worker("second", "--agent", "plain")
+	w.release(1)
+	require.Zero(t, run.exitCode())
+	gates, err := os.ReadFile(filepath.Join(w.notes, "gates"))
+	require.NoError(t, err)
+	assert.Equal(t, "first 1.txt\nfirst *.txt\nsecond 1.txt 2.txt\n", string(gates))
+	w.requireTidy(first, second)
+}

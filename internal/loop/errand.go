@@ -39,6 +39,7 @@ type errand struct {
 	meters   []func(records.Spend) // by turn
 	work     string                // the commit on which the worker gave its verdict
 	notes    string
+	passes   records.Passes
 	left     bool
 	machine  string // that made the attempt
 	recalled bool   // its last order was taken back, since no machine could take it
@@ -94,10 +95,10 @@ func (e *errand) place(ctx context.Context) (_ *outcome, err error) {
 	t := e.site.Tree()
 	parcel := fleet.Parcel{Order: e.order(t.Record.Head.Commit), Work: t.Record.Head.Commit}
 	parcel.Order.Spec.Handover = cmp.Or(t.Handover, e.spec.Handover)
-	if len(t.Record.Earlier) > 0 {
-		if parcel.Work, err = t.Git.Freeze(ctx, parcel.Work, t.Unshared()); err != nil {
-			return nil, err
-		}
+	if len(t.Record.Earlier) == 0 {
+		parcel.Order.Passes = t.Passes()
+	} else if parcel.Work, err = t.Git.Freeze(ctx, parcel.Work, t.Unshared()); err != nil {
+		return nil, err
 	}
 	return e.give(ctx, e.id("attempt"), parcel)
 }
@@ -135,7 +136,7 @@ func (e *errand) verdictOf(ctx context.Context, o *outcome) attempt.Result {
 		result.Interrupt()
 		return result
 	}
-	result, e.work, e.notes = o.Report.Result, o.Work, o.Report.Notes
+	result, e.work, e.notes, e.passes = o.Report.Result, o.Work, o.Report.Notes, o.Report.Passes
 	e.keepReceipts(o)
 	e.spareRun(ctx, o.Machine, &result)
 	if other, why := e.secondOpinion(ctx, o.Machine, o.Work, result); other != nil {
@@ -168,6 +169,7 @@ func (e *errand) keepReceipts(o *outcome) {
 // confirm sees to it that a verdict was given on the very files that were sealed here, which a hook may have rewritten.
 func (e *errand) confirm(ctx context.Context) {
 	if e.delivery.Notes = e.notes; e.site.Tree().SameWork(e.work, e.delivery.Tip) {
+		e.site.Tree().Adopt(e.passes)
 		return
 	}
 	e.turns.Notify(protocol.LevelInfo, "the commit differs from what the worker verified, as by a git hook, so the gates run again")
@@ -196,6 +198,7 @@ func (e *errand) check(ctx context.Context, c *verify.Candidate, commit string) 
 			continue
 		}
 		e.keepReceipts(o)
+		e.site.Tree().Adopt(o.Report.Passes)
 		found := o.Report.Result
 		if e.spareRun(ctx, o.Machine, &found) {
 			continue

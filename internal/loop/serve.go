@@ -34,7 +34,7 @@ func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, 
 		return "", report, err
 	}
 	defer r.release()
-	r.gateTurn = slot.GateTurn
+	r.gateTurn, r.known = slot.GateTurn, slot.Known
 	it, err := r.openOrder(courier, slot.Number)
 	if err != nil {
 		return "", report, err
@@ -54,6 +54,9 @@ func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, 
 	calm, cancel := proc.WithGrace(ctx, site.CleanUpTime)
 	defer cancel()
 	report.Result, report.Receipts = e.result, gather(e.site.Tree().Receipts)
+	if e.result.Stands() {
+		report.Passes = e.site.Tree().Passes()
+	}
 	if err == nil { // otherwise its worktree stays, with work that no commit holds
 		_, _ = e.site.Close(calm, &it.Iteration, &e.result) // the slot's next order deletes a branch that stays
 	}
@@ -121,6 +124,9 @@ func (e *entrant) attemptHere(ctx context.Context, it *iteration, courier *fleet
 	var saver sync.WaitGroup
 	tree := e.site.Tree()
 	served := &servedTurns{turns: e.turns, courier: courier, report: report, begin: sync.OnceFunc(func() {
+		if len(tree.Record.Earlier) == 0 {
+			tree.Adopt(courier.Order.Passes)
+		}
 		progress := tree.Progress()
 		saver.Go(func() {
 			if errors.Is(saveProgress(saving, courier, progress), fleet.ErrWithdrawn) {

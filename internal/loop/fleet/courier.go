@@ -20,8 +20,9 @@ const mostEventBytes = 8 << 20
 
 // A Slot is where a worker carries out an order.
 type Slot struct {
-	Number   int           // from 1
-	GateTurn chan struct{} // the one place that gates.serial has for all the worker's slots
+	Number   int            // from 1
+	GateTurn chan struct{}  // the one place that gates.serial has for all the worker's slots
+	Known    *records.Known // what the project's gates have done in any of them
 }
 
 // A Courier is a worker's hold on one order: it gathers what happens, and pushes it. Many goroutines may use it.

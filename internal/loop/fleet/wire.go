@@ -119,7 +119,8 @@ type Order struct {
 	Entry   records.Entry       `json:"entry"`
 	Session protocol.OpenParams `json:"session"` // with no agent, the default session
 	Told    []string            `json:"told,omitempty"`
-	Check   *records.Result     `json:"check,omitempty"` // if set, no agent works: Base is verified again as this work
+	Passes  records.Passes      `json:"passes,omitempty"` // of the gates on Base
+	Check   *records.Result     `json:"check,omitempty"`  // if set, no agent works: Base is verified again as this work
 }
 
 // A Parcel is an order, and what has come of it so far. The coordinator makes its ref, and the worker
@@ -140,6 +141,7 @@ type Report struct {
 	Result   records.Result    `json:"result"`
 	Notes    string            `json:"notes,omitempty"`    // what the agent added to the progress file
 	Receipts map[string][]byte `json:"receipts,omitempty"` // by their paths from the project
+	Passes   records.Passes    `json:"passes,omitempty"`   // of the gates on the work, if it stands
 	Limit    *protocol.Failure `json:"limit,omitempty"`    // that the agent met on this machine
 	Until    time.Time         `json:"until,omitzero"`     // when the machine offers that agent again
 }

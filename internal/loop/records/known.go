@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +29,10 @@ type Known struct {
 }
 
 // Known returns the project's remembered results.
-func (p Private) Known() *Known { return &Known{dir: filepath.Join(p.Dir, "results")} }
+func (p Private) Known() *Known { return KnownIn(filepath.Join(p.Dir, "results")) }
+
+// KnownIn returns those that are kept in a folder, whose parent must exist.
+func KnownIn(dir string) *Known { return &Known{dir: dir} }
 
 type knownTree struct {
 	Version int                 `json:"version"`
@@ -70,12 +74,44 @@ func (k *Known) Put(tree string, runs map[string]results.Run) {
 	if k == nil || len(runs) == 0 {
 		return
 	}
+	k.change(tree, func(stored map[string]knownRun) {
+		for line, run := range runs {
+			stored[hashOf(line)] = knownRun{time.Now().UTC(), run}
+		}
+	})
+}
+
+// Passes say when gates passed on some tree, by the hashes of their lines. They are only of gates that
+// ran no tests, as a linter does, since which tests run or are skipped may differ from machine to machine.
+type Passes map[string]time.Time
+
+// Passes returns what another machine may take for known of a tree.
+func (k *Known) Passes(tree string) Passes {
+	passes := Passes{}
+	for line, run := range k.read(tree).Runs {
+		if reflect.DeepEqual(run.Run, results.Run{Seconds: run.Seconds, Copy: run.Copy}) {
+			passes[line] = run.At
+		}
+	}
+	return passes
+}
+
+// Adopt adds another machine's passes, where this one has no result of its own.
+func (k *Known) Adopt(tree string, passes Passes) {
+	k.change(tree, func(stored map[string]knownRun) {
+		for line, at := range passes {
+			if time.Since(stored[line].At) >= keptFor {
+				stored[line] = knownRun{At: at}
+			}
+		}
+	})
+}
+
+func (k *Known) change(tree string, change func(map[string]knownRun)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	stored := k.read(tree)
-	for line, run := range runs {
-		stored.Runs[hashOf(line)] = knownRun{time.Now().UTC(), run}
-	}
+	change(stored.Runs)
 	data, _ := json.Marshal(stored) // plain values can't fail
 	if _, err := os.Stat(filepath.Dir(k.dir)); err != nil || replace(filepath.Join(k.dir, tree+".json"), data, 0o600, Crash) != nil {
 		return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/paths"
+	"github.com/harnessd/harness/internal/loop/records"
 )
 
 // Unshared returns the paths of a worktree that are no part of the work, such as copied keys, and so never leave the machine.
@@ -60,4 +61,23 @@ func (t *Tree) Receive(ctx context.Context, work string) error {
 func (t *Tree) isAsAtBase(ctx context.Context) bool {
 	status, err := t.Git.Status(ctx)
 	return err == nil && len(paths.Without(slices.Collect(maps.Keys(status.Dirty)), t.Unshared())) == 0
+}
+
+// Passes returns those that are known of the files in the index. An attempt that starts from them elsewhere need not run those gates twice.
+func (t *Tree) Passes() records.Passes {
+	listing, err := t.List(records.Files{}, nil)
+	if err != nil {
+		return nil // they only save time
+	}
+	return t.Known.Passes(listing.Key(nil))
+}
+
+// Adopt remembers another machine's passes on the files in the index.
+func (t *Tree) Adopt(passes records.Passes) {
+	if len(passes) == 0 {
+		return
+	}
+	if listing, err := t.List(records.Files{}, nil); err == nil {
+		t.Known.Adopt(listing.Key(nil), passes)
+	}
 }

@@ -3,6 +3,7 @@ package worker
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -58,14 +59,18 @@ type Worker struct {
 	billing sync.WaitGroup
 
 	mu       sync.Mutex
-	inUse    map[int]bool // by the number of each slot that has an order: whether that is an attempt
+	inUse    map[int]bool              // by the number of each slot that has an order: whether that is an attempt
+	known    map[string]*records.Known // by their folders
 	absences schedule.Absences
 	limited  map[string]time.Time // until when, by agent
 }
 
 // New finds out what the machine can do. When aborted ends, its agents are stopped and their work is handed back.
 func New(aborted context.Context, options Options) (*Worker, error) {
-	w := &Worker{options: options, aborted: aborted, gateTurn: make(chan struct{}, 1), inUse: map[int]bool{}, limited: map[string]time.Time{}}
+	w := &Worker{
+		options: options, aborted: aborted, gateTurn: make(chan struct{}, 1),
+		inUse: map[int]bool{}, known: map[string]*records.Known{}, limited: map[string]time.Time{},
+	}
 	agents, err := readyAgents(aborted, options)
 	if err != nil {
 		return nil, err
@@ -233,7 +238,9 @@ func (w *Worker) carryOut(ctx context.Context, clone *git.Repo, courier *fleet.C
 	}
 	if err == nil {
 		host := local.StartWith(service.Options{Scope: w.options.Scope.In(filepath.Join(clone.Root, order.Folder)), Record: courier.Record})
-		host.During(func() { work, report, err = host.Serve(ctx, courier, fleet.Slot{Number: slot, GateTurn: w.gateTurn}) }, courier.See)
+		host.During(func() {
+			work, report, err = host.Serve(ctx, courier, fleet.Slot{Number: slot, GateTurn: w.gateTurn, Known: w.knownOf(clone, order.Folder)})
+		}, courier.See)
 		if report.Limit != nil {
 			report.Limit.Message = "on " + w.self.Name + ": " + report.Limit.Message
 			report.Until = w.bench(order.Spec.Agent, report.Limit, host.Quotas())
@@ -262,6 +269,17 @@ func (w *Worker) carryOut(ctx context.Context, clone *git.Repo, courier *fleet.C
 		result.Halt.Message = "on " + w.self.Name + ": " + result.Halt.Message
 	}
 	return work, report
+}
+
+// knownOf returns the gates' results for the project in a folder of a repository. They are kept beside its clones.
+func (w *Worker) knownOf(clone *git.Repo, folder string) *records.Known {
+	dir := filepath.Join(filepath.Dir(clone.Root), fmt.Sprintf("results-%.6x", sha256.Sum256([]byte(folder))))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.known[dir] == nil {
+		w.known[dir] = records.KnownIn(dir)
+	}
+	return w.known[dir]
 }
 
 // deliver pushes the report until that works, since it is paid for.
