@@ -6,6 +6,7 @@ package fleet
 import (
 	"crypto/rand"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -32,6 +33,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // these tests mostly wait, so more may run than there are cores
 	code := rig.Main(m)
 	shared.server.Stop()
 	os.Exit(code)
