@@ -52,6 +52,9 @@ func (p *Project) begin(ctx context.Context, host Host, params protocol.RunParam
 		return nil, err
 	}
 	r.step, r.began = step, time.Now()
+	if r.IsStep() {
+		r.dismissSpare = proc.Expect()
+	}
 	r.record = records.Run{Version: records.Version, RunID: records.NewID(), StartedAt: time.Now().UTC().Truncate(time.Millisecond), Params: params}
 	if err := r.admit(ctx); err != nil {
 		r.release()

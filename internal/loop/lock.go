@@ -79,6 +79,9 @@ func (r *Run) takeLock(ctx context.Context) (err error) {
 
 func (r *Run) release() {
 	r.ahead.Wait()
+	if r.dismissSpare != nil {
+		r.dismissSpare()
+	}
 	if r.pool != nil {
 		r.pool.relay.Close()
 	}

@@ -47,13 +47,14 @@ type Run struct {
 	left     chan struct{}       // is closed with the lock
 
 	// These have locks of their own, since turns use them.
-	absences schedule.Absences
-	budget   *schedule.Budget
-	known    *records.Known
-	gateTurn chan struct{} // for gates.serial
-	leaving  sync.Mutex
-	telling  sync.WaitGroup // the calls of loop.on_event
-	ahead    sync.WaitGroup // reads git's settings while the request is checked
+	absences     schedule.Absences
+	budget       *schedule.Budget
+	known        *records.Known
+	gateTurn     chan struct{} // for gates.serial
+	leaving      sync.Mutex
+	telling      sync.WaitGroup // the calls of loop.on_event
+	ahead        sync.WaitGroup // reads git's settings while the request is checked
+	dismissSpare func()         // ends the keeper that a lone step has started for its agent meanwhile, if none took it
 
 	// These are the coordinator's alone.
 	memory   *records.State

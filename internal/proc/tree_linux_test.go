@@ -126,7 +126,7 @@ func TestASpareKeeper(t *testing.T) {
 	offer := func() tree {
 		waiting, err := startKeeper()
 		require.NoError(t, err)
-		spare <- waiting
+		spare.Store(new(func() (tree, error) { return waiting, nil }))
 		return waiting
 	}
 	keeperOf := func(mayTakeSpare bool) string {
@@ -136,9 +136,6 @@ func TestASpareKeeper(t *testing.T) {
 		require.NoError(t, err)
 		return string(output)
 	}
-	defer func(real chan tree) { spare = real }(spare)
-	spare = make(chan tree, 1)
-
 	pid := fmt.Sprint(offer().keeper.Pid)
 	require.NotEqual(t, pid, keeperOf(false), "a command from a sandboxed thread would escape through it")
 	require.Equal(t, pid, keeperOf(true))

@@ -23,34 +23,24 @@ type tree struct {
 	ended   func() error // nil outside a sandbox
 }
 
-var (
-	spare   = make(chan tree) // offers the keeper that [Expect] has started
-	offered atomic.Bool
-)
+// spare gives the keeper that [Expect] has started, once it exists. Whoever takes it out of here owns that keeper.
+var spare atomic.Pointer[func() (tree, error)]
 
 // Expect has a keeper start up now for the next [Command] that may take a spare one, unless one is on offer already.
 // The function that it returns ends that keeper, if no program has it by then.
 func Expect() (done func()) {
-	if offered.Swap(true) {
+	started := sync.OnceValues(startKeeper)
+	if !spare.CompareAndSwap(nil, &started) {
 		return func() {}
 	}
-	unneeded := make(chan struct{})
-	var offering sync.WaitGroup
-	offering.Go(func() {
-		defer offered.Store(false)
-		t, err := startKeeper()
-		if err != nil {
-			return // Start tries again, and says why
+	go func() { _, _ = started() }() // if it fails, Start tries again and says why
+	return func() {
+		if !spare.CompareAndSwap(&started, nil) {
+			return
 		}
-		select {
-		case spare <- t:
-		case <-unneeded:
+		if t, err := started(); err == nil {
 			_ = t.dismiss()
 		}
-	})
-	return func() {
-		close(unneeded)
-		offering.Wait()
 	}
 }
 
@@ -87,13 +77,15 @@ func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 
 // takeSpare gives the request to the spare keeper, and reports whether there was one alive.
 func (p *Process) takeSpare(request []byte, stdio Stdio) bool {
-	select {
-	case p.tree = <-spare:
-	default:
+	started := spare.Swap(nil)
+	if started == nil {
 		return false
 	}
-	err := p.send(request, stdio)
-	if err != nil {
+	var err error
+	if p.tree, err = (*started)(); err != nil {
+		return false
+	}
+	if err = p.send(request, stdio); err != nil {
 		_ = p.dismiss()
 	}
 	return err == nil

@@ -87,7 +87,7 @@ func newAttempt(spec Spec, at site.Workplace, turns Turns) *attempt {
 
 // Run prepares the site, has the agent work, and judges the result.
 func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result {
-	defer proc.Expect()() // a runner's keeper starts up while git looks at the tree
+	defer proc.Expect()() // a runner's keeper starts up while the tree is prepared
 	err := spec.Parse()
 	a := newAttempt(spec, at, turns)
 	if err == nil {
