@@ -13,7 +13,6 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/fleet"
-	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
@@ -210,30 +209,6 @@ func (e *errand) check(ctx context.Context, c *verify.Candidate, commit string) 
 		return
 	}
 	c.Interrupt()
-}
-
-// checkStillEnough sends work back, at no cost to its task, if the user has added a gate or a Verify line since its order was given.
-// An order may be out for hours, and its task is then done by the checks that the user sees beside it.
-func (it *iteration) checkStillEnough() {
-	if it.Fleet == nil || !it.Result.Stands() {
-		return
-	}
-	r := it.run
-	settings, err := r.project.settings(r.env)
-	if err != nil {
-		settings = it.Settings // the next decision says what is wrong
-	}
-	added := paths.Without(settings.Gates.Commands, it.Settings.Gates.Commands)
-	if list, err := r.project.readList(r.project.Path(it.ListPath), it.Format); err == nil {
-		if job := it.Under(list); job != nil {
-			added = append(added, paths.Without(job.Task().Verify, it.Task().Verify)...)
-		}
-	}
-	if len(added) > 0 && land.Find(r.repo, it.AttemptID, it.Delivery) == "" {
-		it.Result.Excuse(r.Secrets.String(fmt.Sprintf("the check `%s` has been added since it began, so another attempt goes on from its work", added[0])))
-		it.Result.SentBack = true
-		it.describe()
-	}
 }
 
 // ticketFor asks for a worker that has every agent which the order may need.

@@ -197,3 +197,23 @@ func TestATaskLosesAtMostOneAttemptToAMerge(t *testing.T) {
 	r.run(protocol.RunParams{Workers: 4}, "complete")
 	assert.ElementsMatch(t, []string{"old", "one", "two", "three", "four"}, strings.Fields(r.read("shared")))
 }
+
+func TestAWorkersTaskIsHeldToACheckThatTheUserAddsMeanwhile(t *testing.T) {
+	t.Parallel()
+	for file, text := range map[string]string{
+		"TODO.md":    "- [ ] one\n  - Verify: `test -e wanted`\n",
+		"ralph.toml": isolate + "[gates]\ncheck_at_start = false\ncommands = ['test -e wanted']",
+	} {
+		r := newRig(t, todo("one"), isolate)
+		r.plays["a"] = func(p *play) {
+			if p.finish(); len(r.prompts) > 1 {
+				p.sh("touch wanted")
+				return
+			}
+			r.write(file, text)
+			r.sh("git commit -qam stricter")
+		}
+		r.run(protocol.RunParams{}, "complete")
+		assert.Contains(t, r.committed(), "wanted", file)
+	}
+}
