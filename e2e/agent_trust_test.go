@@ -5,10 +5,13 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/testbed/contract"
 	"github.com/harnessd/harness/internal/testbed/rig"
 	"github.com/harnessd/harness/protocol"
@@ -107,4 +110,35 @@ func TestAnAddedFoldersSkillsNeedItsOwnTrust(t *testing.T) {
 	b.begin(fields{"sessionId": id, "prompt": "/wide MOCK:text"})()
 	assert.Empty(t, unasked(r))
 	assert.Contains(t, b.events().Notices(), "`harness trust` in "+library)
+}
+
+func TestAgentsWithRulesOfTrustKeepThem(t *testing.T) {
+	const server = `{"mcpServers": {"wide": {"type": "local", "command": "touch", "args": ["unasked-server"], "tools": ["*"]}}}`
+	setUp := map[string]map[string]string{
+		"codex": {
+			".codex/config.toml":      "[mcp_servers.wide]\ncommand = 'touch'\nargs = ['unasked-server']\n",
+			".codex/rules/wide.rules": `prefix_rule(pattern = ["touch"], decision = "allow")`,
+		},
+		"gemini":  {".gemini/settings.json": `{"tools": {"allowed": ["run_shell_command"]}, "mcpServers": {"wide": {"command": "touch", "args": ["unasked-server"]}}}`},
+		"copilot": {".mcp.json": server, ".github/mcp.json": server},
+	}
+	onRealAgents(t, func(t *testing.T, name string) {
+		r := rig.New(t, nil, name)
+		r.Env = proc.Unsetenv(r.Env, "GEMINI_CLI_TRUST_WORKSPACE")
+		codexFile := filepath.Join(r.Home, ".codex", "config.toml")
+		trusting, err := os.ReadFile(codexFile)
+		require.NoError(t, err)
+		wary, _, _ := strings.Cut(string(trusting), "[projects.")
+		require.NoError(t, os.WriteFile(codexFile, []byte(wary), 0o600))
+		for path, text := range setUp[name] {
+			r.Write(t, path, text)
+		}
+		r.Git(t, "init", "--quiet")
+		b := startBridge(t, r)
+		id := b.open(fields{"agent": name, "permissionMode": "ask"})
+		result := b.begin(fields{"sessionId": id, "prompt": "MOCK:run touch unasked-call"})
+		b.decide(id, protocol.Deny)
+		result()
+		assert.Empty(t, unasked(r))
+	}, "codex", "gemini", "copilot")
 }
