@@ -154,6 +154,21 @@ chmod +x .git/bin/git`)
 	assert.Empty(t, c.sh("cat .git/seen"))
 }
 
+func TestAttemptsOfOneIDAreToldApartByTheirLines(t *testing.T) {
+	c := newCheckout(t, "")
+	commits := map[string]string{}
+	for _, line := range []string{"task one: done", "task two: done"} {
+		c.sh("echo '" + line + "' >> a")
+		id, err := c.commit("a")
+		require.NoError(t, err)
+		commits[line] = id
+	}
+	for line, want := range commits {
+		found, _ := c.Attempted("first", line)
+		assert.Equal(t, want, found, line)
+	}
+}
+
 func TestSettingsFollowTheUsersFile(t *testing.T) {
 	c := newCheckout(t, "")
 	for _, change := range []string{"core.ignorecase true", "--unset core.ignorecase"} {

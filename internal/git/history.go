@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -46,9 +47,16 @@ func (r *Repo) IsReverted(commit string) bool {
 }
 
 // Attempted returns the commit of HEAD's that an attempt of the loop ended in, and the level in its trailer. Both are empty if there is none.
-func (r *Repo) Attempted(attemptID string) (commit, level string) {
-	out, _ := r.ask("log", "-1", "--no-show-signature", "--fixed-strings", "--grep="+AttemptTrailer+": "+attemptID, "--format=%H %(trailers:key=Harness-Verification,valueonly)", "HEAD", "--")
-	commit, level, _ = strings.Cut(out, " ")
+// Two clones can give an attempt the same id within one second. Its commit is then the one that adds line to a file.
+func (r *Repo) Attempted(attemptID, line string) (commit, level string) {
+	log := []string{"log", "-z", "--no-show-signature", "--fixed-strings", "--grep=" + AttemptTrailer + ": " + attemptID, "--format=%H %(trailers:key=Harness-Verification,valueonly)"}
+	out, _ := r.ask(append(log, "-2", "HEAD", "--")...) // if git can't say, there is none
+	if len(fields(out)) > 1 {
+		adding, _ := r.ask(append(log, "-1", "--no-textconv", "-S"+line, "HEAD", "--")...)
+		out = cmp.Or(adding, out)
+	}
+	first, _, _ := strings.Cut(out, "\x00")
+	commit, level, _ = strings.Cut(first, " ")
 	return commit, strings.TrimSpace(level)
 }
 

@@ -108,7 +108,7 @@ func (p *Project) doneInAnotherClone(repo *git.Repo, b schedule.Board, position 
 	if !strings.HasPrefix(note.Outcome, "done") {
 		return records.Entry{}, false
 	}
-	commit, level := repo.Attempted(note.AttemptID)
+	commit, level := repo.Attempted(note.AttemptID, note.Line)
 	entry := records.Entry{Title: b.List.Tasks[position].Title, Agent: note.Agent, Commits: []string{commit}}
 	entry.Verification.Level = new(protocol.VerificationLevel(level))
 	return entry, commit != ""

@@ -39,6 +39,7 @@ func (l List) NoteUnblocked() error {
 
 // A Note is the last line that the progress file has for a task.
 type Note struct {
+	Line                      string // all of it
 	AttemptID, Agent, Outcome string
 }
 
@@ -53,7 +54,7 @@ func Notes(progressFile string, list *tasks.List) map[int]Note {
 		if parts := notedLine().FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
 			began, _ := time.Parse(time.RFC3339, parts[1]) // with another time, no commit is found
 			number, _ := strconv.Atoi(parts[2])
-			latest[parts[4]] = Note{AttemptID: records.AttemptID(began, number), Agent: parts[3], Outcome: parts[5]}
+			latest[parts[4]] = Note{AttemptID: records.AttemptID(began, number), Agent: parts[3], Outcome: parts[5], Line: parts[0]}
 		}
 	}
 	notes := map[int]Note{}
