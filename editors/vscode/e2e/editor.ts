@@ -142,6 +142,12 @@ export class Editor {
     return second;
   }
 
+  /** Closes a window as a user does. A page that is only killed may not tell the server, which then keeps its extensions running for hours. */
+  async leave(): Promise<void> {
+    await this.page.goto("about:blank");
+    await this.page.close();
+  }
+
   async say(text: string): Promise<void> {
     await this.view.getByLabel("Message").fill(text);
     await this.view.getByLabel("Message").press("Enter");

@@ -213,7 +213,7 @@ await editor.sit({
     await other.say("Explain this.");
     for (const window of [editor, other]) await window.answered("whoever");
     assert.deepEqual(await view.locator(".turn:last-child .user").allInnerTexts(), ["Explain this."]);
-    await other.page.close();
+    await other.leave();
   },
 
   async "a message steers the turn under way"() {
@@ -375,7 +375,9 @@ await editor.sit({
       await window.view.getByRole("tab", { name: "Run" }).click();
       await window.view.getByText("Starting the server.", { exact: true }).last().waitFor();
     }
-    await other.page.close();
+    await until(() => processesIn(second).length === 2);
+    await other.leave();
+    await until(() => processesIn(second).length === 1);
     await editor.click("Stop");
     await until(() => harness("runs").includes("No run"));
   },
@@ -398,6 +400,7 @@ await editor.sit({
     await editor.command("Harness: Run Tasks");
     await until(() => existsSync(serving));
     await page.goto("about:blank");
-    await until(() => [project, second].flatMap(processesIn).length === 0);
+    const left = () => [project, second].flatMap(processesIn);
+    await until(() => left().length === 0).catch(() => assert.fail(`still running: ${JSON.stringify(left())}`));
   },
 });
