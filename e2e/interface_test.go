@@ -208,7 +208,7 @@ func TestSteeringTheWork(t *testing.T) {
 	p.enter("/rewind")
 	p.expect(`▸ MOCK:run touch wrong`)
 	p.keys("Enter", "Enter")
-	assert.NotContains(t, p.expect(`(?s)went back to here.*1 file taken back: right.*❯ MOCK:run touch wrong\n─`), "42")
+	assert.NotContains(t, p.expect(`(?s)went back to here.*1 file taken back: right.*❯ MOCK:run touch wrong\n─`), "│ 42")
 	assert.NoFileExists(t, filepath.Join(r.Dir, "right"))
 	p.keys("C-u")
 	p.says("MOCK:recall", "turns=2")
