@@ -26,8 +26,9 @@ func (l List) Note(e records.Entry) error {
 	} else if !e.Done {
 		outcome = "not done: " + e.Reason
 	}
-	label := fmt.Sprintf("- [%s] iteration %d, ", e.StartedAt.Format(time.RFC3339), e.Iteration)
-	line := fmt.Sprintf("%s%s, task %s (%s): %s", label, e.Agent, e.TaskID, quote.Line(e.Title, 200), outcome)
+	// The time and the number alone could be those of another clone's iteration, whose line must stay.
+	label := fmt.Sprintf("- [%s] iteration %d, %s, task %s (", e.StartedAt.Format(time.RFC3339), e.Iteration, e.Agent, e.TaskID)
+	line := fmt.Sprintf("%s%s): %s", label, quote.Line(e.Title, 200), outcome)
 	return l.AddProgress(label, quote.Line(line, 1000))
 }
 
