@@ -34,9 +34,26 @@ func newPane(t *testing.T, r *rig.Rig) *pane {
 	p := &pane{t, r, filepath.Join(r.Home, "tmux")}
 	p.tmux("-u", "-f", os.DevNull, "new-session", "-d", "-x", "80", "-y", "24",
 		"PATH="+filepath.Dir(rig.Binary(t, "harness"))+":$PATH HARNESS_SEARCH_PATH= PS1='sh> ' exec sh")
-	t.Cleanup(func() { p.tmux("kill-server") })
+	shell := strings.TrimSpace(p.tmux("display-message", "-p", "#{pane_pid}"))
+	t.Cleanup(func() {
+		running, _ := os.ReadFile("/proc/" + shell + "/task/" + shell + "/children") // the shell may have ended
+		p.tmux("kill-server")
+		awaitHangUp(strings.Fields(string(running)))
+	})
 	p.expect("sh>")
 	return p
+}
+
+// awaitHangUp gives programs whose terminal has gone time to finish writing, before the test's folders are removed.
+func awaitHangUp(pids []string) {
+	deadline := time.Now().Add(10 * time.Second)
+	for _, pid := range pids {
+		for ; time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+			if _, err := os.Readlink("/proc/" + pid + "/cwd"); err != nil {
+				break
+			}
+		}
+	}
 }
 
 func (p *pane) tmux(args ...string) string {
