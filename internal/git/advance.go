@@ -14,14 +14,15 @@ import (
 var ErrMoved = errors.New("the branch has moved")
 
 // advance moves the branch to a commit that was built in x, and makes the user's index agree with it.
-func (r *Repo) advance(ctx context.Context, on Head, commit, reason string, x *Index) error {
+func (r *Repo) advance(ctx context.Context, m move, commit string, x *Index) error {
+	on := m.on
 	unlock, err := r.lockIndex(ctx, on)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	if now, _ := os.Stat(r.indexFile()); !x.dropped && sameVersion(x.source, now) {
-		if err = r.moveBranch(on, commit, reason, x); err == nil {
+		if err = r.moveBranch(m, commit, x); err == nil {
 			r.noteCommit(on, commit, x)
 		}
 		return err
@@ -35,7 +36,7 @@ func (r *Repo) advance(ctx context.Context, on Head, commit, reason string, x *I
 	if err = errors.Join(err, next.setEntries(ctx, newEntries(changes))); err != nil {
 		return err
 	}
-	return r.moveBranch(on, commit, reason, next)
+	return r.moveBranch(m, commit, next)
 }
 
 // lockIndex takes git's own lock on the index, which keeps the user's git from committing or
@@ -69,20 +70,41 @@ func worthWaitingFor(lock string, since time.Time) bool {
 	return err != nil || time.Since(since) < 3*time.Second || info.Size() >= smallestIndex && time.Since(info.ModTime()) < 10*time.Minute
 }
 
-// moveBranch is the compare-and-swap. It needs the index's lock, and makes next the user's index.
-func (r *Repo) moveBranch(on Head, commit, reason string, next *Index) error {
+// A move is git waiting to be told where a branch is to go. Until then it holds no lock.
+type move struct {
+	on     Head
+	finish func(order string) error
+}
+
+func (r *Repo) beginMove(on Head, reason string) move {
+	reason, _, _ = strings.Cut(reason, "\n")
+	return move{on, startEarly(r.quiet([]string{"update-ref", "--no-deref", "-m", reason, "-z", "--stdin"}))}
+}
+
+// drop ends a move, whether or not it was made.
+func (m move) drop() { _ = m.finish("") }
+
+// to is the compare-and-swap.
+func (m move) to(commit string) error {
 	ref := "HEAD"
-	if on.Branch != "" {
-		ref = "refs/heads/" + on.Branch
+	if m.on.Branch != "" {
+		ref = "refs/heads/" + m.on.Branch
 	}
+	if m.on.Commit == "" {
+		return m.finish(joined([]string{"create " + ref, commit}))
+	}
+	return m.finish(joined([]string{"update " + ref, commit, m.on.Commit}))
+}
+
+// moveBranch makes the move, and makes next the user's index. It needs the index's lock.
+func (r *Repo) moveBranch(m move, commit string, next *Index) error {
 	if r.ours { // after a crash between the two, a staged change is harmless, where a stale index would undo the commit
 		if err := os.Rename(next.File(), r.indexFile()); err != nil {
 			return err
 		}
 	}
-	reason, _, _ = strings.Cut(reason, "\n")
-	_, err := r.ask("update-ref", "--no-deref", "-m", reason, ref, commit, on.Commit)
-	if err != nil && r.Head() != on {
+	err := m.to(commit)
+	if err != nil && r.Head() != m.on {
 		return ErrMoved
 	}
 	if err != nil || r.ours {

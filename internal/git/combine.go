@@ -28,7 +28,7 @@ func (r *Repo) CommitTree(ctx context.Context, tree, message string, parents ...
 			args = append(args, "-p", parent)
 		}
 	}
-	if r.isSet("commit.gpgsign") {
+	if r.settings().isSet("commit.gpgsign") {
 		args = append(args, "--gpg-sign")
 	}
 	return r.runAsSomeone(ctx, message+"\n", args...)

@@ -53,10 +53,12 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	move := r.beginMove(c.On, "commit: "+c.Message)
+	defer move.drop()
 	var id string
 	x.listDuring(func() { id, err = x.commit(ctx, c.withTrailers(message), c.On.Commit) })
 	if err == nil {
-		err = r.advance(ctx, c.On, id, "commit: "+c.Message, x)
+		err = r.advance(ctx, move, id, x)
 	}
 	if err != nil {
 		return "", err

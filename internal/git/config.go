@@ -16,8 +16,11 @@ import (
 type configCache struct {
 	mu     sync.Mutex
 	files  map[string]os.FileInfo // nil for one that does not exist
-	values map[string]string
+	values settings
 }
+
+// settings are git's, by their full names. They are shared, and so never changed.
+type settings map[string]string
 
 func (c *configCache) isCurrent() bool {
 	for path, was := range c.files {
@@ -31,14 +34,16 @@ func (c *configCache) isCurrent() bool {
 // ReadSettings spares the first command that needs git's settings the wait for them.
 // Where they include other files they are read anew, since which of those hold can depend on the branch.
 func (r *Repo) ReadSettings() {
-	if r.hasIncludes() {
-		r.forgetSettings()
-		r.settings()
+	r.config.mu.Lock()
+	if r.config.values.haveIncludes() {
+		r.config.values = nil
 	}
+	r.config.mu.Unlock()
+	r.settings()
 }
 
-func (r *Repo) hasIncludes() bool {
-	for key := range r.settings() {
+func (s settings) haveIncludes() bool {
+	for key := range s {
 		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
 			return true
 		}
@@ -52,14 +57,14 @@ func (r *Repo) forgetSettings() {
 	r.config.values = nil
 }
 
-func (r *Repo) settings() map[string]string {
+func (r *Repo) settings() settings {
 	c := r.config
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.isCurrent() {
 		return c.values
 	}
-	c.files, c.values = map[string]os.FileInfo{}, map[string]string{}
+	c.files, c.values = map[string]os.FileInfo{}, settings{}
 	for _, path := range r.settingsFiles() {
 		c.files[path], _ = os.Stat(path)
 	}
@@ -100,8 +105,8 @@ func sameVersion(a, b os.FileInfo) bool {
 	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
-func (r *Repo) isSet(key string) bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(r.settings()[key]))
+func (s settings) isSet(key string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(s[key]))
 }
 
 // pathSetting returns a setting that is a path, made absolute, or else fallback.
@@ -113,8 +118,8 @@ func (r *Repo) pathSetting(key, fallback string) string {
 	return fspath.Resolve(r.Root, cmp.Or(path, fallback))
 }
 
-func (r *Repo) hasSection(names ...string) bool {
-	for key := range r.settings() {
+func (s settings) haveSection(names ...string) bool {
+	for key := range s {
 		section, rest, _ := strings.Cut(key, ".")
 		if slices.Contains(names, section) && strings.Contains(rest, ".") {
 			return true
@@ -123,9 +128,9 @@ func (r *Repo) hasSection(names ...string) bool {
 	return false
 }
 
-// startsPrograms reports whether git's work on files may start a filter, a driver, a signer or a fetch.
-func (r *Repo) startsPrograms() bool {
-	return r.hasSection("filter", "merge", "diff", "submodule") || r.isSet("commit.gpgsign") || r.isSet("remote.origin.promisor")
+// startPrograms reports whether git's work on files may start a filter, a driver, a signer or a fetch.
+func (s settings) startPrograms() bool {
+	return s.haveSection("filter", "merge", "diff", "submodule") || s.isSet("commit.gpgsign") || s.isSet("remote.origin.promisor")
 }
 
 // IgnoreFiles returns the files whose patterns hold in the whole work tree, before its own .gitignore.
@@ -138,4 +143,4 @@ func (r *Repo) usersFile(name string) string {
 }
 
 // IgnoresCase reports whether names that differ only in case match the same patterns.
-func (r *Repo) IgnoresCase() bool { return r.isSet("core.ignorecase") }
+func (r *Repo) IgnoresCase() bool { return r.settings().isSet("core.ignorecase") }

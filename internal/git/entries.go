@@ -42,12 +42,12 @@ type indexCache struct {
 	file     os.FileInfo
 	checksum [sha256.Size]byte
 	entries  Entries
-
-	status statusCache
 }
 
 // ShareMemory has r use what other, which has the same environment, remembers of the settings, the index and the status.
-func (r *Repo) ShareMemory(other *Repo) { r.index, r.config = other.index, other.config }
+func (r *Repo) ShareMemory(other *Repo) {
+	r.config, r.index, r.status = other.config, other.index, other.status
+}
 
 // Entries returns the files in the index.
 func (r *Repo) Entries() (Entries, error) {

@@ -34,7 +34,7 @@ type basis struct {
 	head     Head
 	index    os.FileInfo
 	checksum [sha256.Size]byte
-	settings map[string]string
+	settings settings
 	rules    []string // the texts of the files, outside the work tree, that ignore paths or give them attributes
 }
 
@@ -59,7 +59,7 @@ func (r *Repo) StatusWith(ctx context.Context, witness Witness) (Status, error) 
 		return r.Status(ctx)
 	}
 	// The mark comes first, so that what changes while git looks is asked about again.
-	mark, c := witness.Mark(), &r.index.status
+	mark, c := witness.Mark(), r.status
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	basis := r.basis()
@@ -82,7 +82,7 @@ func (r *Repo) StatusWith(ctx context.Context, witness Witness) (Status, error) 
 
 // inDoubt returns the paths, sorted, whose status may not be the remembered one. That includes all that were not clean.
 func (r *Repo) inDoubt(now basis, mark string, witness Witness) (paths []string, known bool) {
-	c := &r.index.status
+	c := r.status
 	if c.mark == "" || mark == "" || len(c.status.Dirty) > mostPathspecs || !c.basis.equal(now) {
 		return nil, false
 	}
@@ -97,12 +97,15 @@ func (r *Repo) inDoubt(now basis, mark string, witness Witness) (paths []string,
 
 // asCommitted reports whether a path is one of our last commit's, and plainly has not changed since.
 func (r *Repo) asCommitted(name string) bool {
-	entries, err := r.Entries()
-	mode, object, _ := strings.Cut(entries.Object(name), " ")
-	info, statErr := os.Lstat(filepath.Join(r.Root, name))
-	if err != nil || statErr != nil || !slices.Contains(r.index.status.committed, name) {
+	if !slices.Contains(r.status.committed, name) {
 		return false
 	}
+	entries, err := r.Entries()
+	info, statErr := os.Lstat(filepath.Join(r.Root, name))
+	if err != nil || statErr != nil {
+		return false
+	}
+	mode, object, _ := strings.Cut(entries.Object(name), " ")
 	const smallFile = 1 << 20 // git need not read a large one to know
 	isProgram := info.Mode()&0o100 != 0
 	return info.Size() < smallFile && mode == map[bool]string{false: "100644", true: "100755"}[isProgram] && r.holds(name, object)
@@ -126,7 +129,7 @@ func ignoredBut(status Status, paths []string) []string {
 
 // noteCommit keeps the remembered status good across a commit that has made x the index, if only x.changed are new in that. It needs the index's lock.
 func (r *Repo) noteCommit(on Head, commit string, x *Index) {
-	c := &r.index.status
+	c := r.status
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.basis.head == on && sameVersion(c.basis.index, x.source) && !x.hooked {
@@ -137,7 +140,7 @@ func (r *Repo) noteCommit(on Head, commit string, x *Index) {
 
 // stagesNothingBut reports whether the remembered status shows that x, while it is an unchanged copy, differs from base at most in the sorted paths.
 func (x *Index) stagesNothingBut(base string, paths []string) bool {
-	c := &x.index.status
+	c := x.status
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.mark == "" || c.basis.head.Commit != base || !sameVersion(c.basis.index, x.source) {

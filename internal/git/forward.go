@@ -31,11 +31,13 @@ func (r *Repo) FastForward(ctx context.Context, on Head, commit string, stay []s
 		return err
 	}
 	defer next.Close()
+	move := r.beginMove(on, "merge: Fast-forward")
+	defer move.drop()
 	if err := next.checkOut(ctx, on.Commit, files); err != nil {
 		return err
 	}
 	if err = next.setEntries(ctx, removals); err == nil {
-		err = r.moveBranch(on, commit, "merge: Fast-forward", next)
+		err = r.moveBranch(move, commit, next)
 	}
 	if err != nil {
 		return errors.Join(err, next.checkOut(ctx, files, on.Commit))

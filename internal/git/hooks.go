@@ -61,7 +61,7 @@ func (r *Repo) PreCommitHook() string {
 // HasHook reports whether git would run a hook of that name.
 func (r *Repo) HasHook(name string) bool {
 	info, err := os.Stat(filepath.Join(r.HooksDir(), name))
-	return err == nil && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows") || r.hasSection("hook")
+	return err == nil && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows") || r.settings().haveSection("hook")
 }
 
 // hookAlias stands in for `git hook run --ignore-missing NAME -- ARGS` before git 2.36. A later git passes over it.

@@ -25,8 +25,11 @@ type Index struct {
 	hooked  bool        // a hook may have staged others
 }
 
-func (r *Repo) copyIndex() (*Index, error) {
-	folder, err := os.MkdirTemp(r.GitDir, scratchPrefix)
+// copyIndex puts the copy beside the index, whose place it can then take.
+func (r *Repo) copyIndex() (*Index, error) { return r.copyIndexUnder(r.GitDir) }
+
+func (r *Repo) copyIndexUnder(parent string) (*Index, error) {
+	folder, err := os.MkdirTemp(parent, scratchPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -74,19 +77,24 @@ func (x *Index) stage(ctx context.Context, base string, paths []string) error {
 	var staged []treeChange
 	var stagedErr error
 	var beside sync.WaitGroup
+	add := func(files []string) error { return x.addFiles(ctx, files) }
 	if paths = slices.Sorted(slices.Values(paths)); !x.stagesNothingBut(base, paths) {
 		beside.Go(func() { staged, stagedErr = x.changes("diff-index", "--cached", x.treeOf(base)) })
+	} else if !x.settings().startPrograms() { // nothing must be unstaged first, so git can have the copy from now on
+		finish := startEarly(x.quiet(append([]string{"update-index", "-z"}, addingFiles...)))
+		defer func() { _ = finish("") }() // with no input it changes nothing
+		add = func(files []string) error { return finish(joined(files)) }
 	}
 	status, err := x.Status(ctx, paths...)
 	beside.Wait()
 	if err = errors.Join(err, stagedErr); err != nil {
 		return err
 	}
-	var entries, files []string
+	var unstaged, files, removed []string
 	modes := map[string][]string{}
 	for _, change := range staged {
 		if _, wanted := slices.BinarySearch(paths, change.path); !wanted {
-			entries, x.dropped = append(entries, change.oldEntry()), true
+			unstaged, x.dropped = append(unstaged, change.oldEntry()), true
 		}
 	}
 	for _, path := range paths {
@@ -95,7 +103,7 @@ func (x *Index) stage(ctx context.Context, base string, paths []string) error {
 		case !differs || dirt.Nested:
 			continue
 		case dirt.deleted:
-			entries = append(entries, x.removal(path))
+			removed = append(removed, x.removal(path))
 		case dirt.Untracked && dirt.headObject != "" && x.holds(path, dirt.headObject): // only git rm --cached has touched it
 		case dirt.stagedMode != "":
 			flag := map[string]string{"100755": "--chmod=+x", "100644": "--chmod=-x"}[dirt.stagedMode]
@@ -105,7 +113,7 @@ func (x *Index) stage(ctx context.Context, base string, paths []string) error {
 		}
 		x.changed = append(x.changed, path)
 	}
-	err = errors.Join(x.setEntries(ctx, entries), x.addFiles(ctx, files))
+	err = errors.Join(x.setEntries(ctx, unstaged), add(files), x.setEntries(ctx, removed))
 	for flag, files := range modes {
 		err = errors.Join(err, x.updateIndex(ctx, files, flag, "--stdin"))
 	}
@@ -125,9 +133,11 @@ func (r *Repo) setEntries(ctx context.Context, entries []string) error {
 	return r.updateIndex(ctx, entries, "--index-info")
 }
 
-// addFiles stages files by name. Unlike git add, it matches no patterns, so its time grows with the files alone.
+// addingFiles has update-index stage files by name. Unlike git add, it matches no patterns, so its time grows with the files alone.
+var addingFiles = []string{"--add", "--remove", "--replace", "--stdin"}
+
 func (r *Repo) addFiles(ctx context.Context, files []string) error {
-	return r.updateIndex(ctx, files, "--add", "--remove", "--replace", "--stdin")
+	return r.updateIndex(ctx, files, addingFiles...)
 }
 
 func (r *Repo) updateIndex(ctx context.Context, lines []string, args ...string) error {

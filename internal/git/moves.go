@@ -107,7 +107,7 @@ func (r *Repo) Show(ctx context.Context, path string) *[]byte {
 func (r *Repo) Reveal(ctx context.Context, paths []string) (err error) {
 	for _, path := range paths {
 		file := filepath.Join(r.Root, path)
-		if _, statErr := os.Lstat(file); statErr == nil || !r.isSet("core.sparsecheckout") {
+		if _, statErr := os.Lstat(file); statErr == nil || !r.settings().isSet("core.sparsecheckout") {
 			continue
 		}
 		if content := r.Show(ctx, path); content != nil {

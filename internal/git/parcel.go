@@ -2,14 +2,10 @@ package git
 
 import (
 	"context"
-	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/harnessd/harness/internal/proc"
 )
 
 // A parcel is a commit that holds one file, and whose parents are the code that travels with it.
@@ -47,22 +43,12 @@ func (r *Repo) commitUnsigned(tree string, parents ...string) (string, error) {
 // Freeze returns a commit, on top of parent and on no ref, of the work tree as it is, but for the paths in without.
 // It writes nothing in the work tree's own git folder, so an agent may be at work there.
 func (r *Repo) Freeze(ctx context.Context, parent string, without []string) (string, error) {
-	folder, err := os.MkdirTemp("", scratchPrefix)
+	x, err := r.copyIndexUnder(os.TempDir())
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(folder)
-	x, file := *r, filepath.Join(folder, "index")
-	x.env = proc.Setenv(r.env, "GIT_INDEX_FILE="+file)
-	info, statErr := os.Stat(r.indexFile())
-	index, err := os.ReadFile(r.indexFile())
-	if err = errors.Join(err, statErr); err != nil {
-		return "", err
-	}
-	err = errors.Join(os.WriteFile(file, index, 0o600), os.Chtimes(file, time.Time{}, info.ModTime()))
-	if err == nil {
-		_, err = x.run(ctx, "", "add", "--all")
-	}
+	defer x.Close()
+	_, err = x.run(ctx, "", "add", "--all")
 	if err == nil && len(without) > 0 {
 		_, err = x.run(ctx, joined(literal(without)), "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul", parent)
 	}

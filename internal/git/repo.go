@@ -25,6 +25,7 @@ type Repo struct {
 	timeout time.Duration
 	config  *configCache
 	index   *indexCache
+	status  *statusCache
 	ours    bool // it is a worktree of the loop's, in which the user does nothing
 
 	sandbox *sandbox.Policy // of its hooks; nil for none
@@ -41,7 +42,7 @@ func At(dir string) *Repo {
 		return nil
 	}
 	commonDir := fspath.Resolve(gitDir, readLine(filepath.Join(gitDir, "commondir")))
-	return &Repo{Root: dir, GitDir: gitDir, CommonDir: commonDir, config: &configCache{}, index: &indexCache{}}
+	return &Repo{Root: dir, GitDir: gitDir, CommonDir: commonDir, config: &configCache{}, index: &indexCache{}, status: &statusCache{}}
 }
 
 // Find returns the work tree that holds dir, or nil if there is none. It runs nothing.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/harnessd/harness/internal/proc"
@@ -47,16 +49,39 @@ func (r *Repo) ask(args ...string) (string, error) { return trimmed(runPlain(r.q
 func trimmed(out string, err error) (string, error) { return strings.TrimSuffix(out, "\n"), err }
 
 func runPlain(command proc.Command, stdin string) (string, error) {
+	if stdin == "" {
+		return runReading(command, nil)
+	}
+	return runReading(command, strings.NewReader(stdin))
+}
+
+// startEarly starts a command whose input is not known yet, so that git starts up while another command runs.
+// The function that it returns gives the input and waits. It must be called, and a second call only repeats the result.
+func startEarly(command proc.Command) (finish func(stdin string) error) {
+	reader, writer := io.Pipe()
+	var err error
+	var running sync.WaitGroup
+	running.Go(func() {
+		_, err = runReading(command, reader)
+		_ = reader.Close()
+	})
+	return func(stdin string) error {
+		_, _ = io.WriteString(writer, stdin) // it fails only if git has, which err says
+		_ = writer.Close()
+		running.Wait()
+		return err
+	}
+}
+
+func runReading(command proc.Command, stdin io.Reader) (string, error) {
 	program, err := proc.LookPath("git", command.Env)
 	if err != nil {
 		return "", fmt.Errorf("%w; install git", err)
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(program, command.Argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = command.Dir, command.Env, &stdout, &stderr
-	if stdin != "" {
-		cmd.Stdin = strings.NewReader(stdin)
-	}
+	cmd.Dir, cmd.Env = command.Dir, command.Env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
 	err = cmd.Run()
 	if _, exited := errors.AsType[*exec.ExitError](err); exited {
 		err = &exitError{verbOf(command.Argv[1:]), stderr.String() + stdout.String()}
@@ -72,7 +97,7 @@ func (r *Repo) run(ctx context.Context, stdin string, args ...string) (string, e
 
 func (r *Repo) runRaw(ctx context.Context, stdin string, args ...string) (out string, err error) {
 	for wait := 20 * time.Millisecond; ; wait *= 2 {
-		if r.startsPrograms() {
+		if r.settings().startPrograms() {
 			out, err = r.runOwned(ctx, stdin, args...)
 		} else {
 			out, err = runPlain(r.quiet(args), stdin)
@@ -122,7 +147,8 @@ func fields(out string) []string {
 	return slices.DeleteFunc(strings.Split(out, "\x00"), func(field string) bool { return field == "" })
 }
 
-func joined(items []string) string { return strings.Join(items, "\x00") + "\x00" }
+// joined is the input of a command that was given -z.
+func joined(items []string) string { return strings.Join(append(slices.Clip(items), ""), "\x00") }
 
 func literal(paths []string) []string {
 	specs := make([]string, len(paths))

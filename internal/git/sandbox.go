@@ -34,8 +34,9 @@ func (r *Repo) Reveals(p sandbox.Policy) (names []string) {
 		return nil
 	}
 	entries, _ := r.Entries() // an index that can't be read shows nothing
+	root := fspath.Real(r.Root)
 	for _, path := range p.HiddenPaths() {
-		name, err := filepath.Rel(fspath.Real(r.Root), fspath.Real(path))
+		name, err := filepath.Rel(root, fspath.Real(path))
 		if err == nil && entries.Track(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -61,7 +62,7 @@ func (r *Repo) whatDecidesWhatRuns() []string {
 		}
 		paths = append(paths, hooks+"/")
 	}
-	if r.hasIncludes() {
+	if r.settings().haveIncludes() {
 		paths = append(paths, r.includedFiles()...)
 	}
 	for _, folder := range r.submodules() {

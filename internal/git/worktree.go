@@ -57,7 +57,7 @@ func (r *Repo) RemoveWorktree(path string) error {
 func (w Worktree) SeeAll(ctx context.Context) error {
 	hidden := slices.DeleteFunc(w.Overlooked(), func(path string) bool {
 		_, err := os.Lstat(filepath.Join(w.Root, path))
-		return err != nil && w.isSet("core.sparsecheckout")
+		return err != nil && w.settings().isSet("core.sparsecheckout")
 	})
 	return errors.Join(w.updateIndex(ctx, hidden, "--no-assume-unchanged", "--stdin"), w.updateIndex(ctx, hidden, "--no-skip-worktree", "--stdin"))
 }

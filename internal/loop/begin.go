@@ -53,7 +53,7 @@ func (p *Project) begin(ctx context.Context, host Host, params protocol.RunParam
 	}
 	r.step, r.began = step, time.Now()
 	if r.IsStep() {
-		r.dismissSpare = proc.Expect()
+		r.dismissSpare = proc.Expect(2)
 	}
 	r.record = records.Run{Version: records.Version, RunID: records.NewID(), StartedAt: time.Now().UTC().Truncate(time.Millisecond), Params: params}
 	if err := r.admit(ctx); err != nil {
@@ -248,9 +248,12 @@ func (r *Run) checkAgents(ctx context.Context, settings *config.Config) error {
 
 // checkModels refuses a run whose every attempt would fail for a wrong model. With fallback agents, the first turn hands over to them.
 func (r *Run) checkModels(ctx context.Context, settings *config.Config) error {
+	if r.IsStep() {
+		return nil
+	}
 	params := r.record.Params
 	check := func(name, model string) error {
-		if agent, err := r.host.Agent(name); err == nil && !r.IsStep() {
+		if agent, err := r.host.Agent(name); err == nil {
 			return r.host.Unusable(ctx, agent, model)
 		}
 		return nil

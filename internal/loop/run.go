@@ -54,7 +54,7 @@ type Run struct {
 	leaving      sync.Mutex
 	telling      sync.WaitGroup // the calls of loop.on_event
 	ahead        sync.WaitGroup // reads git's settings while the request is checked
-	dismissSpare func()         // ends the keeper that a lone step has started for its agent meanwhile, if none took it
+	dismissSpare func()         // ends the keepers that a lone step has started for its agent and its first gate, if they took none
 
 	// These are the coordinator's alone.
 	memory   *records.State

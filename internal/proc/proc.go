@@ -24,7 +24,7 @@ type Command struct {
 	Dir  string
 	Env  []string // the whole environment
 
-	// Spare lets it take the keeper that [Expect] has started. That one is outside any sandbox of the calling thread's.
+	// Spare lets it take a keeper that [Expect] has started. Those are outside any sandbox of the calling thread's.
 	Spare bool
 
 	sandbox Sandbox // taken from Env

@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/harnessd/harness/internal/proc/keeper"
@@ -21,27 +19,6 @@ type tree struct {
 	keeper  *os.Process
 	control *os.File
 	ended   func() error // nil outside a sandbox
-}
-
-// spare gives the keeper that [Expect] has started, once it exists. Whoever takes it out of here owns that keeper.
-var spare atomic.Pointer[func() (tree, error)]
-
-// Expect has a keeper start up now for the next [Command] that may take a spare one, unless one is on offer already.
-// The function that it returns ends that keeper, if no program has it by then.
-func Expect() (done func()) {
-	started := sync.OnceValues(startKeeper)
-	if !spare.CompareAndSwap(nil, &started) {
-		return func() {}
-	}
-	go func() { _, _ = started() }() // if it fails, Start tries again and says why
-	return func() {
-		if !spare.CompareAndSwap(&started, nil) {
-			return
-		}
-		if t, err := started(); err == nil {
-			_ = t.dismiss()
-		}
-	}
 }
 
 func (p *Process) start(path string, cmd Command, stdio Stdio) error {
@@ -75,14 +52,14 @@ func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 	return nil
 }
 
-// takeSpare gives the request to the spare keeper, and reports whether there was one alive.
+// takeSpare gives the request to a spare keeper, and reports whether there was one alive.
 func (p *Process) takeSpare(request []byte, stdio Stdio) bool {
-	started := spare.Swap(nil)
-	if started == nil {
+	offered := spares.takeFirst()
+	if offered == nil {
 		return false
 	}
 	var err error
-	if p.tree, err = (*started)(); err != nil {
+	if p.tree, err = offered.started(); err != nil {
 		return false
 	}
 	if err = p.send(request, stdio); err != nil {

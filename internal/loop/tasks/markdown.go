@@ -64,6 +64,7 @@ type mdParser struct {
 
 func (l *List) parseMarkdown() error {
 	p := mdParser{list: l}
+	l.Tasks = make([]Task, 0, min(strings.Count(l.text, "] "), 1000)) // a guess at the boxes, which spares most lists any copying
 	for line := range mdLines(l.text) {
 		p.read(line)
 		p.afterBlank = line.text == ""
