@@ -88,8 +88,10 @@ func (r *Run) admit(ctx context.Context) error {
 	if r.record.Params.Resume && records.ReadJSON(r.private.RunFile(), &old) == nil && old.List != "" {
 		r.env = proc.Setenv(r.env, ListVariable+"="+cmp.Or(proc.Getenv(r.env, ListVariable), old.List))
 	}
-	if err := r.confine(old.Sandbox); err != nil {
-		return err
+	if old.Sandbox {
+		if err := r.confine(true); err != nil {
+			return err
+		}
 	}
 	b, err := r.board(ctx)
 	if err != nil {

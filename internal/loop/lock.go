@@ -79,6 +79,7 @@ func (r *Run) takeLock(ctx context.Context) (err error) {
 
 func (r *Run) release() {
 	r.ahead.Wait()
+	r.known.Wait()
 	if r.dismissSpare != nil {
 		r.dismissSpare()
 	}

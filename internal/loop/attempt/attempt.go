@@ -7,6 +7,7 @@ package attempt
 import (
 	"cmp"
 	"context"
+	"sync"
 	"io"
 	"time"
 
@@ -92,7 +93,10 @@ func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result 
 	a := newAttempt(spec, at, turns)
 	if err == nil {
 		a.checks = verify.Freeze(spec.Settings, spec.Task())
+		var beside sync.WaitGroup
+		beside.Go(at.Tree().Receipts.MakeFolders)
 		err = at.Prepare(ctx)
+		beside.Wait()
 	}
 	if err != nil {
 		a.Stop(ctx, records.DetailSetup, err)

@@ -24,8 +24,8 @@ const (
 // Known remembers what gates did, by the key of the tree that they ran on. It is only a cache, so nothing about it is an error.
 // A nil one remembers nothing.
 type Known struct {
-	dir string
-	mu  sync.Mutex
+	dir     string
+	writing sync.Mutex
 }
 
 // Known returns the project's remembered results.
@@ -60,6 +60,7 @@ func (k *Known) Get(tree string, lines []string) map[string]results.Run {
 	if k == nil {
 		return runs
 	}
+	k.Wait()
 	stored := k.read(tree)
 	for _, line := range lines {
 		if run := stored.Runs[hashOf(line)]; time.Since(run.At) < keptFor {
@@ -87,6 +88,7 @@ type Passes map[string]time.Time
 
 // Passes returns what another machine may take for known of a tree.
 func (k *Known) Passes(tree string) Passes {
+	k.Wait()
 	passes := Passes{}
 	for line, run := range k.read(tree).Runs {
 		if reflect.DeepEqual(run.Run, results.Run{Seconds: run.Seconds, Copy: run.Copy}) {
@@ -107,15 +109,29 @@ func (k *Known) Adopt(tree string, passes Passes) {
 	})
 }
 
+// change returns before the file is written, since no verdict depends on that.
 func (k *Known) change(tree string, change func(map[string]knownRun)) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	k.writing.Lock()
 	stored := k.read(tree)
 	change(stored.Runs)
 	data, _ := json.Marshal(stored) // plain values can't fail
-	if _, err := os.Stat(filepath.Dir(k.dir)); err != nil || replace(filepath.Join(k.dir, tree+".json"), data, 0o600, Crash) != nil {
-		return
+	go func() {
+		defer k.writing.Unlock()
+		if _, err := os.Stat(filepath.Dir(k.dir)); err == nil && replace(filepath.Join(k.dir, tree+".json"), data, 0o600, Crash) == nil {
+			k.forgetOldest()
+		}
+	}()
+}
+
+// Wait returns once all that has been added is on disk.
+func (k *Known) Wait() {
+	if k != nil {
+		k.writing.Lock()
+		defer k.writing.Unlock()
 	}
+}
+
+func (k *Known) forgetOldest() {
 	entries, _ := os.ReadDir(k.dir)
 	if len(entries) < 2*keptTrees {
 		return

@@ -55,6 +55,13 @@ func ReceiptsOf(project Project, teller Teller, e Entry, racer string) Receipts 
 	}
 }
 
+// MakeFolders spares the first receipt and the first prompt the wait for theirs. Those say why, if one can't be made.
+func (r Receipts) MakeFolders() {
+	if r.Project.CheckThere() == nil {
+		_, _ = os.MkdirAll(r.Project.Path(r.Prompts), 0o755), os.MkdirAll(r.Project.Path(r.Dir), 0o755)
+	}
+}
+
 // Write stores a receipt.
 func (r Receipts) Write(name string, value any) {
 	if r.Project.CheckThere() != nil {
