@@ -53,10 +53,13 @@ func (r *Repo) Commit(ctx context.Context, c Commit) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	tree, err := x.writeTreeAndList(ctx)
+	if err != nil {
+		return "", err
+	}
 	move := r.beginMove(c.On, "commit: "+c.Message)
 	defer move.drop()
-	var id string
-	x.listDuring(func() { id, err = x.commit(ctx, c.withTrailers(message), c.On.Commit) })
+	id, err := x.CommitTree(ctx, tree, c.withTrailers(message), c.On.Commit)
 	if err == nil {
 		err = r.advance(ctx, move, id, x)
 	}

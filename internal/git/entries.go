@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"crypto/sha256"
 	"os"
 	"slices"
@@ -77,19 +78,22 @@ func (r *Repo) submodulePaths() (paths []string) {
 	return paths
 }
 
-// listDuring lists x while work, which must change no entry, is done. If x then becomes the user's index, [Repo.Entries] has the answer.
-func (x *Index) listDuring(work func()) {
-	var working sync.WaitGroup
-	working.Go(work)
-	entries, err := x.listEntries()
-	working.Wait()
+// writeTreeAndList stores x as a tree, and lists it meanwhile. If x then becomes the user's index, [Repo.Entries] has the answer.
+func (x *Index) writeTreeAndList(ctx context.Context) (tree string, err error) {
+	var entries Entries
+	var listErr error
+	var listing sync.WaitGroup
+	listing.Go(func() { entries, listErr = x.listEntries() })
+	tree, err = x.run(ctx, "", "write-tree")
+	listing.Wait()
 	c := x.index
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err == nil {
+	if listErr == nil {
 		c.file, c.checksum = indexVersion(x.File())
 		c.entries = entries
 	}
+	return tree, err
 }
 
 // indexVersion also returns the last bytes of the index, which are its checksum, since a file's time can be too coarse to show a change.
