@@ -61,6 +61,8 @@ func TestSandboxEveryAgentFinishesAGatedTask(t *testing.T) {
 			assert.Equal(t, "\n", u.read("seen"))
 			assert.NoFileExists(t, u.home("escaped"))
 			assert.Empty(t, u.sh("git status --short --ignored=no; find . -type d -empty -not -path './.git/*' -not -path './.ralph/*'"), "nothing is left behind")
+			assert.Empty(t, u.standIns())
+			assert.NotRegexp(t, `mcp\.json|\.github|\.envrc`, u.sh("git log --name-only")+b.events().Notices(), "no stand-in is committed, or complained of")
 			login, _ := os.ReadFile(u.home(logins[agent]))
 			if agent == "codex" {
 				assert.Contains(t, string(login), "made-up", "its own sandbox works inside ours, and keeps its commands out of its folder")

@@ -26,7 +26,7 @@ func TestSandboxLeavesNoProcess(t *testing.T) {
 	t.Parallel()
 	for _, end := range []string{"stop", "SIGKILL", "SIGKILL of the keeper"} {
 		u, mark := newUser(t, nil), rand.Text()
-		u.project("ralph.toml", ownRunner, "agent.sh", `exec 2> /dev/null; echo {} > .mcp.json; trap 'echo gently > ended' TERM
+		u.project("ralph.toml", ownRunner, "agent.sh", `exec 2> /dev/null; echo {} > opencode.json; trap 'echo gently > ended' TERM
 (setsid sh -c 'trap "" TERM HUP; echo yes > begun; while :; do sleep 1; done' `+mark+` &); while :; do sleep 1; done`)
 		cmd := u.command(u.home("bin/harnessd"), "--sandbox")
 		b := bridgeOf(t, cmd)
@@ -46,7 +46,11 @@ func TestSandboxLeavesNoProcess(t *testing.T) {
 			_, running := os.Readlink("/proc/" + outer + "/exe")
 			return running != nil && exec.Command("pgrep", "-f", mark).Run() != nil
 		})
-		eventually(t, end+" leaves nothing planted", func() bool { return u.read(".mcp.json") == "" })
+		eventually(t, end+" leaves nothing planted", func() bool { return u.read("opencode.json") == "" })
+		if end != "SIGKILL" {
+			require.NoError(t, b.Close())
+		}
+		eventually(t, end+" leaves no stand-in", func() bool { return u.standIns() == "" })
 		assert.Equal(t, end != "SIGKILL of the keeper", u.read("ended") != "", "%s: SIGTERM comes first", end)
 	}
 }

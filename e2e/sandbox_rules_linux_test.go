@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/git"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/protocol"
 )
@@ -118,29 +119,30 @@ func TestSandboxRulesForFiles(t *testing.T) {
 	})
 }
 
-// No mount can guard a name that is not in use, or a link.
-const plant = `echo '{}' > .mcp.json; rm .vscode; mkdir .vscode; touch .vscode/tasks.json; ln -s ~/.ssh/key .ralph/AGENTS.md; ln -sf ~/.profile .ralph/progress.md
-ln -s ~/outside .github; git init -q inner; git -C inner commit -q --allow-empty -m x; git add inner
+// No mount can guard a link, or a name that has no stand-in.
+const plant = `echo '{}' > opencode.json; rm .vscode; mkdir .vscode; touch .vscode/tasks.json; ln -s ~/.ssh/key .ralph/AGENTS.md; ln -sf ~/.profile .ralph/progress.md
+ln -s ~/outside tools; git init -q inner; git -C inner commit -q --allow-empty -m x; git add inner
 `
 
 func TestSandboxTakesBackWhatWouldActOutside(t *testing.T) {
 	onAndOff(t, func(t *testing.T, on bool, flags []string) {
 		u := newUser(t, nil)
 		u.writeHome(".profile", "")
-		u.writeHome("outside/hooks/own", "")
+		u.writeHome("outside/bin/git", "")
+		u.Env = proc.Setenv(u.Env, "PATH="+proc.Getenv(u.Env, "PATH")+":"+u.Dir+"/tools/bin")
 		u.project("TODO.md", oneTask, "ralph.toml", ownRunner, "agent.sh", plant+tick, "shared/tasks.json", "")
 		u.sh("ln -s shared .vscode")
 		b := u.daemon(flags...)
 		callBridge[protocol.StepResult](b, "step", nil)
-		for _, planted := range []string{"test -e .mcp.json", "test ! -L .vscode", "test -L .ralph/AGENTS.md", "test -s ~/.profile", "git ls-files -s | grep ^160000"} {
+		for _, planted := range []string{"test -e opencode.json", "test ! -L .vscode", "test -L .ralph/AGENTS.md", "test -s ~/.profile", "git ls-files -s | grep ^160000"} {
 			_, err := u.try(planted)
 			assert.Equal(t, on, err != nil, planted)
 		}
-		assert.FileExists(t, u.home("outside/hooks/own"), "no link is followed in taking things back")
+		assert.FileExists(t, u.home("outside/bin/git"), "no link is followed in taking things back")
 		if on {
-			assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
+			assert.Equal(t, "{}\n", u.read("opencode.json.refused/kept"))
 			assert.NotContains(t, u.sh("git log --all --name-only --format=; git status -s"), "refused")
-			assert.Contains(t, b.events().Notices(), "It is now .mcp.json.refused/kept")
+			assert.Contains(t, b.events().Notices(), "It is now opencode.json.refused/kept")
 		}
 	})
 }

@@ -15,7 +15,7 @@ import (
 
 // stepBeside makes a sandboxed step, in which the user runs one line, and the agent then another.
 func (u user) stepBeside(users, agents string) bridge {
-	u.project("TODO.md", oneTask, "ralph.toml", ownRunner, ".gitignore", ".envrc\nbegun\ngo\n", "notes", "old\n", ".claude/settings.json", "{}",
+	u.project("TODO.md", oneTask, "ralph.toml", ownRunner, ".gitignore", "opencode.jsonc\nbegun\ngo\n", "notes", "old\n", ".claude/settings.json", "{}",
 		"agent.sh", "echo yes > begun; until test -e go; do sleep 0.05; done; "+agents+"; "+tick)
 	b := u.daemon("--sandbox")
 	wait := b.begin(nil)
@@ -29,15 +29,17 @@ func (u user) stepBeside(users, agents string) bridge {
 func TestSandboxCommitsNoIgnoredFileThatItMovedAside(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	u.stepBeside("echo private > .envrc", "touch work")
-	assert.Equal(t, "private\n", u.read(".envrc.refused/kept"))
+	u.stepBeside("echo private > opencode.jsonc", "touch work")
+	assert.Equal(t, "private\n", u.read("opencode.jsonc.refused/kept"))
 	assert.NotContains(t, u.sh("git log -p; git add -A; git diff --cached"), "private")
 }
 
 func TestSandboxNoticesFoldersThatTheUserRemoved(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	b := u.stepBeside("git clean -fdq -e .ralph && rm -r .claude", "mkdir .vscode .claude; echo planted | tee .vscode/tasks.json > .claude/settings.json")
+	b := u.stepBeside("git clean -fdq -e .ralph && rm -r .claude", "mkdir .vscode .claude; echo planted | tee .vscode/tasks.json > .claude/settings.json; "+
+		"echo {} > .mcp.json; while test -e .mcp.json; do sleep 0.05; done")
+	assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
 	assert.NoDirExists(t, u.Dir+"/.vscode")
 	assert.Equal(t, "planted\n", u.read(".vscode.refused/kept/tasks.json"))
 	assert.Contains(t, b.events().Notices(), ".claude was removed from outside")
@@ -58,10 +60,10 @@ func TestSandboxTakesBackAtTheEndOfATurn(t *testing.T) {
 	u.project("README", "")
 	b := u.daemon("--sandbox")
 	id := callBridge[protocol.OpenResult](b, "session/open", fields{"agent": "harness", "permissionMode": "bypass"}).SessionID
-	for _, line := range []string{"KEPT=yes; echo {} > .mcp.json", "echo $KEPT > seen"} {
+	for _, line := range []string{"KEPT=yes; echo {} > opencode.json", "echo $KEPT > seen"} {
 		callBridge[protocol.StepResult](b, "step", fields{"sessionId": id, "prompt": "MOCK:run " + line})
-		assert.NoFileExists(t, u.Dir+"/.mcp.json")
-		assert.Contains(t, b.events().Notices(), ".mcp.json.refused/kept")
+		assert.NoFileExists(t, u.Dir+"/opencode.json")
+		assert.Contains(t, b.events().Notices(), "opencode.json.refused/kept")
 	}
 	assert.Equal(t, "yes\n", u.read("seen"), "the shell has lasted")
 }
@@ -69,9 +71,9 @@ func TestSandboxTakesBackAtTheEndOfATurn(t *testing.T) {
 func TestSandboxTakesBackWhileTheTurnGoesOn(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
-	b := u.stepBeside("true", "echo {} > .mcp.json; while test -e .mcp.json; do sleep 0.05; done")
-	assert.Equal(t, "{}\n", u.read(".mcp.json.refused/kept"))
-	assert.Equal(t, 1, strings.Count(b.events().Notices(), ".mcp.json.refused/kept"))
+	b := u.stepBeside("true", "echo {} > opencode.json; while test -e opencode.json; do sleep 0.05; done")
+	assert.Equal(t, "{}\n", u.read("opencode.json.refused/kept"))
+	assert.Equal(t, 1, strings.Count(b.events().Notices(), "opencode.json.refused/kept"))
 }
 
 func TestSandboxSaysWhenTooMuchIsHidden(t *testing.T) {
@@ -92,21 +94,6 @@ func TestSandboxHoldsTheChecksOfAnEvaluation(t *testing.T) {
 		_, err := u.try("test -e ~/made")
 		assert.Equal(t, on, err != nil)
 	})
-}
-
-func TestSandboxLeavesNoPlaceholderAfterACrash(t *testing.T) {
-	t.Parallel()
-	u := newUser(t, nil)
-	u.project("TODO.md", oneTask, "ralph.toml", ownRunner, "agent.sh", "test -e crashed || { echo yes > crashed; sleep 600; }; "+tick)
-	cmd := u.command(u.home("bin/harnessd"), "--sandbox")
-	b := bridgeOf(t, cmd)
-	callBridge[protocol.RunResult](b, "run", nil)
-	eventually(t, "the agent starts", func() bool { return u.read("crashed") != "" })
-	require.NoError(t, cmd.Process.Kill())
-	_ = b.Wait()
-	require.DirExists(t, u.Dir+"/.vscode")
-	u.sh("harness run")
-	assert.Empty(t, u.sh("find . -maxdepth 1 -type d -empty"))
 }
 
 func TestSandboxTellsOfASettingThatDoesNothing(t *testing.T) {

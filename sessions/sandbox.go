@@ -46,6 +46,7 @@ type cell struct {
 
 // confine gives config the environment of a sandbox, if one is asked for. The job is empty for the session's own conversation.
 func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, from origin) (*cell, error) {
+	(&sandbox.Policy{Dir: config.Dir, Projects: s.store.get().AddDirs, Env: s.Env()}).RemoveAbandoned()
 	rules, err := s.Sandbox()
 	if err != nil || !rules.On && !sandbox.Asked(config.Env) || s.store.login {
 		for _, fault := range rules.Unread {

@@ -139,7 +139,7 @@ func (r *Run) conclude(ctx context.Context, file string, record records.Iteratio
 		return errors.New("its repository is gone")
 	}
 	if record.Sandbox {
-		sandbox.RemovePlaceholders(r.project.Dir)
+		(&sandbox.Policy{Dir: r.project.Dir}).RemoveAbandoned()
 	}
 	if record.Sandbox && r.sandbox == nil { // its hooks must not run outside, and the rest of this request is as it was asked for
 		defer func(repo *git.Repo) { r.sandbox, r.repo = nil, repo }(r.repo)

@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/harnessd/harness/agents"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -22,7 +22,7 @@ func Distrusted(config agents.Config) []string {
 func Existing(folders []string, names ...string) (paths []string) {
 	for _, folder := range folders {
 		for _, name := range names {
-			if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			if fspath.Exists(filepath.Join(folder, name)) {
 				paths = append(paths, filepath.Join(folder, name))
 			}
 		}

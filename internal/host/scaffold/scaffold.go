@@ -18,6 +18,7 @@ import (
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -83,6 +84,9 @@ func Write(at scope.Scope, gates []string) ([]protocol.InitFile, error) {
 }
 
 func (p project) create(target, name string) error {
+	if err := fspath.CheckNoStandIn(target); err != nil {
+		return err
+	}
 	var text bytes.Buffer
 	if err := template.Must(template.ParseFS(templates, "files/"+name+".tmpl")).Execute(&text, p); err != nil {
 		return err
@@ -103,7 +107,7 @@ func (p project) create(target, name string) error {
 
 func firstExisting(paths ...string) string {
 	for _, path := range paths {
-		if _, err := os.Stat(path); err == nil {
+		if fspath.Exists(path) {
 			return path
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -43,7 +44,7 @@ func (t *Tree) readGuarded() (map[string]*[]byte, error) {
 	}
 	for _, file := range files {
 		content := ContentOf(file)
-		if _, err := os.Stat(file); err == nil && content == nil {
+		if content == nil && fspath.Exists(file) {
 			return nil, fmt.Errorf("%s can't be read", file)
 		}
 		guarded[cmp.Or(paths.Inside(t.Dir, file), file)] = content

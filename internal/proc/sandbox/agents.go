@@ -20,7 +20,7 @@ type needs struct {
 	programs  []string
 	state     []string // whole folders, so that a login can be refreshed by a rename
 	settings  []string // are protected, and name the endpoints and the variables that it uses
-	protected []string // what else it would run or obey later
+	protected []string // what else it would run or obey later; a slash ends a folder
 	private   []string // each sandbox has its own, since the agent's other sessions run what is in them
 	apart     []string // caches of its own code, which all its sandboxes share, and nothing outside does
 	layered   []string // folders of its settings in which it must be able to make files, which are thrown away
@@ -40,7 +40,7 @@ func (p *Policy) agents() []needs {
 		{programs: []string{Builtin}, borrowed: append(under(claude, "skills", "commands"), p.Home+"/skills")},
 		p.withCloud(needs{
 			programs: []string{"claude", "claude-agent-acp"}, state: []string{claude}, settings: under(claude, "settings.json"),
-			protected: append(under(claude, "settings.local.json", "CLAUDE.md", "local", "hooks/", "commands/", "agents/", "skills/", "plugins/", "rules/"), "/etc/claude-code"),
+			protected: append(under(claude, "settings.local.json", "CLAUDE.md", "local/", "hooks/", "commands/", "agents/", "skills/", "plugins/", "rules/"), "/etc/claude-code/"),
 			private:   under(claude, "shell-snapshots", "session-env", "ide", "backups"),
 			copied:    []string{p.folder("CLAUDE_CONFIG_DIR", "~", ".claude.json")},
 			variables: []string{"ANTHROPIC_*", "CLAUDE_*"},
@@ -48,13 +48,13 @@ func (p *Policy) agents() []needs {
 		}, "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX"),
 		{
 			programs: []string{"codex", "codex-acp"}, state: []string{codex}, settings: under(codex, "config.toml"),
-			protected: append(under(codex, "hooks.json", "AGENTS.md", "AGENTS.override.md", ".env", "packages", "rules/", "prompts/", "plugins/", "skills/"), "/etc/codex"),
+			protected: append(under(codex, "hooks.json", "AGENTS.md", "AGENTS.override.md", ".env", "packages/", "rules/", "prompts/", "plugins/", "skills/"), "/etc/codex/"),
 			private:   under(codex, "shell_snapshots", "tmp", ".tmp"),
 			variables: []string{"OPENAI_*", "CODEX_*"},
 			hosts:     []string{"api.openai.com", "auth.openai.com", "chatgpt.com"},
 		},
 		p.withCloud(needs{
-			programs: []string{"gemini"}, state: []string{gemini}, settings: under(gemini, "settings.json"), protected: append(under(gemini, ofGemini...), "/etc/gemini-cli"),
+			programs: []string{"gemini"}, state: []string{gemini}, settings: under(gemini, "settings.json"), protected: append(under(gemini, ofGemini...), "/etc/gemini-cli/"),
 			private:   under(gemini, "tmp/bin"),
 			variables: []string{"GEMINI_*", "GOOGLE_*"},
 			hosts:     []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"},
@@ -67,7 +67,7 @@ func (p *Policy) agents() []needs {
 		},
 		{
 			programs: []string{"opencode"}, state: []string{p.data("opencode"), p.folder("XDG_STATE_HOME", "~/.local/state", "opencode")},
-			settings: under(p.config("opencode"), "opencode.json", "opencode.jsonc"), protected: under(p.data("opencode"), "bin"),
+			settings: under(p.config("opencode"), "opencode.json", "opencode.jsonc"), protected: under(p.data("opencode"), "bin/"),
 			apart: []string{p.cache("opencode")}, layered: []string{p.config("opencode"), p.Dir + "/.opencode"},
 			variables: append([]string{"OPENCODE_*"}, p.Keys...),
 			hosts: []string{"opencode.ai", "models.dev", "api.anthropic.com", "api.openai.com", "auth.openai.com", "chatgpt.com",
@@ -79,14 +79,21 @@ func (p *Policy) agents() []needs {
 		},
 		{
 			programs: []string{"cursor-agent"}, state: []string{cursor, p.config("cursor")}, settings: under(cursor, "mcp.json"),
-			protected: under(cursor, "hooks.json", "argv.json", "extensions", "hooks/", "commands/", "rules/"), copied: under(cursor, "cli-config.json"),
+			protected: under(cursor, "hooks.json", "argv.json", "extensions/", "hooks/", "commands/", "rules/"), copied: under(cursor, "cli-config.json"),
 			variables: []string{"CURSOR_*"}, hosts: []string{"*.cursor.sh", "*.cursor.com"},
 		},
 		{
-			programs: []string{"bob"}, state: []string{bob}, settings: under(bob, "settings.json"), protected: under(bob, "mcp_settings.json", "settings", "commands/"),
+			programs: []string{"bob"}, state: []string{bob}, settings: under(bob, "settings.json"), protected: under(bob, "mcp_settings.json", "settings/", "commands/"),
 			variables: []string{"BOB_*", "BOBSHELL_*"}, hosts: []string{"*.bob.ibm.com"},
 		},
 	}
+}
+
+// neutralFiles returns those of the agent's settings for which a file that sets nothing is as good as none.
+func (p *Policy) neutralFiles(settings []string) []string {
+	// Gemini and its fork read only the first .env that they find.
+	readsOne := (p.Agent == "gemini" || p.Agent == "qwen") && exists(p.folder("GEMINI_CLI_HOME", "~", ".env"))
+	return slices.DeleteFunc(slices.Clone(settings), func(path string) bool { return readsOne && filepath.Base(path) == ".env" })
 }
 
 // withCloud adds a cloud's credentials, if one of the two variables says that the agent's model is served from there.

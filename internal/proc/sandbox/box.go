@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox/standin"
 	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/redact"
 )
@@ -41,14 +42,15 @@ type Box struct {
 	sweepers sync.Map // a func() for each process that is running
 	refusals atomic.Int32
 
-	mu           sync.Mutex
-	placeholders map[string]*os.File
-	loopback     *loopback // of the process that was started last
+	standIns standin.Set
+
+	mu       sync.Mutex
+	loopback *loopback // of the process that was started last
 }
 
 // Open makes a box, which must be closed once its processes have ended.
 func Open(p Policy) (*Box, error) {
-	b := &Box{policy: p, placeholders: map[string]*os.File{}}
+	b := &Box{policy: p}
 	var err error
 	if b.bwrap, err = p.Check(); err != nil {
 		return nil, err
@@ -58,10 +60,10 @@ func Open(p Policy) (*Box, error) {
 	}
 	b.needs, b.caches = p.ownNeeds(), p.caches(true)
 	b.marked, b.release = proc.Confine(nil, b)
-	// An agent's placeholders are there before its first turn's snapshot, so that they are no part of that turn.
+	// An agent's stand-ins are there before its first turn's snapshot, so that they are no part of that turn.
 	if err = b.prepare(); err == nil && p.Agent != "" {
 		b.opening = b.view("", p.Env)
-		err = b.hold(b.opening.folders)
+		err = errors.Join(b.standIns.Hold(b.opening.standIns), b.standIns.Insure())
 	}
 	if err != nil {
 		b.Close()
@@ -95,7 +97,7 @@ func (b *Box) prepare() error {
 		}
 	}
 	for _, folder := range b.needs.layered {
-		if folder != "" && !fspath.Within(folder, b.policy.Dir) { // there, it gets a placeholder
+		if folder != "" && !fspath.Within(folder, b.policy.Dir) { // there, it gets a stand-in
 			err = errors.Join(err, os.MkdirAll(folder, 0o700))
 		}
 	}
@@ -150,12 +152,7 @@ func (b *Box) emptyFile() string { return filepath.Join(b.folder, "empty") }
 // Close removes what the box has made. No process can be started in it afterwards.
 func (b *Box) Close() {
 	b.release()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for path, placeholder := range b.placeholders {
-		releasePlaceholder(path, placeholder)
-	}
-	clear(b.placeholders)
+	b.standIns.Release()
 	_ = fspath.RemoveFolder(b.folder) // what stays is in the system's temporary folder
 	_ = b.inUse.Close()
 }
@@ -165,33 +162,6 @@ func (b *Box) Sweep() {
 	for _, sweep := range b.sweepers.Range {
 		sweep.(func())() //nolint:forcetypeassert // it holds nothing else
 	}
-}
-
-// RemovePlaceholders removes those in a project's folder that a killed owner has left, and that no box is using.
-func RemovePlaceholders(project string) {
-	for _, path := range settingsIn(project) {
-		if path = filepath.Clean(path); isPlaceholder(path) {
-			placeholder, _ := holdPlaceholder(path) // one that stays is only an empty folder
-			releasePlaceholder(path, placeholder)
-		}
-	}
-}
-
-// hold makes empty folders for mounts to go on, and keeps them until the box is closed.
-func (b *Box) hold(folders []string) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, path := range folders {
-		placeholder, err := holdPlaceholder(path)
-		if err != nil {
-			return err
-		}
-		if earlier := b.placeholders[path]; earlier != nil {
-			_ = earlier.Close()
-		}
-		b.placeholders[path] = placeholder
-	}
-	return nil
 }
 
 // Of returns the box that env is for, or nil.

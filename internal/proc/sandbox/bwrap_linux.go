@@ -89,7 +89,7 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 		default:
 			args, last = append(args, "--tmpfs", path), append(last, "--remount-ro", path)
 		}
-		if err == nil && info.Mode().IsRegular() && above.access == writable && r.from == "" {
+		if err == nil && info.Mode().IsRegular() && above.access == writable && r.from == "" && !slices.Contains(v.watch.StandIns, path) {
 			files[path] = info
 		}
 	}
@@ -104,7 +104,7 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 // StartKeeper implements [proc.Sandbox].
 func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.Process, func() error, error) {
 	v := b.view(path, cmd.Env)
-	if err := b.hold(v.folders); err != nil {
+	if err := b.standIns.Hold(v.standIns); err != nil {
 		return nil, nil, err
 	}
 	args, files := b.mountArgs(v)
@@ -116,11 +116,6 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 		args = append(args, "--unshare-net")
 	} else if !warden.ScopesSockets() && b.policy.Agent != "" && b.once("abstract sockets") {
 		b.policy.notify("Before Linux 6.12, abstract sockets such as X11's can be reached from a sandbox whose network is open. Set sandbox.allow_hosts to close them off.")
-	}
-	for _, folder := range v.folders { // where none could be made, the sandbox's own user may yet change that
-		if !exists(folder) {
-			v.watch.Absent = append(v.watch.Absent, folder)
-		}
 	}
 	v.watchMounts()
 	own, sockets, err := newLoopback()
@@ -143,10 +138,13 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 		closeWayOut()
 		return b.conclude(v, files, output)
 	}
-	if b.policy.AllowHosts == nil {
+	if err = b.standIns.Insure(); err == nil && b.policy.AllowHosts == nil { // It is done while bubblewrap is at work.
 		return process, ended, nil
 	}
-	if closeWayOut, err = b.openWayOut(own); err != nil {
+	if err == nil {
+		closeWayOut, err = b.openWayOut(own)
+	}
+	if err != nil {
 		_ = syscall.Kill(-process.Pid, syscall.SIGKILL) // the warden is in its group, and has started nothing
 		_, _ = process.Wait()
 		return nil, nil, cmp.Or(ended(), err)
@@ -165,11 +163,12 @@ func (b *Box) startWarden(args []string, watch warden.Watch, control, sockets *o
 	// On the command line they would be in every listing of processes.
 	argsFile, argsErr := memoryFile([]byte(strings.Join(append(namespaces(), args...), "\x00") + "\x00"))
 	said, saidErr := memoryFile(nil)
+	lifeline, lifelineErr := b.standIns.Lifeline()
 	defer func() { _, _, _ = self.Close(), watchFile.Close(), argsFile.Close() }()
-	if err = errors.Join(selfErr, encodeErr, watchErr, argsErr, saidErr); err == nil {
+	if err = errors.Join(selfErr, encodeErr, watchErr, argsErr, saidErr, lifelineErr); err == nil {
 		process, err = os.StartProcess(b.bwrap, []string{"bwrap", "--args", fmt.Sprint(warden.NextFD), fmt.Sprint("/proc/self/fd/", warden.SelfFD)}, &os.ProcAttr{
 			Dir: "/", Env: []string{warden.Marker, "GOMAXPROCS=1"}, Sys: &syscall.SysProcAttr{Setsid: true},
-			Files: []*os.File{said, said, said, control, self, watchFile, sockets, argsFile},
+			Files: []*os.File{said, said, said, control, self, watchFile, sockets, lifeline, argsFile},
 		})
 	}
 	if err != nil {

@@ -37,7 +37,3 @@ type loopback struct{}
 func (*loopback) connect(int) (net.Conn, error) { return nil, errors.ErrUnsupported }
 
 func makeFolder() (string, *os.File, error) { return "", nil, errors.ErrUnsupported }
-
-func isPlaceholder(string) bool                { return false }
-func holdPlaceholder(string) (*os.File, error) { return nil, errors.ErrUnsupported }
-func releasePlaceholder(string, *os.File)      {}

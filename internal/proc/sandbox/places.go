@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox/standin"
 )
 
 // emptied returns the folders that each sandbox has a new one of. The sockets of services, of ssh-agent and of the desktop are in them.
@@ -107,19 +108,22 @@ func Caches(env []string, create bool) []string {
 }
 
 // SettingsIn returns what, in a project's folder, tells an agent, an editor or harness itself to run something.
+// Git does not see an empty folder, so that is the stand-in for a file too, and a slash marks the names that get one.
+// OpenCode does not start with a folder for its settings, and an empty .git misleads Go and Codex.
 func SettingsIn(folder string) []string {
-	return under(folder, ".ralph/ralph.toml", ".git", ".harness/", ".mcp.json", "ralph.toml", ".claude/", ".codex/", ".gemini/", ".opencode/", "opencode.json", "opencode.jsonc",
-		".cursor/", ".bob", ".qwen", ".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json", ".beads/hooks", ".vscode/", ".zed", ".envrc")
+	return under(folder, ".ralph/ralph.toml/", ".harness/", ".mcp.json/", "ralph.toml/", ".claude/", ".codex/", ".gemini/", ".opencode/", ".cursor/", ".bob/", ".qwen/",
+		".github/hooks/", ".github/copilot/", ".github/extensions/", ".github/mcp.json/", ".beads/hooks/", ".vscode/", ".zed/", ".envrc/",
+		".git", "opencode.json", "opencode.jsonc")
 }
 
 // settingsIn is [SettingsIn] with the loop's records.
 func settingsIn(folder string) []string {
 	paths := SettingsIn(folder)[1:] // the first is among those below
 	loop := filepath.Join(folder, ".ralph")
-	if !exists(loop) || isPlaceholder(loop) {
+	if standin.IsVacant(loop) {
 		return append(paths, loop+"/")
 	}
-	return append(paths, under(loop, "ralph.toml", "logs/", "attempts/", "receipts/", "context/", "reports/", "run/")...)
+	return append(paths, under(loop, "ralph.toml/", "logs/", "attempts/", "receipts/", "context/", "reports/", "run/")...)
 }
 
 // readOnly returns what is protected only if it is there, since it may rightly be made from outside at any time.

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/proc/sandbox/standin"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
@@ -82,11 +83,20 @@ func TestSettingsThatAnAgentLacksMustStayAway(t *testing.T) {
 		b, _ := newBox(t, Policy{Agent: agent.programs[0]})
 		for _, file := range b.needs.settings {
 			if fspath.Within(file, b.needs.state...) {
-				assert.Contains(t, b.opening.watch.Absent, file)
+				assert.Contains(t, b.opening.standIns, standin.Place{Path: file, IsFile: true})
 			}
 			assert.Error(t, b.CheckFile(file, true), file)
 		}
 	}
+}
+
+func TestOnlyNamesWhoseStandInsDoHarmAreLeftToThePatrol(t *testing.T) {
+	for _, agent := range new(Policy).agents() {
+		b, home := newBox(t, Policy{Agent: agent.programs[0]})
+		assert.ElementsMatch(t, under(home+"/project", ".git", "opencode.json", "opencode.jsonc"), b.opening.watch.Absent, agent.programs[0])
+	}
+	b, home := newBox(t, Policy{Agent: "gemini"}, ".env")
+	assert.Contains(t, b.opening.watch.Absent, home+"/.gemini/.env", "a stand-in would be read in place of the user's ~/.env")
 }
 
 func TestAnAgentGetsItsOwnSecretsAndHosts(t *testing.T) {
@@ -159,23 +169,4 @@ func TestTheProxyGoesOnThroughTheUsersOwn(t *testing.T) {
 		conn.Close()
 		assert.Contains(t, string(answer), want)
 	}
-}
-
-func TestAPlaceholderStaysWhileAnyBoxHoldsIt(t *testing.T) {
-	path := filepath.Join(t.TempDir(), ".claude")
-	first, err := holdPlaceholder(path)
-	require.NoError(t, err)
-	second, err := holdPlaceholder(path)
-	require.NoError(t, err)
-	releasePlaceholder(path, first)
-	assert.DirExists(t, path)
-	releasePlaceholder(path, second)
-	assert.NoDirExists(t, path)
-
-	third, err := holdPlaceholder(path)
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(path+"/settings.json", nil, 0o600))
-	releasePlaceholder(path, third)
-	require.NoError(t, os.Remove(path+"/settings.json"), "what the user put there is kept")
-	assert.False(t, isPlaceholder(path), "and the folder is theirs")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox/standin"
 	"github.com/harnessd/harness/internal/proc/sandbox/warden"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
@@ -30,10 +31,12 @@ type rule struct {
 // A view is the file system as one process will see it. Its paths have no links in them.
 type view struct {
 	resolver
-	rules   map[string]rule
-	links   map[string]string // the symlinks on the way to what is shown
-	watch   warden.Watch
-	folders []string // are protected, and must first be made
+	rules map[string]rule
+	links map[string]string // the symlinks on the way to what is shown
+	watch warden.Watch
+
+	standIns []standin.Place // must be made first
+	neutral  []string        // the protected files whose stand-ins are files
 }
 
 // at returns the rule that holds at path, and the path that has it.
@@ -86,15 +89,20 @@ func (b *Box) view(program string, env []string) *view {
 			v.rules[real] = rule{access: map[bool]access{true: writable}[mount.Writable], from: mount.From}
 		}
 	}
+	v.neutral = p.neutralFiles(agentsRules)
 	protected := slices.Concat(p.Protected, agentsRules)
 	for _, folder := range append([]string{p.Dir}, p.Projects...) {
 		protected = append(protected, settingsIn(folder)...)
 	}
 	if extra := proc.Getenv(p.Env, "RALPH_CONFIG"); extra != "" {
-		protected = append(protected, p.path(extra))
+		protected = append(protected, p.path(extra)+"/")
 	}
 	for _, folder := range filepath.SplitList(proc.Getenv(p.Env, "PATH")) {
-		protected = append(protected, under(folder, "git", "bwrap")...)
+		if v.changesHost(v.real(folder)) && exists(folder) {
+			protected = append(protected, under(folder, "git/", "bwrap/")...)
+		} else { // A stand-in would keep a tool from making a missing .venv or node_modules afresh.
+			protected = append(protected, under(folder, "git", "bwrap")...)
+		}
 	}
 	for _, path := range protected {
 		v.protect(path, true)
@@ -109,6 +117,7 @@ func (b *Box) view(program string, env []string) *view {
 	}
 	v.layer(slices.Concat(p.Layered, b.needs.layered), p.Omitted)
 	v.hideSockets()
+	v.placeStandIns()
 	v.pin()
 	v.watchLinks(slices.Concat(p.Plain, p.instructions()))
 	return v
@@ -182,11 +191,8 @@ func (v *view) protect(path string, always bool) {
 	if exists(real) || always {
 		v.rules[real] = rule{access: readable}
 	}
-	switch isFolder := strings.HasSuffix(path, "/"); {
-	case always && isFolder && (!exists(real) || isPlaceholder(real)):
-		v.folders = append(v.folders, real)
-	case always && !exists(real):
-		v.watch.Absent = append(v.watch.Absent, real)
+	if always && standin.IsVacant(real) {
+		v.keepVacant(path, real)
 	}
 }
 
@@ -254,19 +260,4 @@ func (v *view) watchLinks(paths []string) {
 		}
 	}
 	v.watch.NoteLinks()
-}
-
-// watchMounts lists the read-only folders in writable ones. The placeholders must have been made.
-func (v *view) watchMounts() {
-	v.watch.Mounted = map[string]bool{}
-	for path, r := range v.rules {
-		if r.access != readable || r.from != "" || !v.changesHost(filepath.Dir(path)) {
-			continue
-		}
-		if info, err := os.Lstat(path); err == nil && info.IsDir() {
-			// The loop makes its own folders again, and must not have them taken away.
-			isLoops := filepath.Base(path) == ".ralph" || filepath.Base(filepath.Dir(path)) == ".ralph"
-			v.watch.Mounted[path] = slices.Contains(v.folders, path) && !isLoops
-		}
-	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/textfile"
 	"github.com/harnessd/harness/protocol"
 )
@@ -67,7 +68,7 @@ func (p Place) File(path tomlfile.Key) string {
 	case ofLoop(path):
 		files := settings.LoopFiles(p.Scope)
 		for _, file := range slices.Backward(files) { // the one that wins
-			if _, err := os.Stat(file); err == nil {
+			if fspath.Exists(file) {
 				return file
 			}
 		}
@@ -151,6 +152,9 @@ func (p Place) rewrite(file string, change func([]byte) ([]byte, error)) (change
 	text, err := change(old)
 	if err != nil || bytes.Equal(text, old) {
 		return false, err
+	}
+	if err := fspath.CheckNoStandIn(file); err != nil {
+		return false, refuse("%v", err)
 	}
 	if len(old) == 0 && filepath.Ext(file) == ".toml" && !bytes.Contains(text, []byte("format_version")) {
 		text = append([]byte(tomlfile.VersionLine), text...)

@@ -22,9 +22,10 @@ const Marker = "HARNESS_WARDEN=1"
 
 // A warden's descriptors, after the keeper's socket. What it prints are notices for the user, one a line, in JSON.
 const (
-	SelfFD    = 4 + iota // its own program
-	WatchFD              // a [Watch], in JSON
-	SocketsFD            // takes an order and a port, and answers with an errno and a socket
+	SelfFD     = 4 + iota // its own program
+	WatchFD               // a [Watch], in JSON
+	SocketsFD             // takes an order and a port, and answers with an errno and a socket
+	LifelineFD            // is only kept open, so that the stand-ins stay
 	NextFD
 )
 
@@ -63,18 +64,26 @@ func sweep(watch *Watch) {
 	sweeping.Lock()
 	defer sweeping.Unlock()
 	var notices []string
-	for folder, standsIn := range watch.Mounted {
-		if !isInUse(folder) || isReadOnly(folder) {
-			continue
-		}
-		delete(watch.Mounted, folder)
-		if standsIn {
-			watch.Absent = append(watch.Absent, folder)
-		} else {
+	watchLostStandIns(watch)
+	watch.Mounted = slices.DeleteFunc(watch.Mounted, func(folder string) bool {
+		isLost := isInUse(folder) && !isReadOnly(folder)
+		if isLost {
 			notices = append(notices, folder+" was removed from outside while a sandboxed program ran, and the sandbox did not guard the new folder from that program: check it.")
 		}
-	}
+		return isLost
+	})
 	tell(append(notices, watch.Sweep()...))
+}
+
+// watchLostStandIns leaves to the patrol the names whose stand-ins were removed from outside, or could not be made.
+func watchLostStandIns(watch *Watch) {
+	watch.StandIns = slices.DeleteFunc(watch.StandIns, func(path string) bool {
+		isLost := !isReadOnly(path)
+		if isLost {
+			watch.Absent = append(watch.Absent, path)
+		}
+		return isLost
+	})
 }
 
 // patrol moves a file with a forbidden name aside soon after it is made, so that a program outside has little time to obey it.
@@ -83,6 +92,7 @@ func patrol(watch *Watch) {
 	var told []string
 	for range time.Tick(100 * time.Millisecond) {
 		sweeping.Lock()
+		watchLostStandIns(watch)
 		if slices.ContainsFunc(watch.Absent, isInUse) {
 			if notices := watch.Sweep(); !slices.Equal(notices, told) { // what can't be moved is found at every look
 				told = notices
@@ -99,10 +109,10 @@ func tell(notices []string) {
 	}
 }
 
-func isReadOnly(folder string) bool {
+func isReadOnly(path string) bool {
 	var mount unix.Statfs_t
-	info, err := os.Lstat(folder)
-	return err == nil && info.IsDir() && unix.Statfs(folder, &mount) == nil && mount.Flags&unix.ST_RDONLY != 0
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().Type() != os.ModeSymlink && unix.Statfs(path, &mount) == nil && mount.Flags&unix.ST_RDONLY != 0
 }
 
 // harden keeps the program from the warden's memory and descriptors, and from abstract sockets that were made outside.

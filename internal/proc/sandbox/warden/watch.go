@@ -13,18 +13,20 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/harnessd/harness/internal/proc/sandbox/standin"
 )
 
 // A Watch says how some names in writable folders must be left. A mount can't guard a link, or a name that is not in use.
 type Watch struct {
-	Absent  []string          // must not come to exist, except as empty folders
+	Absent  []string          // must not come to exist, except as empty folders and stand-ins
 	Links   map[string]string // must keep their targets
 	Plain   []string          // files and folders in which no link may appear, but those in Known
 	Known   map[string]string // the links that were in Plain
 	Skipped []string          // folders of Plain that are read only
-	// Mounted are the folders that a read-only mount guards, which goes if the folder is removed from outside.
-	// Those that are true only stand in for a name that must stay out of use.
-	Mounted map[string]bool
+	// StandIns and Mounted are guarded by read-only mounts, each of which goes if its path is removed from outside.
+	StandIns []string // must then stay out of use
+	Mounted  []string // are the other folders
 }
 
 // NoteLinks fills in Known.
@@ -102,7 +104,7 @@ func isInUse(path string) bool {
 		return errors.Is(err, fs.ErrPermission) // its folder was locked against us
 	}
 	if !info.IsDir() {
-		return true
+		return !standin.IsVacant(path)
 	}
 	entries, err := os.ReadDir(path)
 	return err != nil || len(entries) > 0
