@@ -61,7 +61,13 @@ func namespaces() []string {
 // mountArgs returns bubblewrap's arguments for a view, and the files that have a mount of their own.
 func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 	args, files = []string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}, map[string]os.FileInfo{}
-	var last []string
+	// Bubblewrap reads the whole table of mounts again for each bind, so the new folders that hold none come after those.
+	var late, last []string
+	holdsMore := map[string]bool{}
+	for path := range v.rules {
+		_, folder := v.at(filepath.Dir(path))
+		holdsMore[folder] = true
+	}
 	for _, path := range slices.Sorted(maps.Keys(v.rules)) {
 		r := v.rules[path]
 		above, _ := v.at(filepath.Dir(path))
@@ -84,10 +90,15 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 			args = append(args, "--ro-bind", os.DevNull, path)
 		case !info.IsDir():
 			args = append(args, "--ro-bind", b.emptyFile(), path)
-		case r.access == emptied:
-			args = append(args, "--tmpfs", path)
 		default:
-			args, last = append(args, "--tmpfs", path), append(last, "--remount-ro", path)
+			if holdsMore[path] {
+				args = append(args, "--tmpfs", path)
+			} else {
+				late = append(late, "--tmpfs", path)
+			}
+			if r.access == hidden {
+				last = append(last, "--remount-ro", path)
+			}
 		}
 		if err == nil && info.Mode().IsRegular() && above.access == writable && r.from == "" && !slices.Contains(v.watch.StandIns, path) {
 			files[path] = info
@@ -95,10 +106,10 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 	}
 	for _, link := range slices.Sorted(maps.Keys(v.links)) {
 		if v.is(link, emptied) || v.is(link, hidden) {
-			args = append(args, "--symlink", v.links[link], link)
+			late = append(late, "--symlink", v.links[link], link)
 		}
 	}
-	return append(args, last...), files
+	return slices.Concat(args, late, last), files
 }
 
 // StartKeeper implements [proc.Sandbox].

@@ -64,9 +64,9 @@ func isAt(file *os.File) bool {
 	return err == nil && os.SameFile(opened, now)
 }
 
-// release closes a stand-in, and removes it if nobody else holds it.
+// release unlocks a stand-in, and removes it if nobody else holds it.
 func release(file *os.File) {
-	defer file.Close()
+	defer syscall.Flock(int(file.Fd()), syscall.LOCK_UN) //nolint:errcheck // Closing the file does it too.
 	info, err := file.Stat()
 	if err != nil || !fspath.HasStandInMark(info) || syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil || !isAt(file) {
 		return

@@ -62,9 +62,15 @@ func (s *Set) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cleaner.dismiss()
-	for _, file := range s.innermostFirst() {
+	files := s.innermostFirst()
+	for _, file := range files {
 		release(file)
 	}
+	var closing sync.WaitGroup
+	for _, file := range files { // To close a removed folder frees its block, which may wait for the disk.
+		closing.Go(func() { _ = file.Close() })
+	}
+	closing.Wait()
 	clear(s.held)
 }
 
@@ -83,6 +89,7 @@ func RemoveAbandoned(paths []string) {
 		}
 		if file, err := open(path); err == nil {
 			release(file)
+			_ = file.Close()
 		}
 	}
 }
