@@ -39,6 +39,10 @@ type view struct {
 	neutral  []string        // the protected files whose stand-ins are files
 }
 
+func newView() *view {
+	return &view{resolver: resolver{}, rules: map[string]rule{}, links: map[string]string{}, watch: warden.Watch{Links: map[string]string{}}}
+}
+
 // at returns the rule that holds at path, and the path that has it.
 func (v *view) at(path string) (rule, string) {
 	for ; ; path = filepath.Dir(path) {
@@ -61,7 +65,7 @@ func (v *view) changesHost(path string) bool {
 
 // view works out the rules. Where two are for the same path, the later one wins.
 func (b *Box) view(program string, env []string) *view {
-	p, v := &b.policy, &view{resolver: resolver{}, rules: map[string]rule{}, links: map[string]string{}, watch: warden.Watch{Links: map[string]string{}}}
+	p, v := &b.policy, newView()
 	v.set(emptied, p.emptied()...)
 	v.set(hidden, append(p.credentials(), p.Home)...)
 	for _, other := range p.agents() {

@@ -24,6 +24,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// refusal is what a write gets from bubblewrap, or from Landlock.
+const refusal = "Read-only file system|Permission denied"
+
 type args = tooltest.Args
 
 type fixture struct {
@@ -107,7 +110,7 @@ func TestBackgroundJobs(t *testing.T) {
 func TestTheSandboxConfinesTheShellAndNotUs(t *testing.T) {
 	s, outside := newShell(t), tooltest.Folder(t, map[string]string{"kept": "mine"})
 	s.Writable = []string{s.Dir, "/no/such/folder"}
-	if !sandbox.CanLimitWrites() {
+	if !sandbox.CanLimitWrites(s.Env, s.Writable) {
 		assert.Contains(t, s.bash("true"), "can't be started", "it never runs unconfined")
 		return
 	}
@@ -116,7 +119,7 @@ func TestTheSandboxConfinesTheShellAndNotUs(t *testing.T) {
 		s.bash(command)
 	}
 	s.call("Bash", args{"command": "touch link/new", "run_in_background": true})
-	assert.Contains(t, s.call("BashOutput", args{"bash_id": 1, "wait": 60_000}).Text, "Permission denied")
+	assert.Regexp(t, refusal, s.call("BashOutput", args{"bash_id": 1, "wait": 60_000}).Text)
 	assert.Equal(t, "kept\nmine", s.bash("ls link/; cat link/kept"))
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "ours"), nil, 0o600))
 }
