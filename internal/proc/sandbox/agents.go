@@ -91,8 +91,8 @@ func (p *Policy) agents() []needs {
 
 // neutralFiles returns those of the agent's settings for which a file that sets nothing is as good as none.
 func (p *Policy) neutralFiles(settings []string) []string {
-	// Gemini and its fork read only the first .env that they find.
-	readsOne := (p.Agent == "gemini" || p.Agent == "qwen") && exists(p.folder("GEMINI_CLI_HOME", "~", ".env"))
+	// Gemini and Qwen read only the first .env that they find.
+	readsOne := p.Agent == "gemini" && exists(p.folder("GEMINI_CLI_HOME", "~", ".env")) || p.Agent == "qwen" && exists(p.path("~/.env"))
 	return slices.DeleteFunc(slices.Clone(settings), func(path string) bool { return readsOne && filepath.Base(path) == ".env" })
 }
 
