@@ -90,7 +90,7 @@ func (p *Policy) Check() (bwrap string, err error) {
 
 // prepare makes the folders and files that are mounted.
 func (b *Box) prepare() error {
-	err := errors.Join(os.Mkdir(b.Temp(), 0o700), os.WriteFile(b.emptyFile(), nil, 0o400))
+	err := errors.Join(os.Mkdir(b.Temp(), 0o700), os.WriteFile(b.emptyFile(), nil, 0o400), os.Mkdir(b.emptyFolder(), 0o500))
 	for _, folder := range slices.Concat(b.needs.state, b.needs.private, b.needs.apart) {
 		if folder != "" {
 			err = errors.Join(err, os.MkdirAll(folder, 0o700))
@@ -149,10 +149,14 @@ func (b *Box) Temp() string { return filepath.Join(b.folder, "tmp") }
 
 func (b *Box) emptyFile() string { return filepath.Join(b.folder, "empty") }
 
+func (b *Box) emptyFolder() string { return filepath.Join(b.folder, "bare") }
+
 // Close removes what the box has made. No process can be started in it afterwards.
 func (b *Box) Close() {
 	b.release()
-	b.standIns.Release()
+	var removals sync.WaitGroup
+	defer removals.Wait()
+	removals.Go(b.standIns.Release)
 	_ = fspath.RemoveFolder(b.folder) // what stays is in the system's temporary folder
 	_ = b.inUse.Close()
 }

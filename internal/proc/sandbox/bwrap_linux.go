@@ -66,9 +66,9 @@ func namespaces() []string {
 func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 	args, files = []string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}, map[string]os.FileInfo{}
 	// Bubblewrap reads the whole table of mounts again for each bind, so the new folders that hold none come after those.
-	var late, last []string
+	var late []string
 	holdsMore := map[string]bool{}
-	for path := range v.rules {
+	for _, path := range slices.AppendSeq(slices.Collect(maps.Keys(v.rules)), maps.Keys(v.links)) {
 		_, folder := v.at(filepath.Dir(path))
 		holdsMore[folder] = true
 	}
@@ -94,15 +94,14 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 			args = append(args, "--ro-bind", os.DevNull, path)
 		case !info.IsDir():
 			args = append(args, "--ro-bind", b.emptyFile(), path)
+		case !holdsMore[path] && r.access == emptied:
+			late = append(late, "--tmpfs", path)
+		case !holdsMore[path]:
+			args = append(args, "--ro-bind", b.emptyFolder(), path)
+		case r.access == emptied:
+			args = append(args, "--tmpfs", path)
 		default:
-			if holdsMore[path] {
-				args = append(args, "--tmpfs", path)
-			} else {
-				late = append(late, "--tmpfs", path)
-			}
-			if r.access == hidden {
-				last = append(last, "--remount-ro", path)
-			}
+			args, late = append(args, "--tmpfs", path), append(late, "--remount-ro", path)
 		}
 		if err == nil && info.Mode().IsRegular() && above.access == writable && r.from == "" && !slices.Contains(v.watch.StandIns, path) {
 			files[path] = info
@@ -110,10 +109,10 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 	}
 	for _, link := range slices.Sorted(maps.Keys(v.links)) {
 		if v.is(link, emptied) || v.is(link, hidden) {
-			late = append(late, "--symlink", v.links[link], link)
+			args = append(args, "--symlink", v.links[link], link)
 		}
 	}
-	return slices.Concat(args, late, last), files
+	return append(args, late...), files
 }
 
 // HasOwnPids implements [proc.Sandbox].

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox/standin"
@@ -77,14 +78,16 @@ func (p *Policy) caches(create bool) (folders []string) {
 		{"gradle", under(gradle, "caches", "wrapper")},
 		{"ccache", []string{p.cache("ccache")}},
 	} {
+		isInstalled := sync.OnceValue(func() bool {
+			_, err := proc.LookPath(tool.program, p.Env)
+			return err == nil
+		})
 		for _, folder := range tool.folders {
 			if !filepath.IsAbs(folder) {
 				continue
 			}
-			if create && !exists(folder) {
-				if _, err := proc.LookPath(tool.program, p.Env); err == nil {
-					_ = os.MkdirAll(folder, 0o700) // without it, the tool says what it can't write
-				}
+			if create && !exists(folder) && isInstalled() {
+				_ = os.MkdirAll(folder, 0o700) // without it, the tool says what it can't write
 			}
 			folders = append(folders, folder)
 		}
@@ -119,6 +122,9 @@ func SettingsIn(folder string) []string {
 // settingsIn is [SettingsIn] with the loop's records.
 func settingsIn(folder string) []string {
 	paths := SettingsIn(folder)[1:] // the first is among those below
+	if beads := filepath.Join(folder, ".beads"); standin.IsVacant(beads) { // It takes one mount, where its hooks would take two.
+		paths = append(paths, beads+"/")
+	}
 	loop := filepath.Join(folder, ".ralph")
 	if standin.IsVacant(loop) {
 		return append(paths, loop+"/")

@@ -61,16 +61,16 @@ func (s *Set) Insure() error {
 func (s *Set) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.cleaner.dismiss()
+	var ending sync.WaitGroup
+	ending.Go(s.cleaner.dismiss)
 	files := s.innermostFirst()
 	for _, file := range files {
 		release(file)
 	}
-	var closing sync.WaitGroup
 	for _, file := range files { // To close a removed folder frees its block, which may wait for the disk.
-		closing.Go(func() { _ = file.Close() })
+		ending.Go(func() { _ = file.Close() })
 	}
-	closing.Wait()
+	ending.Wait()
 	clear(s.held)
 }
 
