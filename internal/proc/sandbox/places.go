@@ -121,7 +121,7 @@ func SettingsIn(folder string) []string {
 
 // settingsIn is [SettingsIn] with the loop's records.
 func settingsIn(folder string) []string {
-	paths := SettingsIn(folder)[1:] // the first is among those below
+	paths := SettingsIn(folder)[1:]                                        // the first is among those below
 	if beads := filepath.Join(folder, ".beads"); standin.IsVacant(beads) { // It takes one mount, where its hooks would take two.
 		paths = append(paths, beads+"/")
 	}
