@@ -72,6 +72,15 @@ func editorRig(t *testing.T, otherAgents ...string) *rig.Rig {
 	return r
 }
 
+// daemonOfAnotherRelease returns a program that is the real daemon, but for a param of session/list that it does not know.
+func daemonOfAnotherRelease(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "harnessd")
+	script := "#!/bin/bash\nexec harnessd \"$@\" < <(sed -u 's/\"query\":/\"words\":/')\n"
+	require.NoError(t, os.WriteFile(path, []byte(script), 0o700))
+	return path
+}
+
 // twoWorkers gives a project two tasks, one and two, whose agents speak in turns. They end once the file "finish" is in the home.
 func twoWorkers(t *testing.T, r *rig.Rig) {
 	t.Helper()
@@ -130,17 +139,20 @@ func greeterParts(dir string, held <-chan struct{}, request modelserver.Request)
 			modelserver.Call("TodoWrite", object{"todos": []object{{"content": "Choose", "status": "completed"}}}),
 			modelserver.Say("Chosen."),
 		},
-		"Leave the sandbox": {modelserver.Call("Bash", object{"command": "node check.js --far", "dangerouslyDisableSandbox": true})},
-		"Wait for my word":  {{Shell: "touch waiting; until test -e word; do sleep 0.1; done"}, modelserver.Say(way)},
-		"Check it twice":    {{Shell: "node check.js"}, {Shell: "node check.js"}, modelserver.Say("It passed twice.")},
-		"Count to thirty":   {{Shell: "seq 30 | tee numbers"}, modelserver.Say("Counted.")},
-		"in the library":    {{Shell: "touch ~/'the library/notes'"}, modelserver.Say("It is noted.")},
-		"Write it down":     {modelserver.Call("Write", object{"file_path": "its.txt", "content": ""}), modelserver.Say("Written.")},
-		"Part politely":     {{Shell: `printf -- "- [ ] Add a farewell\\n  - it says good%s\\n" bye >.ralph/PRD.md`}, modelserver.Say("Planned.")},
-		"Think it through":  {modelserver.Call("ExitPlanMode", object{"plan": "First **tidy up**."}), modelserver.Say("That is my plan.")},
-		"I approve":         {{Shell: "touch wrong"}, modelserver.Say("It is tidy.")},
-		"Delete the check":  {{Shell: "rm check.js # \u202e"}, modelserver.Say("I left it alone.")},
-		"Take your time":    {{Text: []string{"Still ", "thinking"}, Hold: held}},
+		"Leave the sandbox":  {modelserver.Call("Bash", object{"command": "node check.js --far", "dangerouslyDisableSandbox": true})},
+		"Wait for my word":   {{Shell: "touch waiting; until test -e word; do sleep 0.1; done"}, modelserver.Say(way)},
+		"Check it twice":     {{Shell: "node check.js"}, {Shell: "node check.js"}, modelserver.Say("It passed twice.")},
+		"Count to thirty":    {{Shell: "seq 30 | tee numbers"}, modelserver.Say("Counted.")},
+		"in the library":     {{Shell: "touch ~/'the library/notes'"}, modelserver.Say("It is noted.")},
+		"Write it down":      {modelserver.Call("Write", object{"file_path": "its.txt", "content": ""}), modelserver.Say("Written.")},
+		"Part politely":      {{Shell: `printf -- "- [ ] Add a farewell\\n  - it says good%s\\n" bye >.ralph/PRD.md`}, modelserver.Say("Planned.")},
+		"Think it through":   {modelserver.Call("ExitPlanMode", object{"plan": "First **tidy up**."}), modelserver.Say("That is my plan.")},
+		"I approve":          {{Shell: "touch wrong"}, modelserver.Say("It is tidy.")},
+		"Delete the check":   {{Shell: "rm check.js # \u202e"}, modelserver.Say("I left it alone.")},
+		"Any problems":       {modelserver.Call("mcp__client__diagnostics", object{}), modelserver.Say("I have looked.")},
+		"Count two visits":   {modelserver.Call("mcp__client__count", object{"by": 2}), modelserver.Say("They are counted.")},
+		"Name the languages": {modelserver.Say("```json\n" + `{"languages": ["Welsh"], "default": null}` + "\n```")},
+		"Take your time":     {{Text: []string{"Still ", "thinking"}, Hold: held}},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/proc"
@@ -26,7 +27,7 @@ func neovim(t *testing.T, r *rig.Rig, scenario string) *exec.Cmd {
 	t.Helper()
 	plugin := inRepository(t, "editors/nvim")
 	return r.Command(rig.Tool(t, "nvim"), "--clean", "--headless", "--cmd", "set runtimepath^="+plugin,
-		"-l", filepath.Join(plugin, "test", "scenarios.lua"), scenario)
+		"-l", filepath.Join(plugin, "test", "play.lua"), scenario)
 }
 
 func playInNeovim(t *testing.T, scenario string) *rig.Rig {
@@ -69,6 +70,39 @@ agent = "idle"
 [runners.idle]
 argv = ["sh", "-c", "if grep -q 'In Welsh, please'; then sed -i 's/. . Add a/[x] Add a/' .ralph/PRD.md; else echo 'QUESTION: In which language?'; fi", "-"]`)
 	output, err := neovim(t, r, "review").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+}
+
+func TestNeovimGivesASystemPrompt(t *testing.T) {
+	requests := playInNeovim(t, "system_prompt").Model.Requests()
+	assert.Regexp(t, "(?s).{100}You keep bees", requests[0].System)
+	assert.Equal(t, "You keep bees.", requests[len(requests)-1].System)
+}
+
+func TestNeovimAsksForJSON(t *testing.T) { playInNeovim(t, "json") }
+
+func TestNeovimOffersItsDiagnostics(t *testing.T) {
+	r := playInNeovim(t, "diagnostics")
+	assert.True(t, modelWasTold(r, "greet.js:2:1: error: in the project"))
+	assert.True(t, modelWasTold(r, "the library/a.js:2:1: error: in the library"))
+	assert.False(t, modelWasTold(r, "private"), "the files outside")
+}
+
+func TestNeovimRunsEachCallOfAUsersToolOnce(t *testing.T) {
+	r := editorRig(t)
+	for _, scenario := range []string{"tools", "tools_again"} {
+		output, err := neovim(t, r, scenario).CombinedOutput()
+		require.NoError(t, err, "%s: %s", scenario, output)
+		stopHosts(t, r)
+	}
+	assert.True(t, modelWasTold(r, `{"visits":4}`), "the result")
+	assert.True(t, modelWasTold(r, "the counter is stuck"), "the error")
+}
+
+func TestNeovimSaysWhatTheDaemonIgnored(t *testing.T) {
+	r := editorRig(t)
+	r.Env = append(r.Env, "OTHER_RELEASE="+daemonOfAnotherRelease(t))
+	output, err := neovim(t, r, "ignored").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 }
 

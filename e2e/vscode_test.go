@@ -82,3 +82,26 @@ func TestVSCodeFromAFirstStart(t *testing.T) {
 	require.True(t, modelWasTold(r, `{"greeting": }`), "the file that was mentioned")
 	require.True(t, modelWasTold(r, "broken.json:1:14: error: Value expected"), "its problem")
 }
+
+func TestVSCodeGivesTheAgentItsSettingsAndTools(t *testing.T) {
+	r := editorRig(t)
+	r.Write(t, "broken.json", `{"greeting": }`)
+	r.Write(t, "languages.schema.json", "\ufeff"+`{"type": "object", "required": ["languages"]}`)
+	r.Write(t, ".vscode/settings.json", `{"harness.systemPrompt": "You keep wasps.", "harness.replaceSystemPrompt": true}`)
+	r.Write(t, ".ralph/PRD.md", "- [ ] Wait\n")
+	r.Write(t, ".ralph/ralph.toml", "gates = { commands = ['true'], prd_update = { allow_auto_mark = true } }")
+	r.Git(t, "add", ".")
+	r.Git(t, "commit", "-m", "Start again")
+	writeUserSettings(t, r, `agent = 'harness'
+runners.shell.argv = ['sh', '-c', '{prompt}']
+runners.patient.argv = ['sh', '-c', 'touch waited; until test -e ~/go; do sleep 0.1; done', '-']`)
+	r.Env = append(r.Env, "OTHER_RELEASE="+daemonOfAnotherRelease(t))
+	sitInVSCode(t, r, "extras")
+
+	requests := r.Model.Requests()
+	require.Regexp(t, "(?s).{100}You keep bees", requests[0].System, "the user's own, while the folder is not trusted")
+	require.NotContains(t, requests[0].System, "wasps")
+	require.Equal(t, "You keep wasps.", requests[len(requests)-1].System)
+	require.True(t, modelWasTold(r, "broken.json:1:14: error: Value expected"), "the diagnostics")
+	require.False(t, modelWasTold(r, "private.json"), "a file outside the folder")
+}

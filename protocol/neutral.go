@@ -133,6 +133,8 @@ type PermissionResolved struct {
 	Decision     Decision `json:"decision"`
 
 	Input *json.RawMessage `json:"input,omitempty"` // what was allowed, if the user edited the call
+
+	Unanswered bool `json:"unanswered,omitempty"` // nobody denied it: a stop or a crash came first, or nobody was there
 }
 
 // A Question is something that the agent asks of the user.
@@ -168,6 +170,8 @@ type QuestionRequested struct {
 type QuestionResolved struct {
 	QuestionID string   `json:"questionId"`
 	Answers    []Answer `json:"answers" schema:"nullable"`
+
+	Unanswered bool `json:"unanswered,omitempty"` // nobody declined them: a stop or a crash came first, or nobody was there
 }
 
 // A PlanState is the progress of a [PlanStep].

@@ -27,6 +27,7 @@ type reply struct {
 	answers  []protocol.Answer
 	input    *json.RawMessage // of a call that the user has edited
 	unheard  bool             // nobody was there to ask
+	stopped  bool             // the turn ended first
 }
 
 func refusal() reply {
@@ -49,7 +50,7 @@ func (h host) AskQuestions(ctx context.Context, questions []protocol.Question) [
 	}
 	id := newID("q")
 	return h.wait(ctx, id, protocol.QuestionRequested{QuestionID: id, Questions: questions}, func(r reply) protocol.Event {
-		return protocol.QuestionResolved{QuestionID: id, Answers: r.answers}
+		return protocol.QuestionResolved{QuestionID: id, Answers: r.answers, Unanswered: r.unheard || r.stopped}
 	}).answers
 }
 
@@ -101,7 +102,7 @@ func (h host) wait(ctx context.Context, id string, requested protocol.Event, res
 	}
 	s.stream.emit(h.from, requested)
 
-	got := reply{decision: protocol.Deny, message: "The turn was stopped."}
+	got := reply{decision: protocol.Deny, message: "The turn was stopped.", stopped: true}
 	select {
 	case got = <-waiting.reply:
 	case <-ctx.Done():

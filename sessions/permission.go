@@ -88,7 +88,7 @@ func (h host) decide(ctx context.Context, request agents.Approval, caveat string
 		Editable: editable,
 	}
 	got := h.wait(ctx, id, requested, func(r reply) protocol.Event {
-		return protocol.PermissionResolved{PermissionID: id, Decision: r.decision, Input: r.input}
+		return protocol.PermissionResolved{PermissionID: id, Decision: r.decision, Input: r.input, Unanswered: r.unheard || r.stopped}
 	})
 	switch {
 	case got.input != nil:

@@ -115,9 +115,9 @@ func endingFor(opening protocol.Event) protocol.Event {
 	case protocol.ToolStarted:
 		return unfinishedTool(e.ToolID)
 	case protocol.PermissionRequested:
-		return protocol.PermissionResolved{PermissionID: e.PermissionID, Decision: protocol.Deny}
+		return protocol.PermissionResolved{PermissionID: e.PermissionID, Decision: protocol.Deny, Unanswered: true}
 	case protocol.QuestionRequested:
-		return protocol.QuestionResolved{QuestionID: e.QuestionID}
+		return protocol.QuestionResolved{QuestionID: e.QuestionID, Unanswered: true}
 	case protocol.ToolCallRequested:
 		return protocol.ToolCallResolved{CallID: e.CallID}
 	case protocol.GateStarted:

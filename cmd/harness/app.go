@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/charmbracelet/colorprofile"
@@ -18,6 +19,7 @@ import (
 	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/guests"
+	"github.com/harnessd/harness/internal/host/remote"
 	"github.com/harnessd/harness/internal/loop"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
@@ -37,11 +39,12 @@ type app struct {
 	door     *guests.Door // nil unless other terminals can come to the service
 	out, err io.Writer    // they drop the colours that are not wanted
 	asJSON   bool
-	lost     error // the first write to stdout that failed
+	lost     error    // the first write to stdout that failed
+	ignored  sync.Map // the params that have been warned of
 }
 
 func (a *app) start(ctx context.Context) (err error) {
-	a.ctx, a.cancel = context.WithCancel(ctx)
+	a.ctx, a.cancel = context.WithCancel(remote.OnIgnored(ctx, a.warnOfIgnored))
 	a.out, a.err = styledWriter(os.Stdout), styledWriter(os.Stderr)
 	if a.dir != "" {
 		if err := os.Chdir(a.dir); err != nil {
@@ -120,6 +123,16 @@ func (a *app) note(lines ...string) {
 }
 
 func (a *app) warn(message string) { a.note(show.Warn("! " + show.Line(message))) }
+
+// warnOfIgnored says, once for each, which parts of a request had no effect.
+func (a *app) warnOfIgnored(pid int, names []string) {
+	for _, name := range names {
+		if _, warned := a.ignored.LoadOrStore(name, true); !warned {
+			a.warn(fmt.Sprintf("the host in process %d ignored %q, so that had no effect. It may be of another release: "+
+				"once its work is done, end it with harness hosts stop", pid, name))
+		}
+	}
+}
 
 func (a *app) printJSON(value any) error {
 	var line bytes.Buffer

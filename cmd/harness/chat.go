@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/harnessd/harness/cmd/harness/internal/mention"
+	"github.com/harnessd/harness/cmd/harness/internal/toolset"
 	"github.com/harnessd/harness/cmd/harness/internal/tui"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/host/doctor"
@@ -33,6 +34,7 @@ type chatOptions struct {
 	latest  bool
 	images  []string
 	schema  string
+	tools   string
 	timeout time.Duration
 }
 
@@ -55,6 +57,7 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 	flags.StringVar(&o.open.SystemPrompt, "system-prompt", "", "add this `text` to the agent's system prompt")
 	flags.BoolVar(&o.open.ReplaceSystemPrompt, "replace-system-prompt", false, "have --system-prompt take the place of the agent's own")
 	flags.StringVar(&o.schema, "output-schema", "", "have the answer fit the JSON Schema in this `file`, and print it alone")
+	flags.StringVar(&o.tools, "tools", "", "offer the agent the commands that this JSON `file` lists, as tools")
 	flags.BoolVar(&o.open.Fork, "fork", false, "go on in a copy, and leave the session as it is")
 	sessionFlags(cmd, &o.open, "plan", "ask", "accept_edits", "unattended", "bypass")
 	timeoutFlag(cmd, &o.timeout)
@@ -65,14 +68,19 @@ one turn and exits: 0 on success, 1 on failure, 2 on misuse, 130 if interrupted.
 		if err != nil {
 			return err
 		}
+		tools, err := a.readTools(o)
+		if err != nil {
+			return err
+		}
+		defer tools.Close()
 		if len(words) == 0 && hasScreen() && !a.asJSON {
-			return a.interact(o, images)
+			return a.interact(o, tools, images)
 		}
 		prompt, err := a.readPrompt(words)
 		if err != nil {
 			return err
 		}
-		return a.takeTurn(o, prompt, strings.Join(words, " "), images)
+		return a.takeTurn(o, tools, prompt, strings.Join(words, " "), images)
 	}
 	return cmd
 }
@@ -86,6 +94,17 @@ func readImages(paths []string) (images []protocol.Attachment, err error) {
 		images = append(images, image)
 	}
 	return images, nil
+}
+
+func (a *app) readTools(o *chatOptions) (set *toolset.Set, err error) {
+	set = &toolset.Set{Service: a.service, Timeout: o.timeout}
+	if o.tools == "" {
+		return set, nil
+	}
+	if set.Tools, err = toolset.Read(o.tools, a.scope); err != nil {
+		return nil, misuse("--tools: %v", err)
+	}
+	return set, nil
 }
 
 // fromAList is the value of a --resume that has no id.
@@ -118,7 +137,7 @@ func (a *app) pickConversation() (string, error) {
 	return id, err
 }
 
-func (a *app) open(o *chatOptions) (session protocol.OpenResult, err error) {
+func (a *app) open(o *chatOptions, tools *toolset.Set) (session toolset.Opened, err error) {
 	params := o.open
 	if params.Agent, params.Model, err = o.resolve(); err != nil {
 		return session, err
@@ -141,7 +160,7 @@ func (a *app) open(o *chatOptions) (session protocol.OpenResult, err error) {
 	if err != nil {
 		return session, err
 	}
-	session, err = a.service.Open(a.ctx, params)
+	session, err = tools.Open(a.ctx, params)
 	return session, a.welcome(params.Agent == "" && params.Resume == "", err)
 }
 
@@ -180,19 +199,22 @@ func (a *app) folderOf(session protocol.SessionParams) string {
 	return status.Cwd
 }
 
-func (a *app) interact(o *chatOptions, images []protocol.Attachment) error {
+func (a *app) interact(o *chatOptions, tools *toolset.Set, images []protocol.Attachment) error {
 	if o.timeout != 0 {
 		return misuse("--timeout is for one turn: add a prompt")
 	}
 	if o.schema != "" {
 		return misuse("--output-schema is for one turn: add a prompt")
 	}
-	opened, err := a.open(o)
+	opened, err := a.open(o, tools)
 	if err != nil {
 		return err
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
-	conversation := tui.Conversation{Service: a.service, Session: opened, Scope: a.scope.In(a.folderOf(session)), Flags: o.open, Attachments: images}
+	conversation := tui.Conversation{Service: a.service, Session: opened.OpenResult, Scope: a.scope.In(a.folderOf(session)), Flags: o.open, Tools: tools, Attachments: images}
+	if opened.Warning != "" {
+		conversation.Warnings = append(conversation.Warnings, opened.Warning)
+	}
 	if s, err := settings.Resolve(conversation.Scope).User(); err == nil { // the session could not have opened otherwise
 		var problems []error
 		conversation.Skills, problems = a.installedSkills(s)

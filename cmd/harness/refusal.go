@@ -14,7 +14,7 @@ func explain(cmd *cobra.Command, err error) string {
 		"permissionMode": "the permission mode", "maxTurns": "the limit on model calls", // of a resumed session
 	}
 	for field, flag := range map[string]string{
-		"addDirs": "add-dir", "outputSchema": "output-schema", "query": "search",
+		"addDirs": "add-dir", "outputSchema": "output-schema", "query": "search", "systemPrompt": "system-prompt", "replaceSystemPrompt": "replace-system-prompt",
 		"agent": "agent", "budgetUsd": "budget-usd", "effort": "effort", "groupBy": "by", "maxIterations": "max-iterations", "maxTurns": "max-turns",
 		"message": "message", "model": "model", "permissionMode": "permission-mode", "race": "race", "resume": "resume", "timeoutSeconds": "timeout", "workers": "workers",
 	} {

@@ -6,20 +6,24 @@ import (
 	"os"
 
 	"github.com/harnessd/harness/cmd/harness/internal/mention"
+	"github.com/harnessd/harness/cmd/harness/internal/toolset"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/text/textfile"
 	"github.com/harnessd/harness/protocol"
 )
 
 // takeTurn sends a prompt. Only the words that were typed can mention files, and not what was piped in.
-func (a *app) takeTurn(o *chatOptions, prompt, typed string, images []protocol.Attachment) error {
+func (a *app) takeTurn(o *chatOptions, tools *toolset.Set, prompt, typed string, images []protocol.Attachment) error {
 	schema, err := readSchema(o.schema)
 	if err != nil {
 		return err
 	}
-	opened, err := a.open(o)
+	opened, err := a.open(o, tools)
 	if err != nil {
 		return err
+	}
+	if opened.Warning != "" {
+		a.warn(opened.Warning)
 	}
 	session := protocol.SessionParams{SessionID: opened.SessionID}
 	p := &printer{app: a, dir: a.folderOf(session), streams: isTerminal(os.Stdout) && schema == nil, onlyJSON: schema != nil}
@@ -28,6 +32,7 @@ func (a *app) takeTurn(o *chatOptions, prompt, typed string, images []protocol.A
 	params.Attachments = append(images, mention.Attachments(typed, p.dir, proc.UserHome(a.scope.Env))...)
 	result, err := a.service.Follow(a.ctx, params, func(envelope protocol.Envelope) {
 		p.see(envelope)
+		tools.See(a.ctx, p.dir, envelope)
 		_ = asker.see(envelope.Event) // it fails only once the turn has stopped waiting, which its events show
 	})
 	if err != nil {

@@ -5,7 +5,7 @@ const node = { bundle: true, platform: "node", target: "node20", logLevel: "warn
 
 const [, , webview] = await Promise.all([
   build({ ...node, entryPoints: ["src/extension.ts"], outfile: "dist/extension.cjs", external: ["vscode"] }),
-  build({ ...node, entryPoints: ["e2e/main.ts", "e2e/first.ts"], outdir: "dist/e2e", format: "esm", packages: "external" }),
+  build({ ...node, entryPoints: ["e2e/main.ts", "e2e/first.ts", "e2e/extras.ts"], outdir: "dist/e2e", format: "esm", packages: "external" }),
   build({ bundle: true, minify: true, metafile: true, target: "es2022", entryPoints: ["webview/main.ts"], outfile: "dist/webview.js" }),
 ]);
 

@@ -33,6 +33,8 @@ export interface ClientEvents {
   /** Each session's events come exactly once and in order, across restarts. */
   event: [event: Event];
   "chat/event": [event: ChatEvent];
+  /** The daemon, which may be of another release, did not act on some params. Each is named once for its method. */
+  ignored: [method: Method, params: string[]];
   /** A line of the daemon's stderr. */
   log: [line: string];
   /** The daemon ended unasked. */
@@ -51,6 +53,7 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
   readonly #sequencer = new Sequencer((event) => this.#tell("event", event));
   /** For each open session, what the daemon does not store. */
   readonly #opened = new Map<string, OpenParams>();
+  readonly #ignored = new Set<string>();
   #connection: Connection | undefined;
   #ready: Promise<Connection> | undefined;
   #crashes: number[] = [];
@@ -158,7 +161,7 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
       await this.#send(connection, "session/subscribe", { sessionId, afterSeq: this.#sequencer.lastSeq(sessionId) });
       return;
     }
-    const refusal = await refusalOf(this.#send(connection, "session/open", { ...unstored, resume: sessionId }));
+    const refusal = await this.#reopen(connection, sessionId);
     await refusalOf(this.#replay(connection, sessionId));
     if (unstored && !refusal) return;
     if (!refusal) await refusalOf(this.#send(connection, "session/close", { sessionId }));
@@ -180,8 +183,22 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
       const wasClosed = error instanceof HarnessError && error.code === ErrorCode.NoSession && this.#opened.has(sessionId);
       if (!wasClosed || !this.#options.attach) throw error;
     }
-    await refusalOf(this.#send(connection, "session/open", { ...this.#opened.get(sessionId), resume: sessionId }));
+    await this.#reopen(connection, sessionId);
     return this.#send(connection, method, params);
+  }
+
+  /** Returns any refusal. Tools are left out if the session has gone on to an agent that takes none, or is open with others. */
+  async #reopen(connection: Connection, sessionId: string): Promise<HarnessError | undefined> {
+    const { tools, ...params } = { ...this.#opened.get(sessionId), resume: sessionId };
+    const refusal = await refusalOf(this.#send(connection, "session/open", { ...params, tools }));
+    const isForTools = tools && refusal && (refusal.message.startsWith("tools: ") || refusal.code === ErrorCode.Busy);
+    return isForTools ? refusalOf(this.#send(connection, "session/open", params)) : refusal;
+  }
+
+  #noteIgnored(method: Method, params: string[] = []): void {
+    const news = params.filter((name) => !this.#ignored.has(`${method} ${name}`));
+    for (const name of news) this.#ignored.add(`${method} ${name}`);
+    if (news.length > 0) this.#tell("ignored", method, news);
   }
 
   #replay(connection: Connection, sessionId: string): Promise<void> {
@@ -192,7 +209,9 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     const wasOvertaken = this.#brakes.note(method, params);
     const attempt = async (): Promise<Result<M>> => {
       if (wasOvertaken()) throw new WithdrawnError(method);
-      return (await connection.request(method, params)) as Result<M>;
+      const result = (await connection.request(method, params)) as Result<M>;
+      this.#noteIgnored(method, result.ignoredParams);
+      return result;
     };
     return isMetered(method) ? this.#pacer.send(attempt) : attempt();
   }

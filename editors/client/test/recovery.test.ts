@@ -20,6 +20,15 @@ function numbered(events: Event[]): Event[] {
   return events.filter((event) => event.seq !== undefined);
 }
 
+test("a session with tools that has gone on to an agent that takes none outlasts a crash", async (t) => {
+  const { client } = world(t);
+  const { sessionId } = await client.request("session/open", { agent: "harness", model: "ollama/unused", tools: [{ name: "mine" }] });
+  await client.request("step", { sessionId, agent: "shell", prompt: "true" });
+  crash(client);
+  await once(client, "restarted");
+  assert.equal((await client.request("session/configure", { sessionId })).sessionId, sessionId);
+});
+
 test("after a crash a session goes on, with every event exactly once", async (t) => {
   const { client, events } = world(t);
   const { sessionId } = await client.request("session/open", { env: { GREETING: "hello" }, events: ["neutral", "lines"] });

@@ -29,9 +29,13 @@ test("a refusal has the daemon's code and message", async (t) => {
 
 test("a result names the params that nothing acted on", async (t) => {
   const { client } = world(t);
+  const told: unknown[] = [];
+  client.on("ignored", (...news) => told.push(news));
   const misspelt = { permission_mode: "plan", agent: "shell" };
   assert.deepEqual((await client.request("session/open", misspelt)).ignoredParams, ["permission_mode"]);
   assert.equal((await client.request("session/open", { agent: "shell" })).ignoredParams, undefined);
+  await client.request("session/open", misspelt);
+  assert.deepEqual(told, [["session/open", ["permission_mode"]]]);
 });
 
 test("a request over the limit is refused, not left waiting", async (t) => {

@@ -217,6 +217,7 @@ await editor.sit({
     await editor.enter("What should be built?", "Part politely.");
     await editor.notified(/The list has 1 task.*Planning took .* tokens · \$/);
     await view.getByText(/^\d+ tokens · \$/).waitFor();
+    await editor.statusItem.getByText(/plan \$0\.0/).waitFor();
     await editor.row("Add a farewell, open").waitFor();
     await editor.openFile(inProject(".ralph/PRD.md"));
     await page.keyboard.press("Control+End");

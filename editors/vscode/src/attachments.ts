@@ -23,7 +23,8 @@ export function mentioned(folder: vscode.WorkspaceFolder, text: string): Attachm
   return [...new Set(named)].flatMap((name): Attachment[] => {
     if (name === undefined) return [];
     const file = path.resolve(root, name);
-    if (!existsSync(file)) return [{ type: "text", path: "the editor's problems", text: problems(folder) || "There are none." }];
+    const inFolder = (uri: vscode.Uri): boolean => vscode.workspace.getWorkspaceFolder(uri)?.index === folder.index;
+    if (!existsSync(file)) return [{ type: "text", path: "the editor's problems", text: problems(folder, inFolder) || "There are none." }];
     const unsaved = vscode.workspace.textDocuments.find(({ isDirty, fileName }) => isDirty && samePath(fileName, file));
     return [unsaved ? { type: "text", path: `${name} (unsaved)`, text: unsaved.getText() } : { type: "file", path: name }, ...problemsOf(folder, file)];
   });
@@ -31,14 +32,15 @@ export function mentioned(folder: vscode.WorkspaceFolder, text: string): Attachm
 
 /** Attaches a file's errors and warnings, if it has any. */
 export function problemsOf(folder: vscode.WorkspaceFolder, file: string): Attachment[] {
-  const text = problems(folder, file);
+  const text = problems(folder, ({ fsPath }) => samePath(fsPath, file));
   return text ? [{ type: "text", path: `the problems in ${path.basename(file)}`, text }] : [];
 }
 
-function problems(folder: vscode.WorkspaceFolder, only?: string): string {
+/** Lists the errors and warnings of some files, one a line, with paths from the folder. */
+export function problems(folder: vscode.WorkspaceFolder, isWanted: (file: vscode.Uri) => boolean): string {
   const lines = vscode.languages
     .getDiagnostics()
-    .filter(([uri]) => uri.scheme === "file" && (only === undefined ? vscode.workspace.getWorkspaceFolder(uri)?.index === folder.index : samePath(uri.fsPath, only)))
+    .filter(([uri, diagnostics]) => uri.scheme === "file" && diagnostics.length > 0 && isWanted(uri))
     .flatMap(([uri, diagnostics]) =>
       diagnostics
         .filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning)

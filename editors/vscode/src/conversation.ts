@@ -1,9 +1,13 @@
-import { ErrorCode, HarnessError, type Attachment, type Command, type Event, type HarnessClient, type OpenResult, type PermissionMode } from "@harnessd/client";
+import { ErrorCode, HarnessError, type Attachment, type Command, type Event, type HarnessClient, type OpenResult, type PermissionMode, type StepResult } from "@harnessd/client";
 import { labelOf, type Choice } from "./choice.js";
+import type { Extras } from "./extras.js";
 import { History } from "./history.js";
 import { Outbox } from "./outbox.js";
 import { briefly } from "./sessions.js";
 import { Transcript } from "./transcript.js";
+
+/** Opens a new session or a stored one, with what the editor gives it. */
+type Opener = (isNew: boolean, open: (extras: Extras) => Promise<OpenResult>) => Promise<OpenResult>;
 
 /** One session with an agent, opened at the first message. */
 export class Conversation {
@@ -21,10 +25,12 @@ export class Conversation {
   addDirs: string[] | undefined;
   #commands: { agent?: string; list: Promise<Command[]> } | undefined;
   readonly #client: HarnessClient;
+  readonly #opener: Opener;
   #opened: Promise<string> | undefined;
+  #stepsUnderWay = 0;
 
-  constructor(client: HarnessClient, choice: Choice, mode: PermissionMode | undefined, giveBack: (text: string) => void) {
-    [this.#client, this.choice, this.mode] = [client, choice, mode];
+  constructor(client: HarnessClient, choice: Choice, mode: PermissionMode | undefined, giveBack: (text: string) => void, opener: Opener = (_, open) => open({})) {
+    [this.#client, this.choice, this.mode, this.#opener] = [client, choice, mode, opener];
     this.outbox = new Outbox(giveBack);
   }
 
@@ -33,6 +39,11 @@ export class Conversation {
     const next = labelOf({ ...this.choice, agent: this.choice.agent ?? this.agent });
     const now = this.transcript.busy && this.#speaker ? labelOf(this.#speaker) : next;
     return now === next ? next : `${now}, then ${next}`;
+  }
+
+  /** Whether the turn under way is the answer to a message from this window. */
+  get beganTurn(): boolean {
+    return this.#stepsUnderWay > 0;
   }
 
   /** Takes up a stored session, with its own agent and model. The last page of its history then arrives as events. */
@@ -44,7 +55,7 @@ export class Conversation {
       this.transcript.tally(await history.bills(afterSeq));
       const rest = { inherited: false, beforeSeq: afterSeq + 1 };
       this.transcript.prepend(afterSeq > 0 ? { events: [], rest } : await history.page(rest));
-      return this.#client.resumeSession(sessionId, { afterSeq });
+      return this.#opener(false, (extras) => this.#client.resumeSession(sessionId, { ...extras, afterSeq }));
     });
     this.choice = {};
     for (const text of this.transcript.queued) this.outbox.add(text);
@@ -85,21 +96,27 @@ export class Conversation {
     if (event.type === "iteration_finished") this.outbox.turnEnded();
   }
 
-  /** Takes a turn or, if one is under way, steers it. */
-  async send(text: string, attachments: Attachment[]): Promise<void> {
+  /** Takes a turn or, if one is under way, steers it. Only a turn has a result, and only a turn can have a schema. */
+  async send(text: string, attachments: Attachment[], outputSchema?: Record<string, unknown>): Promise<StepResult | undefined> {
     if (/^\/compact\s/.test(text)) text = text.trim().replace(/\s+/, " "); // as its event will have it
     const message = this.outbox.add(text);
     try {
-      const sessionId = await this.#open(() => this.#client.request("session/open", { ...this.choice, permissionMode: this.mode, effort: this.effort, addDirs: this.addDirs }));
+      const params = { ...this.choice, permissionMode: this.mode, effort: this.effort, addDirs: this.addDirs };
+      const sessionId = await this.#open(() => this.#opener(true, (extras) => this.#client.request("session/open", { ...params, ...extras })));
       const instructions = /^\/compact(?:\s+|$)(.*)/s.exec(text)?.[1]; // an agent that lacks it would be paid to read it
       try {
-        const { status } = await (instructions === undefined
-          ? this.#client.request("step", { ...this.choice, sessionId, prompt: text, attachments })
+        this.#stepsUnderWay++;
+        const result = await (instructions === undefined
+          ? this.#client.request("step", { ...this.choice, sessionId, prompt: text, attachments, outputSchema })
           : this.#client.request("session/compact", { sessionId, instructions }));
-        if (status !== "succeeded") this.outbox.giveBack([message]);
+        if (result.status !== "succeeded") this.outbox.giveBack([message]);
+        return result;
       } catch (error) {
-        if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy || instructions !== undefined) throw error;
+        if (!(error instanceof HarnessError) || error.code !== ErrorCode.Busy || instructions !== undefined || outputSchema !== undefined) throw error;
         await this.#client.request("session/steer", { sessionId, text, attachments });
+        return undefined;
+      } finally {
+        this.#stepsUnderWay--;
       }
     } catch (error) {
       this.outbox.giveBack([message]);

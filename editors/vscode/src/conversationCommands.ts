@@ -6,6 +6,7 @@ import type { Changes, Turn } from "./changes.js";
 import type { Command, Target } from "./commands.js";
 import type { ConversationView } from "./conversationView.js";
 import { unlinked } from "./format.js";
+import { askForJson } from "./jsonAnswer.js";
 import { chooseAgentAndModel, chooseEffort, chooseMode, pickAgent, pickImport } from "./pickers.js";
 import type { Project } from "./project.js";
 import { pickSession, rename } from "./sessionPicker.js";
@@ -31,6 +32,7 @@ export function conversationCommands(view: ConversationView, changes: Changes): 
   };
   return {
     ask: ({ project }) => view.reveal(project, "chat", true),
+    askForJson: ({ project }) => askForJson(project, view),
     async clear({ project }) {
       if (!(await mayLeave(project))) return;
       await project.switchConversation();

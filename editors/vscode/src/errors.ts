@@ -14,7 +14,7 @@ export async function reporting(action: () => unknown): Promise<void> {
 
 /** Another click or another window came first, and the conversation shows its answer. */
 function isAnsweredAlready(error: unknown): boolean {
-  return error instanceof HarnessError && /^(permission|question)Id:/.test(error.message);
+  return error instanceof HarnessError && /^(permission|question|call)Id:/.test(error.message);
 }
 
 async function report(error: unknown): Promise<void> {
@@ -23,4 +23,9 @@ async function report(error: unknown): Promise<void> {
   const cures = missing ? ["Set Its Path"] : asksForTrust(message) ? ["Trust…"] : [];
   if (!(await vscode.window.showErrorMessage(unlinked(message), ...cures))) return;
   await (missing ? vscode.commands.executeCommand("workbench.action.openSettings", "harness.command") : vscode.commands.executeCommand("harness.trust"));
+}
+
+/** Tells the user of something that did not stop the work. */
+export async function warn(message: string): Promise<void> {
+  if (await vscode.window.showWarningMessage(unlinked(message), ...(asksForTrust(message) ? ["Trust…"] : []))) await vscode.commands.executeCommand("harness.trust");
 }

@@ -65,6 +65,8 @@ const commandsFor: Record<string, string> = {
 /** Words an error for a person. The daemon's refusals begin with the field at fault, and point to methods. */
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
+  const lacksPrompt = /^systemPrompt: (\S+) has no such option/.exec(error.message)?.[1];
+  if (lacksPrompt) return `${lacksPrompt} can't be given this conversation's system prompt: start a new conversation for it.`;
   const isAboutAField = "code" in error && error.code === -32602;
   const text = isAboutAField ? error.message.replace(/^[a-z][A-Za-z]*(?:\[\d+\])?: /, "") : error.message;
   return text.replace("with files false", "with Conversation Only").replace(/\biteration (?=\d)/g, "turn ").replace(/\b[a-z]+\/[a-z]+\b/g, (method) => commandsFor[method] ?? method);

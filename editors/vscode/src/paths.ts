@@ -6,6 +6,12 @@ export function samePath(a: string, b: string): boolean {
   return path.relative(resolved(a), resolved(b)) === "";
 }
 
+/** Reports whether a file is in a folder, or is that path itself, once links are followed. */
+export function isInside(file: string, folder: string): boolean {
+  const way = path.relative(resolved(folder), resolved(file));
+  return way.split(path.sep)[0] !== ".." && !path.isAbsolute(way);
+}
+
 /** Follows the links in as much of a path as exists. */
 function resolved(file: string): string {
   try {

@@ -1,6 +1,7 @@
 import { HarnessError, type AgentInfo, type TaskInfo } from "@harnessd/client";
 import * as vscode from "vscode";
 import { reporting } from "./errors.js";
+import { withExtras } from "./extras.js";
 import { modeNames, unlinked } from "./format.js";
 import { configuredMode, type Project } from "./project.js";
 import { showTerminal } from "./terminal.js";
@@ -114,6 +115,7 @@ export async function pickImport(project: Project): Promise<string | undefined> 
   if (conversations.length === 0) throw new Error(`${agent} has no conversation of its own in this folder.`);
   const items = conversations.map(({ title, updatedAt, agentSessionId }) => ({ label: title, description: new Date(updatedAt).toLocaleString(), value: agentSessionId }));
   const agentSessionId = await pick("Conversation to go on with", Promise.resolve(items));
-  const permissionMode = configuredMode();
-  return agentSessionId && (await project.client.request("session/import", { agent, agentSessionId, permissionMode })).sessionId;
+  if (agentSessionId === undefined) return undefined;
+  const params = { agent, agentSessionId, permissionMode: configuredMode() };
+  return (await withExtras(project, true, (extras) => project.client.request("session/import", { ...params, ...extras }))).sessionId;
 }

@@ -5,6 +5,9 @@ import * as vscode from "vscode";
 import { Bookmark } from "./bookmark.js";
 import { loadChoice, saveChoice, type Choice } from "./choice.js";
 import { Conversation } from "./conversation.js";
+import { answerCall } from "./diagnosticsTool.js";
+import { reporting, warn } from "./errors.js";
+import { withExtras } from "./extras.js";
 import { messageOf } from "./format.js";
 import type { Tab } from "./messages.js";
 import { samePath } from "./paths.js";
@@ -63,6 +66,9 @@ export class Project {
     this.conversation.mode = this.bookmark.read().mode ?? this.conversation.mode;
     this.client.on("event", (event) => this.#receive(event));
     this.client.on("log", (line) => observer.log.info(`${folder.name}: ${line}`));
+    this.client.on("ignored", (_, names) => {
+      void warn(`The daemon ignored ${names.join(", ")}, so that had no effect. It may be of another release than this extension: update the older one.`);
+    });
     this.client.on("restarted", () => {
       this.#cutShort();
       this.#rejoined = false;
@@ -192,7 +198,7 @@ export class Project {
   }
 
   #newConversation(): Conversation {
-    return new Conversation(this.client, this.choice, configuredMode(), (text) => this.#observer.unsent(text));
+    return new Conversation(this.client, this.choice, configuredMode(), (text) => this.#observer.unsent(text), (isNew, open) => withExtras(this, isNew, open));
   }
 
   /** After a crash nothing is under way, whether or not its endings can be had. */
@@ -213,6 +219,7 @@ export class Project {
     if (tab === "chat") this.conversation.receive(event);
     else this.run.add(event);
     this.#observer.event(this, tab, event);
+    if (tab === "chat" && event.type === "tool_call_requested") void reporting(() => answerCall(this, event));
     if (tab === "chat" && event.type === "iteration_started") {
       if (this.bookmark.read().sessionId !== sessionId) this.bookmark.change({ sessionId, mode: undefined });
       void this.conversation.follow(event.agent).then(() => this.#observer.changed());

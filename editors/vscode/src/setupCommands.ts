@@ -48,7 +48,8 @@ async function plan(project: Project, goal: string, view: ConversationView): Pro
   const progress = { location: vscode.ProgressLocation.Notification, title: "The agent is planning", cancellable: true };
   const result = await vscode.window.withProgress(progress, (_, cancel) => {
     cancel.onCancellationRequested(() => project.client.request("stop", {}));
-    return project.client.request("project/plan", { ...project.choice, goal });
+    project.run.planning = true;
+    return project.client.request("project/plan", { ...project.choice, goal }).finally(() => (project.run.planning = false));
   });
   await project.refresh();
   if (result.changed) await vscode.window.showTextDocument(vscode.Uri.file(result.path));

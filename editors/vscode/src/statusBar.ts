@@ -18,6 +18,7 @@ export function showStatusBar(workspace: Workspace): vscode.Disposable {
     const parts = [
       projects.length > 1 ? active.folder.name : "Harness",
       status?.total && `${status.done}/${status.total}`,
+      run.planningCost && `plan ${run.planningCost}`,
       run.cost && `run ${run.cost}`,
       conversation.transcript.cost && `chat ${conversation.transcript.cost}`,
     ];

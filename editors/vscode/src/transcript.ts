@@ -18,6 +18,12 @@ export class Transcript {
   commands: Command[] | undefined;
   /** Whether the last turn proposed a plan. */
   planned = false;
+  /** The ids of the calls of a client's tools that wait. */
+  readonly calls = new Set<string>();
+  /** Whether this window is having the tasks planned. That is no step, so its events have no beginning or end. */
+  planning = false;
+  /** What the latest planning has cost, if that is known. */
+  planningCost: string | undefined;
   /** For each worker, the step under way. */
   readonly #active = new Map<string, { taskId: string | null; costUsd: number | null; unpriced?: boolean; cutShort?: boolean }>();
   /** For each request, whether it is known to be still waiting. */
@@ -53,8 +59,7 @@ export class Transcript {
     const known = [this.#spent, ...steps.map((step) => step.costUsd)].filter((cost) => cost !== null);
     const total = known.reduce((sum, cost) => sum + cost, 0);
     const partial = this.#unpriced || steps.some((step) => step.cutShort === true || step.unpriced);
-    if (known.length === 0 || (partial && total === 0)) return undefined;
-    return (partial ? "≥ " : "") + dollars(total);
+    return costOf(known.length === 0 ? null : total, partial);
   }
 
   add(event: Event): void {
@@ -124,7 +129,9 @@ export class Transcript {
         break;
       case "usage_updated": {
         const step = this.#active.get(worker);
-        if (step && event.parentToolId === undefined) [step.costUsd, step.unpriced] = [event.costUsd, event.assumedUsd != null];
+        if (event.parentToolId !== undefined) break;
+        if (step) [step.costUsd, step.unpriced] = [event.costUsd, event.assumedUsd != null];
+        if (this.planning && !this.busy) this.planningCost = costOf(event.costUsd, event.assumedUsd != null);
         break;
       }
       case "iteration_finished":
@@ -136,6 +143,12 @@ export class Transcript {
       case "user_message":
       case "message_returned":
         if (this.queued.includes(event.text)) this.queued.splice(this.queued.indexOf(event.text), 1);
+        break;
+      case "tool_call_requested":
+        this.calls.add(event.callId);
+        break;
+      case "tool_call_resolved":
+        this.calls.delete(event.callId);
         break;
       case "permission_requested":
         this.#requests.set(event.permissionId, true);
@@ -167,6 +180,10 @@ export class Transcript {
     this.#unpriced ||= finalCost === undefined || step?.unpriced === true;
     if (cost !== null) this.#spent = (this.#spent ?? 0) + cost;
   }
+}
+
+function costOf(known: number | null, partial: boolean): string | undefined {
+  return known === null || (partial && known === 0) ? undefined : (partial ? "≥ " : "") + dollars(known);
 }
 
 export function isDelta(event: Event): event is Extract<Event, { type: "text_delta" | "thinking_delta" }> {

@@ -56,7 +56,7 @@ export class Log {
     for (const turn of this.#turns.values()) turn.draw();
     if (root.children.length > this.#maxTurns) root.prepend(this.#earlier);
     while (root.children.length > this.#maxTurns) this.#earlier.nextElementSibling?.remove();
-    if (following || events.some(({ type }) => type.endsWith("_requested"))) this.toEnd();
+    if (following || events.some(({ type }) => type === "permission_requested" || type === "question_requested")) this.toEnd();
   }
 
   toEnd(): void {

@@ -69,14 +69,14 @@ export class Turn {
         this.#asked.set(event.permissionId, event);
         break;
       case "permission_resolved":
-        this.#resolve(event.permissionId, event.input === undefined ? decisions[event.decision] : "Allowed as you edited it");
+        this.#resolve(event.permissionId, decisionOf(event));
         if (event.input !== undefined) this.#retitle(this.#asked.get(event.permissionId), event.input);
         break;
       case "question_requested":
         this.#begin(`request ${event.questionId}`, cardOf(event));
         break;
       case "question_resolved":
-        this.#resolve(event.questionId, event.answers ? `Answered: ${event.answers.flat().join(", ")}` : "Declined to answer");
+        this.#resolve(event.questionId, answerOf(event));
         break;
       case "plan_updated":
         this.#open.get("plan")?.remove();
@@ -187,6 +187,16 @@ export class Turn {
     forgetCard(id);
     this.#open.get(`request ${id}`)?.replaceWith(element("p", "note", outcome));
   }
+}
+
+function decisionOf({ unanswered, input, decision }: EventOf<"permission_resolved">): string {
+  if (unanswered) return "Nobody answered, so it was not allowed";
+  return input === undefined ? decisions[decision] : "Allowed as you edited it";
+}
+
+function answerOf({ unanswered, answers }: EventOf<"question_resolved">): string {
+  if (unanswered) return "Nobody answered";
+  return answers ? `Answered: ${answers.flat().join(", ")}` : "Declined to answer";
 }
 
 function step(title: string, state: string, ...body: Child[]): HTMLElement {

@@ -85,7 +85,11 @@ func (c *Client) Close() {
 
 // Call makes a request. A refusal is a [*protocol.Error].
 func Call[R any](ctx context.Context, c *Client, method string, params any) (result R, err error) {
-	err = c.conn.Call(ctx, method, params, &result)
+	var reply json.RawMessage
+	if err = c.conn.Call(ctx, method, params, &reply); err == nil {
+		c.reportIgnored(ctx, reply)
+		err = json.Unmarshal(reply, &result)
+	}
 	if failure, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		refusal := &protocol.Error{Code: protocol.ErrorCode(failure.Code), Message: failure.Message}
 		if failure.Data != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/harnessd/harness/cmd/harness/internal/history"
 	"github.com/harnessd/harness/cmd/harness/internal/mention"
+	"github.com/harnessd/harness/cmd/harness/internal/toolset"
 	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/internal/proc"
@@ -25,6 +26,7 @@ type Conversation struct {
 	Session     protocol.OpenResult
 	scope.Scope                     // whose folder is the session's
 	Flags       protocol.OpenParams // whose folders and system prompt each new conversation has too
+	Tools       *toolset.Set        // opens every session
 	Skills      []skills.Skill
 	Warnings    []string              // shown first
 	Attachments []protocol.Attachment // go with the next message
@@ -168,6 +170,7 @@ func (c *chat) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
+	c.Tools.See(c.ctx, c.Dir, envelope)
 	if id := envelope.SessionID; id != "" && (id != c.Session.SessionID || envelope.Seq != 0 && envelope.Seq <= c.Session.LastSeq) {
 		return nil // of a session that was cleared, or replayed already
 	}

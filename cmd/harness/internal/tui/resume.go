@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/harnessd/harness/cmd/harness/internal/toolset"
 	"github.com/harnessd/harness/internal/front/local"
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/protocol"
@@ -97,7 +98,7 @@ func (c *chat) resume(string) tea.Cmd {
 		return sessionPicker(ctx, service, dir, except)
 	}
 	return request(c, list, open, func(p *picker) tea.Cmd {
-		c.picker, p.choose = p, func(id string) tea.Cmd { return request(c, service.Open, protocol.OpenParams{Resume: id}, c.moveTo) }
+		c.picker, p.choose = p, func(id string) tea.Cmd { return request(c, c.Tools.Open, protocol.OpenParams{Resume: id}, c.moveTo) }
 		return nil
 	})
 }
@@ -110,7 +111,7 @@ func (c *chat) rename(title string) tea.Cmd {
 
 func (c *chat) fork(string) tea.Cmd {
 	parent := c.Session.SessionID
-	return request(c, c.Service.Open, protocol.OpenParams{Resume: parent, Fork: true}, func(opened protocol.OpenResult) tea.Cmd {
+	return request(c, c.Tools.Open, protocol.OpenParams{Resume: parent, Fork: true}, func(opened toolset.Opened) tea.Cmd {
 		cmd := c.moveTo(opened)
 		c.say(show.Dim("This is a copy. The original stays as it was, in /resume."))
 		return cmd
@@ -132,7 +133,7 @@ func (c *chat) importConversation(agent string) tea.Cmd {
 		}
 		c.picker = newPicker("Go on with", items, func(id string) tea.Cmd {
 			open := protocol.OpenParams{Agent: params.Agent, Cwd: params.Cwd}
-			return request(c, c.Service.Import, protocol.ImportParams{OpenParams: open, AgentSessionID: id}, c.moveTo)
+			return request(c, c.Tools.Import, protocol.ImportParams{OpenParams: open, AgentSessionID: id}, c.moveTo)
 		})
 		return nil
 	})
@@ -145,17 +146,20 @@ func (c *chat) clear(string) tea.Cmd {
 		params.Model, params.Effort = protocol.OrZero(c.settings.Model), protocol.OrZero(c.settings.Effort)
 		params.PermissionMode = protocol.OrZero(c.settings.PermissionMode)
 	}
-	return request(c, c.Service.Open, params, c.moveTo)
+	return request(c, c.Tools.Open, params, c.moveTo)
 }
 
 // moveTo shows another session in the place of this one, and leaves this one.
-func (c *chat) moveTo(opened protocol.OpenResult) tea.Cmd {
+func (c *chat) moveTo(opened toolset.Opened) tea.Cmd {
 	old := c.session()
-	c.Session, c.switching, c.model = opened, protocol.WorkParams{}, ""
+	c.Session, c.switching, c.model = opened.OpenResult, protocol.WorkParams{}, ""
 	c.since, c.waiting, c.asks = time.Time{}, nil, nil
 	c.beginStory()
 	if err := c.replay(); err != nil {
 		c.complain(explain(err))
+	}
+	if opened.Warning != "" {
+		c.say(show.Warn("! " + show.Line(opened.Warning)))
 	}
 	before := protocol.OrZero(c.settings.PermissionMode)
 	return tea.Batch(request(c, c.Service.Leave, old, nil), c.configure(protocol.ConfigureParams{}, func() tea.Cmd {

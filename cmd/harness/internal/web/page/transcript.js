@@ -175,10 +175,11 @@ function plainEntry(event) {
     case "message_returned":
       return h("div", "note warn", "This never reached the agent:", h("p", "prose", plain(event.text)));
     case "permission_resolved":
-      return remark(decisions[event.decision] ?? event.decision);
+      return remark(event.unanswered ? "Nobody answered, so it was not allowed." : (decisions[event.decision] ?? event.decision));
     case "question_requested":
       return remark(event.questions.map(({ text }) => text).join(" "), "");
     case "question_resolved":
+      if (event.unanswered) return remark("Nobody answered.");
       return remark(event.answers ? `Answered: ${event.answers.flat().join(", ")}` : "The questions were declined.");
     case "plan_updated":
       return h("ul", "plan", event.steps.map(({ text, state }) => h("li", "", `${state === "completed" ? "✓" : "○"} ${plain(text)}`)));

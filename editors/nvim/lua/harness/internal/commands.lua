@@ -2,6 +2,7 @@
 local View = require("harness.internal.view")
 local config = require("harness.internal.config")
 local describe = require("harness.internal.describe")
+local json_answer = require("harness.internal.json_answer")
 local paths_in = require("harness.internal.paths_in")
 local slip = require("harness.internal.slip")
 local verification = require("harness.internal.verification")
@@ -26,6 +27,17 @@ function commands.ask(project, text, selection)
     return commands.compact(project, vim.trim(text:sub(#"/compact" + 1)))
   end
   project.conversation:say(text, selection and { selection })
+  project.view:show()
+end
+
+function commands.json(project, text, selection)
+  local file, question = text:match("^(.-[^\\])%s+(.+)$")
+  if not file then
+    error("json takes the file of a JSON Schema, and then a message", 0)
+  end
+  json_answer.ask(project, question, paths_in(file)[1], selection and { selection }, function(_, json)
+    return json and View.split("json", json) -- a failure has been shown already
+  end)
   project.view:show()
 end
 

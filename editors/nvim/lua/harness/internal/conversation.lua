@@ -3,7 +3,9 @@ local Daemon = require("harness.internal.daemon")
 local bookmark = require("harness.internal.bookmark")
 local config = require("harness.internal.config")
 local describe = require("harness.internal.describe")
+local extras = require("harness.internal.extras")
 local report = require("harness.internal.report")
+local tools = require("harness.internal.tools")
 
 ---@class harness.Conversation
 ---@field project harness.Project
@@ -20,6 +22,9 @@ local report = require("harness.internal.report")
 ---@field gap? harness.Gap
 ---@field add_dirs? string[] the other folders that it will open with
 ---@field working? boolean
+---@field began_turn? boolean the latest turn is one that this Neovim asked for
+---@field turns_due integer how many that it has asked for have yet to begin
+---@field last_stored integer the number of the last event from before it was opened
 ---@field agent? string that of the last turn
 ---@field fresh? boolean the user asked for a new one, so no earlier one is taken up
 ---@field held? fun()[] what waits to learn whether there is an earlier one
@@ -31,7 +36,7 @@ Conversation.__index = Conversation
 ---@param fresh? boolean
 ---@return harness.Conversation
 function Conversation.new(project, fresh)
-  return setmetatable({ project = project, fresh = fresh, turns = {} }, Conversation)
+  return setmetatable({ project = project, fresh = fresh, turns = {}, turns_due = 0, last_stored = 0 }, Conversation)
 end
 
 ---Holds back all that is asked of the conversation, until the result is called.
@@ -85,7 +90,8 @@ function Conversation:open(callback)
       effort = self.effort,
       addDirs = self.add_dirs,
     })
-  self.project:request("session/open", params, function(opened)
+  extras.open(self.project, "session/open", params, function(opened)
+    self.last_stored = opened.lastSeq
     self.id, self.daemon, self.in_force = opened.sessionId, self.project.daemon, opened.permissionMode
     if not params.resume then
       self.accepted = self.accepted or opened.permissionMode
@@ -136,6 +142,11 @@ function Conversation:receive_earlier(events)
   vim.list_extend(self.turns, later)
 end
 
+---@param more integer negative for those that have begun, or never will
+function Conversation:expect_turns(more)
+  self.turns_due = math.max(self.turns_due + more, 0)
+end
+
 ---@param event table one of its session's
 function Conversation:receive(event)
   self:track_turns(event)
@@ -143,6 +154,14 @@ function Conversation:receive(event)
     self.in_force = event.permissionMode
   elseif event.type == "iteration_started" then
     self.working, self.agent = true, event.agent
+    if not event.unprompted then -- else the agent goes on with the work of the turn before
+      self.began_turn = self.turns_due > 0 and event.seq > self.last_stored
+      self:expect_turns(self.began_turn and -1 or 0)
+    end
+  elseif event.type == "message_returned" and not self.working then
+    self:expect_turns(-1)
+  elseif event.callId then
+    tools.receive(self, event)
   elseif event.type == "iteration_finished" then
     self.working = false
   elseif event.type == "commands_updated" then
@@ -164,7 +183,11 @@ function Conversation:request(method, params, on_result)
       return report("There has been no turn yet.")
     end
     self:open(function(id)
-      return id and self.project:request(method, vim.tbl_extend("force", params, { sessionId = id }), on_result)
+      local turns = id and method == "plan/approve" and 1 or 0
+      self:expect_turns(turns)
+      return id and self.project:request(method, vim.tbl_extend("force", params, { sessionId = id }), on_result, function()
+        self:expect_turns(-turns)
+      end)
     end)
   end)
 end
@@ -186,31 +209,44 @@ end
 ---Takes a turn or, if one is under way, steers it. Words that may never reach the agent are kept in the buffer.
 ---@param text string
 ---@param attachments? table[]
-function Conversation:say(text, attachments)
+---@param wanted? { schema: table, on_done: harness.Callback } an answer in JSON, which only a turn of its own can give
+function Conversation:say(text, attachments, wanted)
   local project = self.project
+  local on_done = wanted and wanted.on_done or function() end
   local function keep(label)
     project.view:say(("_%s:_\n%s"):format(label, describe.events.user_message({ text = text })))
   end
   local function steer(id)
-    project:request("session/steer", { sessionId = id, text = text, attachments = attachments }, nil, function()
+    project:request("session/steer", { sessionId = id, text = text, attachments = attachments }, function(result)
+      self:expect_turns(result.queued and 0 or -1)
+    end, function()
+      self:expect_turns(-1)
       keep("Not sent")
     end)
   end
   local function step(id, again)
     if not id or self:warns_of_mode() then
+      on_done({ message = "The message was not sent." })
       return keep("Not sent")
     end
-    project:request("step", project:with_agent({ sessionId = id, prompt = text, attachments = attachments }), nil, function(err)
-      if err.code == Daemon.BUSY then
+    local params = { sessionId = id, prompt = text, attachments = attachments, outputSchema = wanted and wanted.schema }
+    self:expect_turns(1)
+    project:request("step", project:with_agent(params), function(result)
+      on_done(nil, result)
+    end, function(err)
+      if err.code == Daemon.BUSY and not wanted then
         steer(id)
         return true
-      elseif err.code == Daemon.NO_SESSION and not again then -- another editor has closed it
+      end
+      self:expect_turns(-1)
+      if err.code == Daemon.NO_SESSION and not again then -- another editor has closed it
         self.daemon = nil
         self:open(function(reopened)
           step(reopened, true)
         end)
         return true
       end
+      on_done(err)
       keep(err.code and "Not sent" or "Not answered")
     end)
   end

@@ -132,7 +132,9 @@ M.events = {
     return question .. answers .. "\n\n" .. indented(table.concat(lines, "\n"))
   end,
   permission_resolved = function(event)
-    if event.input then
+    if event.unanswered then
+      return "_Nobody answered, so it was not allowed._"
+    elseif event.input then
       local command = type(event.input.command) == "string" and event.input.command
       return "_Allowed as you edited it:_\n\n" .. indented(command or vim.json.encode(event.input))
     end
@@ -146,7 +148,7 @@ M.events = {
     return ("**%s** `:Harness answer`%s"):format(question.text, table.concat(lines))
   end,
   question_resolved = function(event)
-    return event.answers and "_Answered._" or "_Declined to answer._"
+    return event.unanswered and "_Nobody answered._" or event.answers and "_Answered._" or "_Declined to answer._"
   end,
   fallback_selected = function(event)
     return ("_Moving from %s to %s._ %s"):format(event.from, event.to, event.error and event.error.message or "")

@@ -38,6 +38,8 @@ local function current_project()
   return projects[cwd]
 end
 
+M.current_project = current_project
+
 ---@param first integer
 ---@param last integer
 ---@return table

@@ -1,6 +1,7 @@
 -- The words after :Harness that move among conversations, and back within one.
 local config = require("harness.internal.config")
 local earlier = require("harness.internal.earlier")
+local extras = require("harness.internal.extras")
 local paths_in = require("harness.internal.paths_in")
 
 ---@type table<string, harness.Command>
@@ -79,7 +80,7 @@ function commands.fork(project)
     if not conversation.id or conversation.working then
       return vim.notify("Harness: a conversation can be copied after one of its turns.", vim.log.levels.WARN)
     end
-    project:request("session/open", { resume = conversation.id, fork = true }, function(opened)
+    extras.open(project, "session/open", { resume = conversation.id, fork = true }, function(opened)
       switch_to_new(project, opened, "A copy of the conversation")
     end)
   end)
@@ -92,7 +93,7 @@ function commands.import(project, text)
       return ("%s (%s)"):format(found.title, found.updatedAt:sub(1, 10))
     end, function(found)
       local params = { agent = agent, agentSessionId = found.agentSessionId, permissionMode = config.options.permission_mode }
-      project:request("session/import", params, function(opened)
+      extras.open(project, "session/import", params, function(opened)
         switch_to_new(project, opened, found.title)
       end)
     end)

@@ -22,6 +22,7 @@ local MAY_HAVE_WRITTEN = { tool_finished = true, iteration_finished = true, turn
 ---@field requests table[] unanswered approvals and questions; only the first is shown, and only it can be answered
 ---@field orphans table[] the requests of a daemon that has died, which its host may still have
 ---@field seen table<string, integer> the number of each session's last event
+---@field ignored table<string, true> the params that the user has been warned of
 ---@field titles? table<string, string> each task's title by its id, as :Harness tasks last showed them
 ---@field run_id? string the run under way
 ---@field starting? table the params of a run that is about to be sent, unless a stop comes first
@@ -34,7 +35,7 @@ Project.__index = Project
 ---@return harness.Project
 function Project.new(cwd, keys)
   local view = View.new("harness://" .. cwd, keys)
-  local self = setmetatable({ cwd = cwd, view = view, requests = {}, orphans = {}, seen = {} }, Project)
+  local self = setmetatable({ cwd = cwd, view = view, requests = {}, orphans = {}, seen = {}, ignored = {} }, Project)
   self.transcript, self.conversation = Transcript.new(view), Conversation.new(self)
   return self
 end
@@ -73,12 +74,25 @@ function Project:connect()
     self:receive(event)
   end, function(reason)
     self.daemon, self.run_id, self.orphans, self.requests = nil, nil, self.requests, {}
+    self.conversation.began_turn, self.conversation.turns_due = false, 0
     self.view:say(("_%s. The next command starts it again._"):format((reason:gsub("%.$", ""))))
   end)
   if self.daemon then
     host.rejoin(self)
   end
   return failure
+end
+
+---Says, once for each, which parts of a request had no effect.
+---@param names string[]
+function Project:warn_of_ignored(names)
+  for _, name in ipairs(names) do
+    if not self.ignored[name] then
+      self.ignored[name] = true
+      local warning = "Harness: the daemon ignored %s, so that had no effect. It may be of another release than this plugin."
+      vim.notify(warning:format(name), vim.log.levels.WARN)
+    end
+  end
 end
 
 ---Sends a request, starting the daemon if need be. A failure is shown to the user, unless on_error takes it.
@@ -88,6 +102,7 @@ end
 ---@param on_error? fun(err: harness.Error): boolean? returns true if it dealt with the error
 function Project:request(method, params, on_result, on_error)
   local function settle(err, result)
+    self:warn_of_ignored(result and result.ignoredParams or {})
     if err and not (on_error and on_error(err)) then
       report(refusal(err))
     elseif result and on_result then

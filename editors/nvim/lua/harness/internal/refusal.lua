@@ -8,6 +8,8 @@ return function(err)
   local field, rest = err.message:match("^(%l%a*)[%d%[%]]*: (.*)")
   if field == "permissionId" or field == "questionId" then
     return "that request has been answered already, or its turn has ended"
+  elseif field == "systemPrompt" and rest:find("has no such option") then
+    return rest:match("%S+") .. " can't be given this conversation's system prompt: start another with :Harness clear"
   end
   local text = err.code == INVALID_PARAMS and rest or err.message
   return (text:gsub("with files false", "with :Harness rewind keep"):gsub("%l+/%l+", COMMANDS))
