@@ -148,6 +148,7 @@ func TestPickers(t *testing.T) {
 	p.expect(`! The mode of this conversation is ask, not plan`)
 
 	p.enter("/model")
+	p.expect("takes images")
 	p.expect(`Model: `)
 	p.enter("haiku")
 	p.expect(`\A harness  anthropic/claude-.*haiku`)

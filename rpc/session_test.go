@@ -86,7 +86,9 @@ func TestApprovals(t *testing.T) {
 	step := d.begin(params{"sessionId": id, "prompt": "ask another"})
 	next[protocol.PermissionRequested](d)
 	d.ok("stop", params{"sessionId": id})
-	require.Equal(t, protocol.Deny, next[protocol.PermissionResolved](d).Decision)
+	resolved := next[protocol.PermissionResolved](d)
+	require.Equal(t, protocol.Deny, resolved.Decision)
+	require.True(t, resolved.Unanswered)
 	require.Equal(t, protocol.StatusCancelled, step().Status)
 
 	step = d.begin(params{"sessionId": id, "prompt": "ask another"})

@@ -121,7 +121,7 @@ await editor.sit({
   async "the agent and model are picked"() {
     await editor.click("gemini");
     await editor.pick("claude");
-    await editor.pick("sonnet");
+    await editor.pick(/sonnet.* · takes images/i);
     await view.getByRole("button", { name: /claude · .*sonnet/ }).waitFor();
     await editor.click("Read only");
     await editor.pick("Ask first");

@@ -29,3 +29,7 @@ async function report(error: unknown): Promise<void> {
 export async function warn(message: string): Promise<void> {
   if (await vscode.window.showWarningMessage(unlinked(message), ...(asksForTrust(message) ? ["Trust…"] : []))) await vscode.commands.executeCommand("harness.trust");
 }
+
+export function warnOfIgnored(_method: string, params: string[]): void {
+  void warn(`The daemon ignored ${params.join(", ")}, so that had no effect. It may be of another release than this extension: update the older one.`);
+}

@@ -76,7 +76,7 @@ async function pickModel({ client }: Project, agent: string): Promise<string | u
   });
   const items = listed.then(({ models }) => [
     { label: "The agent's default", value: "" },
-    ...models.map(({ id, name }) => ({ label: name || id, description: id, value: id })),
+    ...models.map(({ id, name, inputs }) => ({ label: name || id, description: inputs?.includes("image") ? `${id} · takes images` : id, value: id })),
     { label: "Another model…", value: null },
   ]);
   const model = await pick<string | null>("Model", items);

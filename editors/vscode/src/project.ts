@@ -6,7 +6,7 @@ import { Bookmark } from "./bookmark.js";
 import { loadChoice, saveChoice, type Choice } from "./choice.js";
 import { Conversation } from "./conversation.js";
 import { answerCall } from "./diagnosticsTool.js";
-import { reporting, warn } from "./errors.js";
+import { reporting, warnOfIgnored } from "./errors.js";
 import { withExtras } from "./extras.js";
 import { messageOf } from "./format.js";
 import type { Tab } from "./messages.js";
@@ -66,9 +66,7 @@ export class Project {
     this.conversation.mode = this.bookmark.read().mode ?? this.conversation.mode;
     this.client.on("event", (event) => this.#receive(event));
     this.client.on("log", (line) => observer.log.info(`${folder.name}: ${line}`));
-    this.client.on("ignored", (_, names) => {
-      void warn(`The daemon ignored ${names.join(", ")}, so that had no effect. It may be of another release than this extension: update the older one.`);
-    });
+    this.client.on("ignored", warnOfIgnored);
     this.client.on("restarted", () => {
       this.#cutShort();
       this.#rejoined = false;

@@ -1,6 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { HarnessClient, type Event, type OpenResult } from "@harnessd/client";
 import * as vscode from "vscode";
+import { warnOfIgnored } from "./errors.js";
 import { messageOf } from "./format.js";
 import type { Project } from "./project.js";
 
@@ -14,7 +15,7 @@ type Open = (client: HarnessClient, cols: number, rows: number) => Promise<OpenR
 /** Shows a PTY session as a terminal of the editor. Closing either ends the other. */
 export function showTerminal(project: Project, name: string, open: Open): void {
   // It has a daemon of its own. In the lasting host it would outlive a window that is given no time to close it.
-  const client = new HarnessClient({ ...project.daemon, maxRestarts: 0 });
+  const client = new HarnessClient({ ...project.daemon, maxRestarts: 0 }).on("ignored", warnOfIgnored);
   vscode.window.createTerminal({ name, pty: new SessionTerminal(client, open), iconPath: new vscode.ThemeIcon("hubot") }).show();
 }
 

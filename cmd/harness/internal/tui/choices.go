@@ -68,6 +68,9 @@ func (c *chat) pickModel() tea.Cmd {
 			if model.Name == model.ID {
 				about = ""
 			}
+			if slices.Contains(protocol.OrZero(model.Inputs), "image") {
+				about = show.Join(about, "takes images")
+			}
 			items = append(items, item{model.ID, show.Line(model.ID), about, i == inUse})
 		}
 		c.picker = newPicker("Model", items, c.chooseModel)
