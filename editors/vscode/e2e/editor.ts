@@ -28,6 +28,7 @@ const userSettings = {
   "javascript.validate.enable": false,
   "remote.autoForwardPorts": false,
   "terminal.integrated.gpuAcceleration": "off",
+  "terminal.integrated.hideOnStartup": "always", // or a reload with the panel open starts a shell of the editor's own
 };
 
 export function setting(name: string): string {
