@@ -202,11 +202,13 @@ func TestSandboxIsFoundToFailAGateAtTheStart(t *testing.T) {
 	t.Parallel()
 	host := serveAt(t, "127.0.0.2")
 	for gate, cure := range map[string]string{
-		"touch ~/made":                  "sandbox.writable",
-		"cat ~/.aws/credentials":        "sandbox.readable",
-		"sh quiet.sh":                   "passes outside the sandbox and fails inside",
-		`test -n "$ANTHROPIC_API_KEY"`:  "ANTHROPIC_API_KEY is one",
-		"python3 get.py http://" + host: "sandbox.allow_hosts",
+		"git clean -fd":                  "keeps an empty folder there",
+		"! test -e .envrc || cat .envrc": "protects .envrc",
+		"touch ~/made":                   "sandbox.writable",
+		"cat ~/.aws/credentials":         "sandbox.readable",
+		"sh quiet.sh":                    "passes outside the sandbox and fails inside",
+		`test -n "$ANTHROPIC_API_KEY"`:   "ANTHROPIC_API_KEY is one",
+		"python3 get.py http://" + host:  "sandbox.allow_hosts",
 	} {
 		u := newUser(t, nil)
 		u.writeHome(".aws/credentials", "private")

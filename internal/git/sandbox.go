@@ -25,6 +25,7 @@ func (r *Repo) Guard(p sandbox.Policy) sandbox.Policy {
 		p.Readable = slices.Concat(p.Readable, []string{r.Root, r.CommonDir})
 	}
 	p.Protected = slices.Concat(p.Protected, r.whatDecidesWhatRuns())
+	p.PutBack = append(slices.Clip(p.PutBack), r.putBack)
 	return p
 }
 
@@ -92,17 +93,42 @@ func (r *Repo) submodules() (folders []string) {
 	return folders
 }
 
-// checkSubmodules refuses an index from a sandbox that has a submodule which the repository's own lacks.
-func (r *Repo) checkSubmodules(index string) error {
+// onIndex returns r with another file for its index.
+func (r *Repo) onIndex(file string) *Repo {
 	other := *r
-	other.env = proc.Setenv(r.env, "GIT_INDEX_FILE="+index)
-	entries, err := other.listEntries()
+	other.env = proc.Setenv(r.env, "GIT_INDEX_FILE="+file)
+	return &other
+}
+
+// checkSubmodules refuses what a sandbox has staged if it has a submodule which the repository's own index lacks.
+func (r *Repo) checkSubmodules(entries Entries) error {
 	for _, entry := range entries {
 		if isSubmodule(entry) && !slices.Contains(r.submodules(), filepath.Join(r.Root, entry.Path)) {
 			return fmt.Errorf("%s is a repository of its own, whose settings git would obey outside the sandbox; add it as a submodule yourself", entry.Path)
 		}
 	}
-	return err
+	return nil
+}
+
+// checkHooksWork refuses an index in which a sandboxed hook has staged what it may not.
+func (r *Repo) checkHooksWork(ctx context.Context, p sandbox.Policy, index string, before Entries) error {
+	names, hooked := r.protectedNames(p), r.onIndex(index)
+	after, err := hooked.listEntries()
+	if err = errors.Join(err, r.checkSubmodules(after)); err != nil {
+		return err
+	}
+	if err := r.checkProtected(ctx, names, before, after); err != nil {
+		return err
+	}
+	// An index also remembers trees, and a commit is made of those even if its entries say otherwise.
+	tree, err := hooked.run(ctx, "", "write-tree")
+	if err != nil {
+		return nil //nolint:nilerr // Then no commit can be made of it.
+	}
+	if after, err = r.listTree(tree); err != nil {
+		return err
+	}
+	return errors.Join(r.checkSubmodules(after), r.checkProtected(ctx, names, before, after))
 }
 
 // Confined returns r, which may be nil, with its hooks and those of its worktrees in a sandbox. A nil policy is none.
@@ -139,13 +165,26 @@ func (r *Repo) RunAsHook(ctx context.Context, cmd proc.Command, stdin []byte, st
 	p.Mounts = []sandbox.Mount{{From: stage.objects(), To: realObjects}, {From: filepath.Join(folder, "objects"), To: stage.objects(), Writable: true}}
 	p.Layered, p.Omitted = []string{r.CommonDir, r.GitDir, r.CommonDir + "/refs", r.CommonDir + "/logs", r.CommonDir + "/logs/refs"}, []string{"stash"}
 	index := proc.Getenv(cmd.Env, "GIT_INDEX_FILE")
-	if index != "" {
-		p = p.Grant(filepath.Dir(index))
-		p.Plain = slices.Concat(p.Plain, []string{filepath.Dir(index)})
+	if index == "" {
+		return p.Run(ctx, cmd, stdin, stdout, stderr)
+	}
+	p = p.Grant(filepath.Dir(index))
+	p.Plain = slices.Concat(p.Plain, []string{filepath.Dir(index)})
+	before, err := r.onIndex(index).listEntries()
+	if err != nil {
+		return -1, err
 	}
 	code, err := p.Run(ctx, cmd, stdin, stdout, stderr)
-	if err == nil && index != "" {
-		err = errors.Join(stage.publishObjects(), r.checkSubmodules(index))
+	if err != nil {
+		return code, err
+	}
+	if err := stage.publishObjects(); err != nil {
+		return code, err
+	}
+	err = r.checkHooksWork(ctx, p, index, before)
+	if refusal, ok := errors.AsType[protectedError](err); ok { // It counts as the hook's refusal, so that the agent is told.
+		_, err = fmt.Fprintln(stderr, refusal)
+		return 1, err
 	}
 	return code, err
 }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	_ "embed"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/text/pattern"
 )
 
@@ -24,8 +26,9 @@ var gitScript string
 // gives it a copy of the index and a folder for new objects, and [Stage.Sync] carries both over from outside.
 type Stage struct {
 	repo *Repo
-	dir  *os.Root // the commands can write here, so no link in it may lead out
-	base []byte   // the index, when the two were last the same
+	box  *sandbox.Box // nil if only writing is limited
+	dir  *os.Root     // the commands can write here, so no link in it may lead out
+	base []byte       // the index, when the two were last the same
 }
 
 // NewStage makes a stage for repo in a new folder under parent.
@@ -42,6 +45,7 @@ func NewStage(repo *Repo, parent string, env []string) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.box = sandbox.Of(env)
 	quoted := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	script := fmt.Sprintf("#!/bin/sh\ngit=%s repository=%s stage=%s\n%s", quoted(program), quoted(repo.GitDir), quoted(path), gitScript)
 	if err := errors.Join(s.dir.Mkdir("bin", 0o700), s.dir.WriteFile("bin/git", []byte(script), 0o700)); err != nil {
@@ -140,7 +144,7 @@ func (s *Stage) publish(staged []byte) error {
 		err = errors.New("another program changed git's index meanwhile")
 	}
 	if err == nil {
-		err = s.repo.checkSubmodules(lock.Name())
+		err = s.check(lock.Name())
 	}
 	if err == nil {
 		err = os.Rename(lock.Name(), s.index())
@@ -149,6 +153,20 @@ func (s *Stage) publish(staged []byte) error {
 		_ = os.Remove(lock.Name())
 	}
 	return err
+}
+
+// check refuses an index with which the commands would change what they can't write.
+func (s *Stage) check(index string) error {
+	after, err := s.repo.onIndex(index).listEntries()
+	if err = errors.Join(err, s.repo.checkSubmodules(after)); err != nil || s.box == nil {
+		return err
+	}
+	before, err := s.repo.Entries()
+	if err != nil {
+		return err
+	}
+	s.box.Sweep() // A protected file that was just made must not pass for the user's.
+	return s.repo.checkProtected(context.Background(), s.repo.protectedNames(s.box.Policy()), before, after)
 }
 
 var objectName = pattern.New(`^objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-[0-9a-f]+\.(pack|idx))$`)

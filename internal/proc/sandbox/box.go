@@ -144,6 +144,9 @@ func (b *Box) copyFolder(from, to string) error {
 	return err
 }
 
+// Policy returns what the box allows.
+func (b *Box) Policy() Policy { return b.policy }
+
 // Temp returns the box's temporary folder, which has the same path inside.
 func (b *Box) Temp() string { return filepath.Join(b.folder, "tmp") }
 
@@ -156,7 +159,10 @@ func (b *Box) Close() {
 	b.release()
 	var removals sync.WaitGroup
 	defer removals.Wait()
-	removals.Go(b.standIns.Release)
+	removals.Go(func() {
+		b.standIns.Release()
+		b.policy.putBack()
+	})
 	_ = fspath.RemoveFolder(b.folder) // what stays is in the system's temporary folder
 	_ = b.inUse.Close()
 }

@@ -35,6 +35,10 @@ func (p *Policy) Cause(text string, refused []string) string {
 		}
 		return "It writes where the sandbox does not let it. If that is outside the project, make the folder and add it to sandbox.writable in " + usersFile + "."
 	}
+	if name := standInMetBy(text); name != "" {
+		return fmt.Sprintf("The sandbox protects %s, and keeps an empty folder there if it is missing. It can't be removed, or read as a file, "+
+			"so have the gate pass over it: give git clean the paths to clean, and look for a file with `test -f`.", name)
+	}
 	home := proc.UserHome(p.Env)
 	for _, path := range slices.Concat(p.credentials(), p.HiddenPaths()) {
 		short := "~" + strings.TrimPrefix(path, home)
@@ -47,6 +51,24 @@ func (p *Policy) Cause(text string, refused []string) string {
 		name, _, _ := strings.Cut(entry, "=")
 		if p.isSecret(entry) && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(text) {
 			return fmt.Sprintf("No secret variable reaches a gate, and %s is one. Give it a value for tests in the gate's own line.", name)
+		}
+	}
+	return ""
+}
+
+// standInMetBy returns the protected name that a line of text complains of as a mount or a folder, or "".
+func standInMetBy(text string) string {
+	for line := range strings.Lines(strings.ToLower(text)) {
+		if !strings.Contains(line, "resource busy") && !strings.Contains(line, "is a directory") {
+			continue
+		}
+		words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n:'\"‘’", r) })
+		for _, setting := range SettingsIn(".") {
+			name := filepath.Clean(setting)
+			isNamed := func(word string) bool { return strings.HasSuffix("/"+filepath.Clean(word), "/"+name) }
+			if strings.HasSuffix(setting, "/") && slices.ContainsFunc(words, isNamed) {
+				return name
+			}
 		}
 	}
 	return ""

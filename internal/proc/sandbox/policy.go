@@ -55,6 +55,9 @@ type Policy struct {
 	Layered, Omitted []string
 	// Mounts show folders in other places.
 	Mounts []Mount
+	// PutBack is called when a box closes, for each protected path that was moved to kept. It restores what it knows
+	// to be the user's, deletes that from kept, and reports whether there was any.
+	PutBack []func(path, kept string) bool
 
 	// Notify tells the user something, and Refused of a host that was not let through. Either may be nil.
 	Notify  func(message string)

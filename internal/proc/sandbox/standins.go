@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc/sandbox/standin"
+	"github.com/harnessd/harness/internal/proc/sandbox/warden"
 )
 
 // keepVacant notes a protected path that is missing. One that ends in a slash gets an empty folder as its stand-in, and one of
@@ -47,6 +48,22 @@ func (v *view) watchMounts() {
 		}
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			v.watch.Mounted = append(v.watch.Mounted, path)
+		}
+	}
+}
+
+// putBack undoes the moving aside of the user's own files, such as those that a pull has brought in place of their stand-ins.
+func (p *Policy) putBack() {
+	for _, folder := range append([]string{p.Dir}, p.Projects...) {
+		real, _ := resolve(folder)
+		for _, path := range SettingsIn(real) {
+			path = filepath.Clean(path)
+			for _, kept := range warden.MovedFrom(path) {
+				if slices.ContainsFunc(p.PutBack, func(restore func(path, kept string) bool) bool { return restore(path, kept) }) {
+					warden.Forget(kept)
+					p.notify(path + " was moved aside, and is now back as your last commit has it.")
+				}
+			}
 		}
 	}
 }

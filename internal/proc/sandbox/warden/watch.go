@@ -110,7 +110,42 @@ func isInUse(path string) bool {
 	return err != nil || len(entries) > 0
 }
 
-const refused = ".refused"
+const (
+	refused  = ".refused"
+	keptName = "kept"
+)
+
+// asideFolder returns the folder for the nth file that is moved from path.
+func asideFolder(path string, n int) string {
+	if n == 1 {
+		return path + refused
+	}
+	return fmt.Sprintf("%s.%d%s", path, n, refused)
+}
+
+// MovedFrom returns where sweeps have moved what was at path.
+func MovedFrom(path string) (kept []string) {
+	for n := 1; ; n++ {
+		if info, err := os.Lstat(asideFolder(path, n)); err != nil || !info.IsDir() {
+			return kept
+		}
+		kept = append(kept, filepath.Join(asideFolder(path, n), keptName))
+	}
+}
+
+// Forget removes the folder of a path from [MovedFrom], if it keeps nothing any more.
+func Forget(kept string) {
+	folder := filepath.Dir(kept)
+	parent, err := os.OpenRoot(filepath.Dir(folder))
+	if err != nil {
+		return
+	}
+	defer parent.Close()
+	name := filepath.Base(folder)
+	if entries, _ := fs.ReadDir(parent.FS(), name); len(entries) == 1 && entries[0].Name() == ".gitignore" {
+		_, _ = parent.Remove(filepath.Join(name, ".gitignore")), parent.Remove(name) // Git does not see what stays.
+	}
+}
 
 // moveAside moves path into a new folder beside it, and returns its name from there. The folder has git ignore
 // all that is in it, since the file may be the user's own, with secrets that its former name kept out of commits.
@@ -127,11 +162,11 @@ func moveAside(path string) (string, error) {
 		return "", err
 	}
 	defer parent.Close()
-	folder := name + refused
+	folder := asideFolder(name, 1)
 	for n := 2; errors.Is(parent.Mkdir(folder, 0o700), fs.ErrExist); n++ {
-		folder = fmt.Sprintf("%s.%d%s", name, n, refused)
+		folder = asideFolder(name, n)
 	}
-	aside := filepath.Join(folder, "kept")
+	aside := filepath.Join(folder, keptName)
 	if err := parent.WriteFile(filepath.Join(folder, ".gitignore"), []byte("*\n"), 0o600); err != nil {
 		// A full disk must not leave the file where it would act.
 		aside = fmt.Sprintf("%s.%d%s", name, time.Now().UnixNano(), refused)
