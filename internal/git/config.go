@@ -2,6 +2,7 @@ package git
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,20 +16,46 @@ import (
 // A configCache holds git's settings until one of the files that they come from changes.
 type configCache struct {
 	mu     sync.Mutex
-	files  map[string]os.FileInfo // nil for one that does not exist
+	files  map[string]configFile
 	values settings
 }
 
 // settings are git's, by their full names. They are shared, and so never changed.
 type settings map[string]string
 
+// A configFile is one of those files as it was last seen.
+type configFile struct {
+	info os.FileInfo // nil if it does not exist
+	text string
+}
+
+func readConfigFile(path string) configFile {
+	info, _ := os.Stat(path)
+	return configFile{info, readLine(path)}
+}
+
 func (c *configCache) isCurrent() bool {
 	for path, was := range c.files {
-		if now, _ := os.Stat(path); !sameVersion(was, now) {
+		if info, _ := os.Stat(path); sameVersion(was.info, info) {
+			continue
+		}
+		now := readConfigFile(path)
+		if now.text != was.text { // git writes the file anew for each branch that it deletes
 			return false
 		}
+		c.files[path] = now
 	}
 	return c.values != nil
+}
+
+// inheritSettings spares a new worktree the reading of settings that can't differ from those of another work tree.
+func (r *Repo) inheritSettings(other *Repo) {
+	c := other.config
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.values.haveIncludes() && !c.values.isSet("extensions.worktreeconfig") {
+		r.config = &configCache{files: maps.Clone(c.files), values: c.values}
+	}
 }
 
 // ReadSettings spares the first command that needs git's settings the wait for them.
@@ -64,9 +91,9 @@ func (r *Repo) settings() settings {
 	if c.isCurrent() {
 		return c.values
 	}
-	c.files, c.values = map[string]os.FileInfo{}, settings{}
+	c.files, c.values = map[string]configFile{}, settings{}
 	for _, path := range r.settingsFiles() {
-		c.files[path], _ = os.Stat(path)
+		c.files[path] = readConfigFile(path)
 	}
 	out, err := runPlain(r.command([]string{"config", "-z", "--list", "--show-origin"}), "")
 	if err != nil { // the next command says why
@@ -77,7 +104,7 @@ func (r *Repo) settings() settings {
 		name, isFile := strings.CutPrefix(pair[0], "file:")
 		path := fspath.Resolve(r.Root, name)
 		if _, known := c.files[path]; isFile && !known {
-			c.files[path], _ = os.Stat(path)
+			c.files[path] = readConfigFile(path)
 		}
 		key, value, hasValue := strings.Cut(pair[len(pair)-1], "\n")
 		if !hasValue {

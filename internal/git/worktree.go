@@ -34,6 +34,7 @@ func (r *Repo) Worktree(path string) (Worktree, bool) {
 	repo := At(path).With(r.env, r.timeout)
 	if repo != nil {
 		repo.ours, repo.sandbox, repo.project = true, r.sandbox, r.project
+		repo.inheritSettings(r)
 	}
 	return Worktree{repo}, repo != nil
 }

@@ -162,15 +162,20 @@ func (e *entrant) attemptHere(ctx context.Context, it *iteration, courier *fleet
 // saveProgress pushes the files and the journal whenever they have changed, until ctx ends or the order is withdrawn.
 func saveProgress(ctx context.Context, courier *fleet.Courier, progress func(context.Context) string) error {
 	const every = 5 * time.Second
-	for {
+	for work := ""; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(every):
 		}
-		if err := courier.Send(ctx, progress(ctx), nil); errors.Is(err, fleet.ErrWithdrawn) {
+		work = cmp.Or(progress(ctx), work)
+		if courier.TurnEndedWithin(every) { // quick gates are about to end, and the report then has it all
+			continue
+		}
+		if err := courier.Send(ctx, work, nil); errors.Is(err, fleet.ErrWithdrawn) {
 			return err
 		}
+		work = ""
 	}
 }
 

@@ -151,7 +151,9 @@ func (c *Courier) See(envelope protocol.Envelope) {
 	_, isGate := envelope.Event.(protocol.GateFinished)
 	if err == nil && (c.bytes < mostEventBytes || isGate) {
 		c.events, c.bytes = append(c.events, line), c.bytes+len(line)
-		if _, started := envelope.Event.(protocol.AgentStarted); !started { // that is not worth a push of its own
+		switch envelope.Event.(type) {
+		case protocol.UserMessage, protocol.AgentStarted: // the start of a turn is not worth a push of its own
+		default:
 			c.changes++
 		}
 	}
@@ -189,6 +191,14 @@ func (c *Courier) EndTurn(status protocol.Status) {
 	defer c.mu.Unlock()
 	c.status.Phase, c.status.Tool = protocol.PhaseVerifying, ""
 	c.changeBill(func(bill *Bill) { bill.Status = status })
+}
+
+// TurnEndedWithin reports whether the latest turn has ended, and no longer ago than that.
+func (c *Courier) TurnEndedWithin(ago time.Duration) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	bills := c.status.Bills
+	return len(bills) > 0 && bills[len(bills)-1].Status != "" && time.Since(bills[len(bills)-1].FinishedAt) < ago
 }
 
 func (c *Courier) changeBill(change func(*Bill)) {

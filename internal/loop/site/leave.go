@@ -132,10 +132,8 @@ func (w *worktree) Close(ctx context.Context, it *records.Iteration, result *rec
 // dropBranch deletes the worktree's branch. Where each task is to have a branch, it makes that again at the commit that landed.
 func (w *worktree) dropBranch(it *records.Iteration) error {
 	branch, main, commits := w.t.Record.Branch, w.project.Git, it.Entry.Commits
-	if main.HasBranch(branch) {
-		if err := main.DeleteBranch(branch); err != nil {
-			return err
-		}
+	if err := main.DeleteBranch(branch); err != nil && main.HasBranch(branch) {
+		return err
 	}
 	if it.Delivery == nil || it.Delivery.Branch != branch || it.Settings.Git.BranchStrategy != config.BranchPerTask || len(commits) == 0 {
 		return nil

@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 
@@ -47,8 +48,11 @@ func order(ctx workflow.Context, pool string, ticket fleet.Ticket) (fleet.Status
 	return status, nil
 }
 
-// lookEvery is how often the server is asked what an order's worker has said.
-const lookEvery = 2 * time.Second
+// The server is asked what an order's worker has said soon after news, and later after none.
+const (
+	lookSoon  = 2 * time.Second
+	lookLater = 5 * time.Second
+)
 
 // decide runs the workflows of a queue from now on, if it does not yet.
 func (c *Client) decide(queue string) error {
@@ -89,7 +93,8 @@ func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan 
 	var last fleet.Status
 	ended := make(chan error, 1)
 	go func() { ended <- run.Get(ctx, &last) }()
-	for tick, cancelling := time.Tick(lookEvery), false; ; {
+	var seen fleet.Status
+	for look, cancelling := time.NewTimer(lookSoon), false; ; {
 		select {
 		case err := <-ended:
 			if _, closed := errors.AsType[*temporal.WorkflowExecutionError](err); err != nil && !closed {
@@ -100,8 +105,14 @@ func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan 
 			return nil
 		case <-cancel:
 			cancel, cancelling = nil, true
-		case <-tick:
-			see(c.statusOf(ctx, id))
+		case <-look.C:
+			status, wait := c.statusOf(ctx, id), lookSoon
+			if status.Machine != "" && !cancelling && reflect.DeepEqual(status, seen) {
+				wait = lookLater
+			}
+			look.Reset(wait)
+			seen = status
+			see(status)
 		}
 		if cancelling {
 			cancelling = c.client.CancelWorkflow(ctx, id, "") != nil
