@@ -209,3 +209,35 @@ func TestEntriesAfterACommitAreThoseOfTheUsersIndex(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorktreeHasItsOwnSettings(t *testing.T) {
+	for name, script := range map[string]string{
+		"set apart":  "git config extensions.worktreeConfig true; git -C linked config --worktree core.ignorecase true",
+		"by branch":  "git config -f .git/more core.ignorecase true; git config includeIf.onbranch:linked.path more",
+		"set lately": "git config core.ignorecase true",
+	} {
+		for _, inherited := range []string{"before", "after"} {
+			t.Run(name+", opened "+inherited, func(t *testing.T) {
+				c := newCheckout(t, "git worktree add -q linked")
+				c.ReadSettings()
+				linked, _ := c.Worktree(filepath.Join(c.Root, "linked"))
+				c.sh(script)
+				assert.Equal(t, name == "set lately", c.IgnoresCase())
+				if inherited == "after" {
+					linked, _ = c.Worktree(linked.Root)
+				}
+				assert.True(t, linked.IgnoresCase())
+			})
+		}
+	}
+}
+
+func TestAFileAndAFolderOfOneNameReplaceEachOther(t *testing.T) {
+	c := newCheckout(t, "mkdir d; touch d/e; git add d; git commit -qm more; rm -r a d; mkdir a; echo new > a/inner; echo new > d")
+	witness := Witness{Mark: func() string { return "now" }} // with one, git is started before the paths are known
+	_, err := c.StatusWith(t.Context(), witness)
+	require.NoError(t, err)
+	_, err = c.commit("a", "a/inner", "d", "d/e")
+	require.NoError(t, err)
+	assert.Equal(t, "a/inner\nb\nc\nd", c.sh("git ls-tree -r --name-only HEAD; git status --porcelain"))
+}

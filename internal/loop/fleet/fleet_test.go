@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -152,4 +153,30 @@ func TestThePassingReportOfAWorkerThatTheServerHasLostIsKept(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, kept, closed.Report != nil, reason)
 	}
+}
+
+func TestOnlyNewsIsPushed(t *testing.T) {
+	ctx, post := t.Context(), newRemote(t)()
+	commit, err := post.Repo.Wrap(nil)
+	require.NoError(t, err)
+	ticket := Ticket{ID: "ours/1"}
+	ticket.Parcel, err = post.Send(ctx, ticket.ID, Parcel{Order: parcelOf(t).Order, Work: commit}, "")
+	require.NoError(t, err)
+	courier, err := Claim(ctx, post, ticket, "first", filepath.Join(t.TempDir(), "bill.json"))
+	require.NoError(t, err)
+	pushes := func(event protocol.Event) bool {
+		before := courier.Status().Tip
+		courier.See(protocol.Envelope{Event: event})
+		require.NoError(t, courier.Send(ctx, "", nil))
+		return courier.Status().Tip != before
+	}
+	courier.BeginTurn("agent", "model", protocol.PhaseWorking)
+	assert.False(t, pushes(protocol.UserMessage{}))
+	assert.False(t, pushes(protocol.AgentStarted{}))
+	assert.True(t, pushes(protocol.TextDelta{Text: "news"}))
+
+	assert.False(t, courier.TurnEndedWithin(time.Hour))
+	courier.EndTurn(protocol.StatusSucceeded)
+	assert.True(t, courier.TurnEndedWithin(time.Hour))
+	assert.False(t, courier.TurnEndedWithin(0))
 }
