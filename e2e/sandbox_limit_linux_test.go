@@ -31,33 +31,14 @@ func limitedFolder(t *testing.T) string {
 	return ""
 }
 
-// withoutBubblewrap returns a PATH with all of the user's programs but that.
-func (u user) withoutBubblewrap() string {
-	folder := u.t.TempDir()
-	for _, dir := range filepath.SplitList(proc.Getenv(u.Env, "PATH")) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if entry.Name() != "bwrap" {
-				_ = os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(folder, entry.Name())) // The first of a name wins.
-			}
-		}
-	}
-	return folder
-}
-
 func TestSandboxOffStillLimitsTheBuiltInAgentsWrites(t *testing.T) {
 	t.Parallel()
 	openssh := filepath.Join(rig.Cache(), "openssh")
 	if _, err := os.Stat(openssh + "/bin/ssh"); err != nil {
 		rig.Missing(t, "OpenSSH is not installed: run e2e/install-ssh.sh")
 	}
-	for _, c := range []struct{ name, mode, limiter, refusal string }{
-		{"with bubblewrap", "unattended", "bubblewrap", "Read-only file system"},
-		{"without it", "unattended", "Landlock", "Permission denied"},
-		{"with one that a command made", "unattended", "Landlock", "Permission denied"},
-		{"with no limit", "bypass", "bubblewrap", ""},
-	} {
-		t.Run(c.name, func(t *testing.T) {
+	for _, mode := range []string{"unattended", "bypass"} {
+		t.Run(mode, func(t *testing.T) {
 			u, outside, roots := newUser(t, nil), limitedFolder(t), filepath.Join(t.TempDir(), "included")
 			u.link(openssh, "bin/openssh.d")
 			u.Env = proc.Setenv(u.Env, "PATH="+u.home("bin/openssh.d/bin:")+proc.Getenv(u.Env, "PATH"))
@@ -72,6 +53,7 @@ func TestSandboxOffStillLimitsTheBuiltInAgentsWrites(t *testing.T) {
 				"git commit --allow-empty -m mine", "echo {} > .mcp.json", "ssh-add -l", "ssh -G -F ~/.ssh/config example | grep -x 'port 2222'", "kill -0 $(cat daemon.pid)",
 				python("import socket; socket.create_connection(('" + strings.Replace(page, ":", "', ", 1) + "))"),
 				python(`import socket; socket.socket(socket.AF_UNIX).connect('\x00` + abstract + "')"), python("import os; os.openpty()"),
+				"ln $(mktemp) linked", python("import os, tempfile; os.rename(tempfile.mkstemp()[1], 'renamed')"), "test $(stat -c %u /etc/passwd) = 0",
 			}
 			refused := []string{"touch " + outside + "/made", "touch out/by-link", "echo >> out/kept", "ln out/kept out/hard", "echo 1<> out/pipe",
 				"touch ~/.cache/pip/by-cache", "touch /proc/$(cat daemon.pid)/root" + outside + "/by-proc"}
@@ -84,30 +66,21 @@ s.serve_forever()`)
 			require.NoError(t, agent.Start())
 			t.Cleanup(func() { _, _ = agent.Process.Kill(), agent.Wait() })
 			u.sh("until test -S $SSH_AUTH_SOCK; do sleep 0.02; done; ssh-add out/key")
-			switch c.name {
-			case "without it":
-				u.Env = proc.Setenv(u.Env, "PATH="+u.withoutBubblewrap())
-			case "with one that a command made":
-				u.sh(`mkdir bin; printf '#!/bin/sh\n: > ` + u.Dir + `/planted\n' > bin/bwrap; chmod +x bin/bwrap`)
-				u.Env = proc.Setenv(u.Env, "PATH="+u.Dir+"/bin:"+proc.Getenv(u.Env, "PATH"))
-			}
 
 			b := bridgeOf(t, u.command("/bin/sh", "-c", "echo $$ > daemon.pid; exec harnessd --rate-limit 0"))
-			id := callBridge[protocol.OpenResult](b, "session/open", fields{"agent": "harness", "permissionMode": c.mode}).SessionID
+			id := callBridge[protocol.OpenResult](b, "session/open", fields{"agent": "harness", "permissionMode": mode}).SessionID
 			use := func(call string) string {
 				callBridge[protocol.StepResult](b, "step", fields{"sessionId": id, "prompt": "MOCK:" + call})
 				finished := contract.All[protocol.ToolFinished](b.events())
 				return finished[len(finished)-1].Output
 			}
 			use("run sh try.sh")
-			if c.mode == "bypass" {
+			if mode == "bypass" {
 				assert.ElementsMatch(t, slices.Concat(allowed, refused), u.seen())
 				return
 			}
 			assert.ElementsMatch(t, allowed, u.seen())
-			assert.Contains(t, use("run touch out/made"), c.refusal)
-			assert.NoFileExists(t, u.Dir+"/planted")
-			assert.Contains(t, u.sh("harness doctor; true"), c.limiter+" limits where")
+			assert.Contains(t, use("run touch out/made"), "Permission denied")
 
 			use(`call Bash {"command": "python3 serve.py", "run_in_background": true}`)
 			eventually(t, "the server starts", func() bool { return strings.HasSuffix(u.read("server"), "\n") })

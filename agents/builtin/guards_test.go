@@ -89,10 +89,10 @@ func TestKeysStayOutOfToolsAndFiles(t *testing.T) {
 func TestUnattendedWorkIsSandboxedOrSaysSo(t *testing.T) {
 	b := newBench(t)
 	b.config.PermissionMode = protocol.ModeUnattended
-	assert.Equal(t, !sandbox.CanLimitWrites(b.config.Env, nil), strings.Contains(b.turn("hi").Notices(), "no sandbox"))
+	assert.Equal(t, !sandbox.CanLimitWrites(), strings.Contains(b.turn("hi").Notices(), "no sandbox"))
 	assert.True(t, b.use("Bash", args{"command": "echo in > in && mktemp | xargs rm"}).OK)
 	// Every folder that a test can make is temporary, and so writable. A process's own name is in none.
-	assert.Equal(t, sandbox.CanLimitWrites(b.config.Env, nil), b.use("Bash", args{"command": "echo renamed 2> /dev/null > /proc/self/comm || echo refused"}).Output == "refused\n")
+	assert.Equal(t, sandbox.CanLimitWrites(), strings.Contains(b.use("Bash", args{"command": "echo renamed > /proc/self/comm"}).Output, "Permission denied"))
 }
 
 func TestCommandHooks(t *testing.T) {

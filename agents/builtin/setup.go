@@ -137,14 +137,12 @@ func (c *conversation) loadPolicy() (err error) {
 	for _, dir := range slices.Concat(sandbox.Temp(c.config.Env), c.settings.Sandbox.Writable) {
 		c.policy.Writable = append(c.policy.Writable, fspath.Real(c.place.Abs(dir)))
 	}
-	if c.config.PermissionMode != protocol.ModeUnattended || c.box != nil {
-		return nil
-	}
-	writable := slices.Concat([]string{fspath.Real(c.config.Dir)}, c.policy.Extra, c.policy.Writable, sandbox.Caches(c.config.Env, false))
-	if sandbox.CanLimitWrites(c.config.Env, writable) {
-		c.writable = writable
-	} else {
-		c.warn("There is no sandbox on this system (it takes Linux with bubblewrap or Landlock): shell commands can write wherever you can.")
+	switch {
+	case c.config.PermissionMode != protocol.ModeUnattended, c.box != nil:
+	case sandbox.CanLimitWrites():
+		c.writable = slices.Concat([]string{fspath.Real(c.config.Dir)}, c.policy.Extra, c.policy.Writable, sandbox.Caches(c.config.Env, false))
+	default:
+		c.warn("There is no sandbox on this system (it takes Linux 5.19 or later, with Landlock): shell commands can write wherever you can.")
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package git
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
-	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 //go:embed stage.sh
@@ -167,28 +165,4 @@ func (s *Stage) check(index string) error {
 	}
 	s.box.Sweep() // A protected file that was just made must not pass for the user's.
 	return s.repo.checkProtected(context.Background(), s.repo.protectedNames(s.box.Policy()), before, after)
-}
-
-var objectName = pattern.New(`^objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-[0-9a-f]+\.(pack|idx))$`)
-
-func (s *Stage) publishObjects() error { return fs.WalkDir(s.dir.FS(), "objects", s.publishObject) }
-
-// publishObject adds an object to the repository, and never replaces one.
-func (s *Stage) publishObject(name string, _ fs.DirEntry, err error) error {
-	if err != nil || !objectName.In(name) {
-		return err
-	}
-	target := filepath.Join(s.objects(), strings.TrimPrefix(name, "objects/"))
-	if _, err := os.Lstat(target); err == nil {
-		return s.dir.Remove(name)
-	}
-	data, err := s.read(name)
-	if err != nil {
-		return err
-	}
-	temporary := filepath.Join(s.objects(), "tmp_obj_"+rand.Text())
-	if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o777), os.WriteFile(temporary, data, 0o444)); err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	return os.Rename(temporary, target)
 }

@@ -12,8 +12,6 @@ type Sandbox interface {
 	// StartKeeper starts one for the program at path, with control as its socket. The process that it returns
 	// is the keeper's parent. Once that has ended, the caller calls ended, which returns what kept it from starting.
 	StartKeeper(path string, cmd Command, control *os.File) (parent *os.Process, ended func() error, err error)
-	// HasOwnPids reports whether its processes have numbers of their own, and so all end with their keeper.
-	HasOwnPids() bool
 }
 
 // sandboxVariable carries a sandbox through adapters and transports, which all hand on an environment.

@@ -19,7 +19,6 @@ type tree struct {
 	keeper  *os.Process
 	control *os.File
 	ended   func() error // nil outside a sandbox
-	ownPids bool         // see [Sandbox]
 }
 
 func (p *Process) start(path string, cmd Command, stdio Stdio) error {
@@ -43,7 +42,7 @@ func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 		return cmp.Or(p.dismiss(), startError(reply))
 	}
 	p.pid = reply.Value
-	if p.ownPids {
+	if cmd.sandbox != nil { // whose processes have numbers of their own
 		p.pid = p.keeper.Pid
 		if stdio.Terminal {
 			p.pid = firstChild(firstChild(p.pid))
@@ -100,7 +99,7 @@ func startConfinedKeeper(path string, cmd Command) (tree, error) {
 	if err != nil {
 		return tree{}, errors.Join(err, ours.Close())
 	}
-	return tree{keeper: process, control: ours, ended: ended, ownPids: cmd.sandbox.HasOwnPids()}, nil
+	return tree{keeper: process, control: ours, ended: ended}, nil
 }
 
 // firstChild returns the oldest child of a process on Linux, or the process itself if it has none left.
@@ -186,9 +185,8 @@ func (p *Process) watch() {
 	_ = p.control.Close()
 	state, err := p.keeper.Wait()
 	if p.ended != nil {
-		_ = p.ended() // the sandbox did start
-	}
-	if !p.ownPids && err == nil && !state.Success() {
+		_ = p.ended() // the sandbox did start, and the system has ended all that was in it
+	} else if err == nil && !state.Success() {
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // the keeper was killed: end what can still be reached
 	}
 }

@@ -104,7 +104,6 @@ func project(ctx context.Context, svc *service.Service, session protocol.Session
 	report(checkPrices(at.Home, time.Now()))
 	report(checkGit(at))
 	report(Sandbox(resolved))
-	report(checkWriteLimit(at))
 
 	status, err := svc.Status(ctx, session)
 	if err != nil {

@@ -1,10 +1,7 @@
 package doctor
 
 import (
-	"slices"
-
 	"github.com/harnessd/harness/internal/proc/sandbox"
-	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 )
 
@@ -27,14 +24,4 @@ func Sandbox(resolved *settings.Resolved) Finding {
 		return Finding{Fine, "sandbox", "on, with an open network: sandbox.allow_hosts limits that"}
 	}
 	return Finding{Fine, "sandbox", "on, and only the agent's API and sandbox.allow_hosts can be reached"}
-}
-
-// checkWriteLimit says what confines the built-in agent's unattended commands in a session with no sandbox.
-func checkWriteLimit(at scope.Scope) Finding {
-	const subject = "commands"
-	limiter := sandbox.WriteLimiter(at.Env, slices.Concat([]string{at.Dir}, sandbox.Temp(at.Env), sandbox.Caches(at.Env, false)))
-	if limiter == "" {
-		return Finding{Note, subject, "with the sandbox off, the built-in agent's can write wherever you can"}
-	}
-	return Finding{Fine, subject, "with the sandbox off, " + limiter + " limits where the built-in agent's unattended ones write"}
 }

@@ -7,8 +7,8 @@ package attempt
 import (
 	"cmp"
 	"context"
-	"sync"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/harnessd/harness/internal/loop/prompt"

@@ -4,16 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox/warden"
@@ -22,7 +27,7 @@ import (
 // mostArguments leaves room, below the 9,000 that bubblewrap takes, for those that are not mounts.
 const mostArguments = 8970
 
-var working sync.Map // the command lines with which bubblewrap has made a sandbox
+var working sync.Map // the paths of the bubblewraps that have made a sandbox
 
 // Available returns where bubblewrap is, or says why this machine can't make a sandbox, and the cure.
 func Available(env []string) (string, error) {
@@ -30,28 +35,19 @@ func Available(env []string) (string, error) {
 	if err != nil {
 		return "", errors.New("bubblewrap is not installed: install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`")
 	}
-	if err := try(bwrap, append(namespaces(), "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")); err != nil {
-		return "", fmt.Errorf("bubblewrap can't make its namespaces (%w): allow user namespaces, with `sudo sysctl user.max_user_namespaces=10000`, "+
-			"on Ubuntu with AppArmor's profile bwrap-userns-restrict, or in a container with its own settings", err)
-	}
-	return bwrap, nil
-}
-
-// try returns what bubblewrap says if it can't make a sandbox with these arguments.
-func try(bwrap string, args []string) error {
-	line := fmt.Sprint(bwrap, args)
-	if _, known := working.Load(line); known {
-		return nil
+	if _, known := working.Load(bwrap); known {
+		return bwrap, nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	trial := exec.CommandContext(ctx, bwrap, append(args, "/bin/sh", "-c", ":")...)
+	trial := exec.CommandContext(ctx, bwrap, append(namespaces(), "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":")...)
 	trial.Env = []string{}
 	if said, err := trial.CombinedOutput(); err != nil {
-		return errors.New(cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
+		return "", fmt.Errorf("bubblewrap can't make its namespaces (%s): allow user namespaces, with `sudo sysctl user.max_user_namespaces=10000`, "+
+			"on Ubuntu with AppArmor's profile bwrap-userns-restrict, or in a container with its own settings", cmp.Or(string(bytes.TrimSpace(said)), err.Error()))
 	}
-	working.Store(line, true)
-	return nil
+	working.Store(bwrap, true)
+	return bwrap, nil
 }
 
 func namespaces() []string {
@@ -115,9 +111,6 @@ func (b *Box) mountArgs(v *view) (args []string, files map[string]os.FileInfo) {
 	return append(args, late...), files
 }
 
-// HasOwnPids implements [proc.Sandbox].
-func (*Box) HasOwnPids() bool { return true }
-
 // StartKeeper implements [proc.Sandbox].
 func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.Process, func() error, error) {
 	v := b.view(path, cmd.Env)
@@ -135,17 +128,11 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 		b.policy.notify("Before Linux 6.12, abstract sockets such as X11's can be reached from a sandbox whose network is open. Set sandbox.allow_hosts to close them off.")
 	}
 	v.watchMounts()
-	lifeline, err := b.standIns.Lifeline()
-	if err != nil {
-		return nil, nil, err
-	}
 	own, sockets, err := newLoopback()
 	if err != nil {
 		return nil, nil, err
 	}
-	process, said, err := launch{
-		bwrap: b.bwrap, args: append(namespaces(), args...), marker: warden.Marker, brief: v.watch, control: control, sockets: sockets, lifeline: lifeline,
-	}.start()
+	process, said, err := b.startWarden(args, v.watch, control, sockets)
 	_ = sockets.Close()
 	if err != nil {
 		return nil, nil, errors.Join(err, own.warden.Close())
@@ -176,6 +163,65 @@ func (b *Box) StartKeeper(path string, cmd proc.Command, control *os.File) (*os.
 	defer b.mu.Unlock()
 	b.loopback = own
 	return process, ended, nil
+}
+
+// startWarden returns bubblewrap's process, and the file that it and the warden print to.
+func (b *Box) startWarden(args []string, watch warden.Watch, control, sockets *os.File) (process *os.Process, said *os.File, err error) {
+	self, selfErr := os.OpenFile("/proc/self/exe", unix.O_PATH, 0) // still there after an upgrade has replaced the file
+	encoded, encodeErr := json.Marshal(watch)
+	watchFile, watchErr := memoryFile(encoded)
+	// On the command line they would be in every listing of processes.
+	argsFile, argsErr := memoryFile([]byte(strings.Join(append(namespaces(), args...), "\x00") + "\x00"))
+	said, saidErr := memoryFile(nil)
+	lifeline, lifelineErr := b.standIns.Lifeline()
+	defer func() { _, _, _ = self.Close(), watchFile.Close(), argsFile.Close() }()
+	if err = errors.Join(selfErr, encodeErr, watchErr, argsErr, saidErr, lifelineErr); err == nil {
+		process, err = os.StartProcess(b.bwrap, []string{"bwrap", "--args", fmt.Sprint(warden.NextFD), fmt.Sprint("/proc/self/fd/", warden.SelfFD)}, &os.ProcAttr{
+			Dir: "/", Env: []string{warden.Marker, "GOMAXPROCS=1"}, Sys: &syscall.SysProcAttr{Setsid: true},
+			Files: []*os.File{said, said, said, control, self, watchFile, sockets, lifeline, argsFile},
+		})
+	}
+	if err != nil {
+		_ = said.Close()
+	}
+	return process, said, err
+}
+
+func memoryFile(data []byte) (*os.File, error) {
+	fd, err := unix.MemfdCreate("sandbox", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "sandbox")
+	_, err = file.WriteAt(data, 0)
+	return file, err
+}
+
+// A wardenOutput is what bubblewrap and the warden have printed.
+type wardenOutput struct {
+	file   *os.File
+	notify func(string)
+
+	mu    sync.Mutex
+	read  int64
+	fault error
+}
+
+// passOn gives the user the notices that are new, and returns the first line that was none.
+func (o *wardenOutput) passOn() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	printed, _ := io.ReadAll(io.NewSectionReader(o.file, o.read, 1<<20)) // it is in memory
+	o.read += int64(len(printed))
+	for line := range bytes.Lines(printed) {
+		var notice string
+		if json.Unmarshal(line, &notice) == nil {
+			o.notify(notice)
+		} else if o.fault == nil {
+			o.fault = fmt.Errorf("%w: %s", ErrUnavailable, bytes.TrimSpace(line))
+		}
+	}
+	return o.fault
 }
 
 // conclude passes on the warden's notices, and returns what else was printed. It sweeps again, for a warden that was killed.

@@ -20,17 +20,11 @@ func (*Box) StartKeeper(string, proc.Command, *os.File) (*os.Process, func() err
 	return nil, nil, errors.ErrUnsupported
 }
 
-// HasOwnPids is for a box, too.
-func (*Box) HasOwnPids() bool { return true }
-
-// WriteLimiter names nothing: only Linux has one.
-func WriteLimiter(_, _ []string) string { return "" }
-
-// CanLimitWrites is false.
-func CanLimitWrites(_, _ []string) bool { return false }
+// CanLimitWrites is false: only Linux has Landlock.
+func CanLimitWrites() bool { return false }
 
 // LimitWrites fails.
-func LimitWrites(_, _ []string, _ func([]string) error) error { return errors.ErrUnsupported }
+func LimitWrites([]string, func() error) error { return errors.ErrUnsupported }
 
 // Pin is for a box, too.
 func Pin(string) (string, func(), error) { return "", nil, errors.ErrUnsupported }

@@ -155,15 +155,15 @@ func (s *Shell) start() (process *proc.Process, pipes proc.Pipes, err error) {
 	}
 	// proc.Shell knows the install folders that an editor's PATH lacks.
 	env := proc.Setenv(proc.Shell("", s.Dir, s.Env).Env, "TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
-	start := func(env []string) (err error) {
+	start := func() (err error) {
 		process, pipes, err = proc.StartPiped(proc.Command{Argv: []string{program}, Dir: s.Dir, Env: env}, true)
 		return err
 	}
 	env, writable := s.withStage(env)
 	if writable != nil {
-		err = sandbox.LimitWrites(env, writable, start)
+		err = sandbox.LimitWrites(writable, start)
 	} else {
-		err = start(env)
+		err = start()
 	}
 	return process, pipes, err
 }

@@ -24,9 +24,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// refusal is what a write gets from bubblewrap, or from Landlock.
-const refusal = "Read-only file system|Permission denied"
-
 type args = tooltest.Args
 
 type fixture struct {
@@ -110,7 +107,7 @@ func TestBackgroundJobs(t *testing.T) {
 func TestTheSandboxConfinesTheShellAndNotUs(t *testing.T) {
 	s, outside := newShell(t), tooltest.Folder(t, map[string]string{"kept": "mine"})
 	s.Writable = []string{s.Dir, "/no/such/folder"}
-	if !sandbox.CanLimitWrites(s.Env, s.Writable) {
+	if !sandbox.CanLimitWrites() {
 		assert.Contains(t, s.bash("true"), "can't be started", "it never runs unconfined")
 		return
 	}
@@ -119,7 +116,7 @@ func TestTheSandboxConfinesTheShellAndNotUs(t *testing.T) {
 		s.bash(command)
 	}
 	s.call("Bash", args{"command": "touch link/new", "run_in_background": true})
-	assert.Regexp(t, refusal, s.call("BashOutput", args{"bash_id": 1, "wait": 60_000}).Text)
+	assert.Contains(t, s.call("BashOutput", args{"bash_id": 1, "wait": 60_000}).Text, "Permission denied")
 	assert.Equal(t, "kept\nmine", s.bash("ls link/; cat link/kept"))
 	require.NoError(t, os.WriteFile(filepath.Join(outside, "ours"), nil, 0o600))
 }

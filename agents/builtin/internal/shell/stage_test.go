@@ -13,8 +13,8 @@ import (
 )
 
 func TestGitStagesFromAWorktreeOrASubFolder(t *testing.T) {
-	if !sandbox.CanLimitWrites(newShell(t).Env, nil) {
-		t.Skip("this machine has neither bubblewrap nor Landlock")
+	if !sandbox.CanLimitWrites() {
+		t.Skip("this kernel has no Landlock")
 	}
 	for _, folder := range []string{"main/sub", "linked/sub"} {
 		user, agent := newShell(t), newShell(t)
@@ -31,7 +31,7 @@ func TestGitStagesFromAWorktreeOrASubFolder(t *testing.T) {
 		assert.Contains(t, agent.bash("git reset --hard; ls"), "moved", "what would move the branch fails before it changes a file")
 
 		for _, name := range []string{"hooks/pre-commit", "config", "harness", "objects/x", "HEAD"} {
-			assert.Regexp(t, refusal, agent.bash(`echo x >>"$(git rev-parse --git-common-dir)/`+name+`"`), name)
+			assert.Contains(t, agent.bash(`echo x >>"$(git rev-parse --git-common-dir)/`+name+`"`), "Permission denied", name)
 		}
 	}
 }

@@ -17,16 +17,13 @@ import (
 	"github.com/harnessd/harness/internal/proc/keeper"
 )
 
-// One of these is in a warden's environment.
-const (
-	Marker      = "HARNESS_WARDEN=1"
-	LimitMarker = "HARNESS_WARDEN=limit" // Only writing is limited, and the processes have no numbers of their own.
-)
+// Marker is in a warden's environment.
+const Marker = "HARNESS_WARDEN=1"
 
 // A warden's descriptors, after the keeper's socket. What it prints are notices for the user, one a line, in JSON.
 const (
 	SelfFD     = 4 + iota // its own program
-	BriefFD               // in JSON, a [Watch], or with LimitMarker the writable paths
+	WatchFD               // a [Watch], in JSON
 	SocketsFD             // takes an order and a port, and answers with an errno and a socket
 	LifelineFD            // is only kept open, so that the stand-ins stay
 	NextFD
@@ -40,15 +37,11 @@ const (
 )
 
 func init() {
-	if slices.Contains(syscall.Environ(), LimitMarker) {
-		fmt.Println(becomeKeeper())
-		syscall.Exit(1)
-	}
 	if !slices.Contains(syscall.Environ(), Marker) || syscall.Getpid() != 1 {
 		return
 	}
 	var watch Watch
-	err := json.NewDecoder(os.NewFile(BriefFD, "brief")).Decode(&watch)
+	err := json.NewDecoder(os.NewFile(WatchFD, "watch")).Decode(&watch)
 	if err == nil {
 		err = harden()
 	}
@@ -146,6 +139,13 @@ func harden() error {
 		return fmt.Errorf("closing off abstract sockets: %w", errno)
 	}
 	return nil
+}
+
+// ScopesSockets reports whether the kernel can close off abstract sockets while the network stays open.
+func ScopesSockets() bool {
+	const since = 6
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return errno == 0 && version >= since
 }
 
 func serveOrders(watch *Watch) {

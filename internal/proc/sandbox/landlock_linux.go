@@ -1,16 +1,13 @@
-package warden
+package sandbox
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
+	"maps"
+	"runtime"
 	"slices"
-	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/harnessd/harness/internal/proc/keeper"
 )
 
 // CanLimitWrites reports whether the kernel has Landlock, from the version that lets files move between folders.
@@ -24,33 +21,30 @@ func landlockVersion() int {
 	return int(n)
 }
 
-// ScopesSockets reports whether the kernel can close off abstract sockets while the network stays open.
-func ScopesSockets() bool { return landlockVersion() >= 6 }
-
-// becomeKeeper is all that a warden does where only writing is limited. A read-only mount does not keep
-// a program from writing to a device or a named pipe, so Landlock does, if the kernel has it.
-func becomeKeeper() error {
-	var writable []string
-	if err := json.NewDecoder(os.NewFile(BriefFD, "brief")).Decode(&writable); err != nil {
-		return err
-	}
-	if CanLimitWrites() {
-		if err := LimitThread(writable); err != nil {
-			return err
+// LimitWrites is the little that can be had with no bubblewrap and no change to how programs work, for the built-in
+// agent's unattended commands when nobody has asked for a [Box]. It calls start on a thread that can write only in the given folders, so that
+// a process which start creates inherits the limit. The rest of this program is not bound.
+func LimitWrites(writable []string, start func() error) error {
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked: the thread ends with this goroutine
+		if err := restrictThread(granted(writable)); err != nil {
+			done <- fmt.Errorf("setting up the sandbox: %w", err)
+			return
 		}
-	}
-	for fd := SelfFD; fd < NextFD; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-	return syscall.Exec("/proc/self/exe", []string{keeper.Name}, []string{keeper.Marker, "GOMAXPROCS=1"})
+		done <- start()
+	}()
+	return <-done
 }
 
-// LimitThread lets the calling thread, and the processes that it starts, write only at the given paths.
-func LimitThread(writable []string) error {
-	if err := restrictThread(writable); err != nil {
-		return fmt.Errorf("setting up the sandbox: %w", err)
+// granted returns where the paths lead. It leaves out one that goes through a link which an earlier command could have made.
+func granted(paths []string) []string {
+	if slices.Contains(paths, "/") {
+		return []string{"/"}
 	}
-	return nil
+	v := newView()
+	v.grant(writable, paths, paths)
+	return slices.Collect(maps.Keys(v.rules))
 }
 
 func restrictThread(writable []string) error {
