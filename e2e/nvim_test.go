@@ -97,6 +97,17 @@ func TestNeovimRunsEachCallOfAUsersToolOnce(t *testing.T) {
 	}
 	assert.True(t, modelWasTold(r, `{"visits":4}`), "the result")
 	assert.True(t, modelWasTold(r, "the counter is stuck"), "the error")
+	assert.True(t, modelWasTold(r, "No client that runs this tool"), "the call in another client's turn")
+}
+
+func TestNeovimAnswersForAnUnrulyToolAndSaysWhenItsOwnAreLeftOut(t *testing.T) {
+	r := editorRig(t)
+	for _, scenario := range []string{"unruly_tools", "other_tools"} {
+		output, err := neovim(t, r, scenario).CombinedOutput()
+		require.NoError(t, err, "%s: %s", scenario, output)
+	}
+	assert.True(t, modelWasTold(r, "over the limit of 4 MiB"))
+	assert.True(t, modelWasTold(r, "jammed"))
 }
 
 func TestNeovimSaysWhatTheDaemonIgnored(t *testing.T) {

@@ -130,13 +130,20 @@ type ClientTool struct {
 
 // ToolCallRequested asks the client to run one of its tools. The turn waits for tool/respond.
 type ToolCallRequested struct {
-	CallID string          `json:"callId"`
-	Name   string          `json:"name"`
-	Input  json.RawMessage `json:"input"` // it fits the tool's schema
+	CallID  string          `json:"callId"`
+	Name    string          `json:"name"`
+	Input   json.RawMessage `json:"input"`             // it fits the tool's schema
+	AddDirs []string        `json:"addDirs,omitempty"` // the session's other folders
 }
 
 // ToolCallResolved ends a [ToolCallRequested], whether or not it was answered.
 type ToolCallResolved struct {
+	CallID string `json:"callId"`
+}
+
+// ToolDeclineParams are the params of tool/decline, by which a client leaves a call to the others.
+type ToolDeclineParams struct {
+	SessionParams
 	CallID string `json:"callId"`
 }
 

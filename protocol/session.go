@@ -57,6 +57,7 @@ type OpenParams struct {
 	Fork           bool              `json:"fork,omitempty"`
 
 	Tools               []ClientTool `json:"tools,omitempty"`               // not stored either
+	ToolsOptional       bool         `json:"toolsOptional,omitempty"`       // if the agent takes no tools, they are kept for a later one that does
 	AddDirs             []string     `json:"addDirs,omitzero"`              // more folders to work in, which diff and undo cover too
 	Ephemeral           bool         `json:"ephemeral,omitempty"`           // the session is deleted when it is closed
 	ReplaceSystemPrompt bool         `json:"replaceSystemPrompt,omitempty"` // SystemPrompt is then the whole of it

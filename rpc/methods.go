@@ -44,6 +44,7 @@ func methods() []method {
 		handle("permission/respond", (*service.Service).RespondToPermission).unmetered(),
 		handle("question/respond", (*service.Service).RespondToQuestion).unmetered(),
 		handle("tool/respond", (*service.Service).RespondToTool).unmetered(),
+		handle("tool/decline", (*service.Service).DeclineTool).unmetered(),
 
 		handle("terminal/write", (*service.Service).Write).unmetered(),
 		handle("terminal/resize", (*service.Service).Resize).unmetered(),

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/proc"
@@ -24,7 +28,7 @@ func (p puppet) Describe() agents.Description {
 	description := agents.Description{Name: p.name, Transports: []protocol.Transport{protocol.TransportPipe}}
 	if p.able {
 		description.Capabilities = protocol.Capabilities{
-			Approvals: true, Questions: true, Steering: true, Resume: true, Fork: true, Images: true, Model: true,
+			Approvals: true, Questions: true, Steering: true, Resume: true, Fork: true, Images: true, Model: true, MCP: true, AddDirs: true,
 			PermissionModes: []protocol.PermissionMode{protocol.ModePlan, protocol.ModeAsk, protocol.ModeBypass},
 		}
 	}
@@ -58,6 +62,26 @@ func (p *performance) Steer(_ context.Context, prompt agents.Prompt) error {
 	return nil
 }
 
+// call returns what one of the client's tools answers.
+func (p *performance) call(ctx context.Context, tool string) string {
+	if len(p.config.MCPServers) == 0 {
+		return "no tools"
+	}
+	server := p.config.MCPServers[0]
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q}}`, tool)
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.URL, strings.NewReader(body))
+	request.Header = http.Header{
+		"Authorization": {server.Headers["Authorization"]}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	reply, _ := io.ReadAll(response.Body)
+	return gjson.GetBytes(reply, "result.content.0.text").Str
+}
+
 func (p *performance) Turn(ctx context.Context, prompt agents.Prompt) (agents.Outcome, error) {
 	p.turns++
 	p.host.SaveState(strconv.Itoa(p.turns))
@@ -76,6 +100,8 @@ func (p *performance) Turn(ctx context.Context, prompt agents.Prompt) (agents.Ou
 		text = string(decision) + " " + message
 	case "question":
 		text = fmt.Sprint(p.host.AskQuestions(ctx, []protocol.Question{{Text: "Which?", Options: []string{"a", "b"}}}))
+	case "call":
+		text = p.call(ctx, argument)
 	case "hang":
 		p.host.Emit(call)
 		select {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -48,9 +49,27 @@ func (in *userInput) expect(schema json.RawMessage) (err error) {
 	if in.schema, err = resolveSchema("outputSchema", schema); err != nil {
 		return err
 	}
+	if err := checkTypes(in.schema.Schema()); err != nil {
+		return err
+	}
 	in.prompt.OutputSchema = schema
 	in.prompt.Text += "\n\n" + askForJSON(schema)
 	return nil
+}
+
+// checkTypes refuses a misspelt type in the parts that an answer must have. No answer could fit, and every try is paid for.
+func checkTypes(schema *jsonschema.Schema) error {
+	if schema == nil {
+		return nil
+	}
+	if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, schema.Type) {
+		return invalid("outputSchema: the type %.60q is none of object, array, string, number, integer, boolean and null", schema.Type)
+	}
+	err := checkTypes(schema.Items)
+	for _, name := range schema.Required {
+		err = cmp.Or(err, checkTypes(schema.Properties[name]))
+	}
+	return err
 }
 
 func askForJSON(schema json.RawMessage) string {

@@ -159,7 +159,7 @@ func (s *Session) RespondToQuestion(params protocol.QuestionParams) error {
 	return nil
 }
 
-// Waiting returns the ids of the approvals and questions that wait for the user.
+// Waiting returns the ids of the approvals, questions and calls of tools that wait for a client.
 func (s *Session) Waiting() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

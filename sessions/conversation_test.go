@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -133,7 +134,7 @@ func TestAnAnswerThatDoesNotFitIsAskedForAgainOnTheSameBill(t *testing.T) {
 	assert.Equal(t, protocol.CodeInvalidResponse, result.Error.Code)
 	assert.Nil(t, result.Output)
 	assert.Equal(t, new(json.RawMessage(`1`)), step(s.Session, `{"$schema":"http://json-schema.org/draft-04/schema#"}`, "1").Output)
-	for _, bad := range []string{`{"type":3}`, `{"$ref":"http://127.0.0.1:1/x.json"}`, `{"pattern":"("}`, `[]`} {
+	for _, bad := range []string{`{"type":3}`, `{"type":"Array"}`, `{"items":{"required":["n"],"properties":{"n":{"type":"int"}}}}`, `{"$ref":"http://127.0.0.1:1/x.json"}`, `{"pattern":"("}`, `[]`} {
 		_, err := s.Prompt(protocol.StepParams{Prompt: new("count"), OutputSchema: json.RawMessage(bad)})
 		require.ErrorContains(t, err, "outputSchema: ", bad)
 	}
@@ -181,6 +182,10 @@ func TestAClientsToolIsCalledByItsAgentAloneAndInItsMode(t *testing.T) {
 	s.Stop()
 	<-result
 	assert.Equal(t, call.CallID, next[protocol.ToolCallResolved](s).CallID)
+
+	s.manager.Drain()
+	assert.Contains(t, (<-s.say(`{"path":"c.go"}`)).Text, "true No client that runs this tool")
+	assert.False(t, slices.ContainsFunc(s.events()[s.seen:], func(event protocol.Event) bool { return event.Type() == call.Type() }), "a call that nobody waits for is not run")
 
 	s.setMode(protocol.ModePlan)
 	assert.Contains(t, (<-s.say(`{"path":"a.go"}`)).Text, "true This session is read only")

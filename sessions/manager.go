@@ -53,6 +53,8 @@ type Options struct {
 	Sandbox func(dir string, env []string) (SandboxRules, error)
 	// Trusted reports whether an agent may obey what is set up in dir, such as hooks. Without it every folder is trusted.
 	Trusted func(dir string) bool
+	// CanAnswer reports whether any client may yet answer a call of a session's tool. Without it one always may.
+	CanAnswer func(session *Session, callID string) bool
 	// Record enters an attempt in the ledger.
 	Record func(protocol.Attempt) error
 	// Buffers are those of the client's editor, if it shares them.

@@ -156,8 +156,8 @@ func (m *Manager) settingsFor(stored settings, agent agents.Description, params 
 	if next.AddDirs, err = resolveAddDirs(next.Cwd, next.AddDirs); err != nil {
 		return next, err
 	}
-	if len(params.Tools) > 0 && !agent.Capabilities.MCP {
-		return next, invalid("tools: %s can't be given any, as it takes no MCP servers; leave it out", agent.Name)
+	if len(params.Tools) > 0 && !params.ToolsOptional && !agent.Capabilities.MCP {
+		return next, invalid("tools: %s can't be given any, as it takes no MCP servers; leave it out, or set toolsOptional", agent.Name)
 	}
 	if params.Cols != 0 || params.Rows != 0 {
 		if err := checkSize(params.Cols, params.Rows); err != nil {

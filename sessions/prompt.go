@@ -80,6 +80,9 @@ func (s *Session) adopt(ctx context.Context, job Job) error {
 	if weakened {
 		s.notice(protocol.LevelWarning, "%s can't ask before it acts, so it runs as it does by default.", agent.Name)
 	}
+	if len(s.tools) > 0 && !agent.Capabilities.MCP {
+		s.notice(protocol.LevelInfo, "%s can't be given tools, so it works without yours.", agent.Name)
+	}
 	s.mu.Lock()
 	s.agent, s.commands = job.Agent, nil
 	s.mu.Unlock()

@@ -24,6 +24,10 @@ import (
 const (
 	toolServerName = "client"
 	maxTools       = 128
+
+	// clientGrace is how long a call waits while no client can answer it. An editor's window that reloads is back by then.
+	clientGrace = 5 * time.Second
+	noClient    = "No client that runs this tool is there, so the call has no result. Go on without it."
 )
 
 var toolName = pattern.New(`^[A-Za-z0-9_-]{1,48}$`)
@@ -115,11 +119,40 @@ func (h host) callTool(ctx context.Context, tool clientTool, input json.RawMessa
 	if h.link.mode() == protocol.ModePlan && !tool.ReadOnly {
 		return "This session is read only, and that tool may change something.", true
 	}
-	id := newID("c")
-	got := h.wait(ctx, id, protocol.ToolCallRequested{CallID: id, Name: tool.Name, Input: input}, func(reply) protocol.Event {
-		return protocol.ToolCallResolved{CallID: id}
-	})
+	if t := h.link.turn.Load(); t == nil || !t.canAsk() { // an event would have a client run it, for a result that nobody waits for
+		return noClient, true
+	}
+	s, id := h.link.session, newID("c")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.declineIfDeserted(ctx, id)
+	call := protocol.ToolCallRequested{CallID: id, Name: tool.Name, Input: input, AddDirs: s.store.get().AddDirs}
+	got := h.wait(ctx, id, call, func(reply) protocol.Event { return protocol.ToolCallResolved{CallID: id} })
+	if got.unheard {
+		return noClient, true
+	}
 	return got.message, got.decision == protocol.Deny
+}
+
+// declineIfDeserted ends a call that no client could have answered for [clientGrace]. Unlike an approval, it is not worth a night's wait.
+func (s *Session) declineIfDeserted(ctx context.Context, callID string) {
+	canAnswer := s.manager.options.CanAnswer
+	if canAnswer == nil {
+		return
+	}
+	for attended, pulse := time.Now(), time.Tick(clientGrace/20); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-pulse:
+		}
+		if canAnswer(s, callID) {
+			attended = time.Now()
+		} else if waiting, _ := waitingFor[protocol.ToolCallRequested](s, callID); waiting != nil && time.Since(attended) >= clientGrace {
+			waiting.decline()
+			return
+		}
+	}
 }
 
 // RespondToTool answers a tool_call_requested event.

@@ -187,10 +187,11 @@ export class HarnessClient extends EventEmitter<ClientEvents> {
     return this.#send(connection, method, params);
   }
 
-  /** Returns any refusal. Tools are left out if the session has gone on to an agent that takes none, or is open with others. */
+  /** Returns any refusal. Tools are kept for later if the session has gone on to an agent that takes none, and left out if it is open with others. */
   async #reopen(connection: Connection, sessionId: string): Promise<HarnessError | undefined> {
     const { tools, ...params } = { ...this.#opened.get(sessionId), resume: sessionId };
-    const refusal = await refusalOf(this.#send(connection, "session/open", { ...params, tools }));
+    let refusal = await refusalOf(this.#send(connection, "session/open", { ...params, tools }));
+    if (refusal?.message.startsWith("tools: ")) refusal = await refusalOf(this.#send(connection, "session/open", { ...params, tools, toolsOptional: true }));
     const isForTools = tools && refusal && (refusal.message.startsWith("tools: ") || refusal.code === ErrorCode.Busy);
     return isForTools ? refusalOf(this.#send(connection, "session/open", params)) : refusal;
   }

@@ -11,5 +11,5 @@ export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
 
 /** Reports whether the daemon's rate limit counts the method. */
 export function isMetered(method: string): boolean {
-  return !/^(stop|chat\/cancel|session\/(events|(un)?subscribe)|terminal\/.*|.*\/respond)$/.test(method);
+  return !/^(stop|chat\/cancel|session\/(events|(un)?subscribe)|terminal\/.*|tool\/decline|.*\/respond)$/.test(method);
 }

@@ -93,4 +93,14 @@ await editor.sit({
     await editor.answered("42");
     await editor.notified("shell can't be given a system prompt");
   },
+
+  async "the next agent of that conversation gets the tool"() {
+    await editor.click("shell");
+    await editor.pick(/^\s*harness/);
+    await editor.pick("The agent's default");
+    await view.getByRole("button", { name: "harness" }).waitFor();
+    await editor.say("Any problems?");
+    await editor.click("Allow");
+    await editor.answered("I have looked.");
+  },
 });

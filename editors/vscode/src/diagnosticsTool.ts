@@ -22,11 +22,15 @@ export function offeredTools(): ClientTool[] | undefined {
 }
 
 /** Answers a call in the project's conversation. Every window gets the event, and gets it again with the history. */
-export async function answerCall({ client, conversation, folder }: Project, { sessionId, callId, name, input }: EventOf<"tool_call_requested">): Promise<void> {
+export async function answerCall({ client, conversation, folder }: Project, { sessionId, callId, name, input, addDirs }: EventOf<"tool_call_requested">): Promise<void> {
   const isOurs = offeredTools()?.some((tool) => tool.name === name);
   if (!conversation.beganTurn) {
     await sleep(headStartMs);
-    if (!isOurs || !conversation.transcript.calls.has(callId)) return;
+    if (!conversation.transcript.calls.has(callId)) return;
+    if (!isOurs) {
+      await client.request("tool/decline", { sessionId, callId }).catch(() => undefined); // a daemon of an earlier release lacks it
+      return;
+    }
   }
   if (!isOurs) {
     await client.request("tool/respond", { sessionId, callId, output: "The editor that is in use now does not have this tool.", isError: true });
@@ -34,7 +38,7 @@ export async function answerCall({ client, conversation, folder }: Project, { se
   }
   const root = folder.uri.fsPath;
   const { path: only } = input as { path?: string };
-  const folders = [root, ...(conversation.addDirs ?? [])];
+  const folders = [root, ...(addDirs ?? conversation.addDirs ?? [])];
   const found = problems(folder, ({ fsPath }) => folders.some((each) => isInside(fsPath, each)) && (!only || isInside(fsPath, path.resolve(root, only))));
   await client.request("tool/respond", { sessionId, callId, output: found || "The editor shows none. It may not have checked files that are not open." });
 }

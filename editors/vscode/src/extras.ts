@@ -5,20 +5,21 @@ import { warn } from "./errors.js";
 import type { Project } from "./project.js";
 
 /** What the editor's settings give a session. */
-export type Extras = Pick<OpenParams, "tools" | "systemPrompt" | "replaceSystemPrompt">;
+export type Extras = Pick<OpenParams, "tools" | "toolsOptional" | "systemPrompt" | "replaceSystemPrompt">;
 
 /** Opens a session with those of the extras that its agent takes. A stored session has its system prompt already. */
 export async function withExtras(project: Project, isNew: boolean, open: (extras: Extras) => Promise<OpenResult>): Promise<OpenResult> {
-  const attempt = async ({ tools, ...prompt }: Extras): Promise<OpenResult> => {
+  const attempt = async ({ tools, toolsOptional, ...prompt }: Extras): Promise<OpenResult> => {
     try {
-      return await open({ tools, ...prompt });
+      return await open({ tools, toolsOptional, ...prompt });
     } catch (error) {
       if (!(error instanceof HarnessError)) throw error;
+      if (tools && !toolsOptional && error.message.startsWith("tools: ")) return attempt({ tools, toolsOptional: true, ...prompt }); // for a later agent
       // A session that another client has open keeps the tools that it has.
       if (tools && (error.message.startsWith("tools: ") || error.code === ErrorCode.Busy)) return attempt(prompt);
       if (!prompt.systemPrompt || !/^(s|replaceS)ystemPrompt: /.test(error.message)) throw error;
     }
-    const session = await attempt({ tools });
+    const session = await attempt({ tools, toolsOptional });
     void warn(`${session.agent} can't be given a system prompt, so this conversation is without the one in your settings.`);
     return session;
   };

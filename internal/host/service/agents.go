@@ -173,5 +173,5 @@ func (s *Service) Login(ctx context.Context, params protocol.AgentParams) (proto
 	if err != nil {
 		return protocol.OpenResult{}, err
 	}
-	return s.followNew(session)
+	return s.followNew(session, protocol.OpenParams{})
 }

@@ -190,7 +190,7 @@ func (s *Service) tend(session *sessions.Session, idle time.Duration) {
 		return
 	}
 	waiting := session.Waiting()
-	if slices.ContainsFunc(waiting, func(id string) bool { return !slices.Contains(c.told, id) }) {
+	if slices.ContainsFunc(waiting, func(id string) bool { return !slices.Contains(c.told, id) }) && len(session.Requests()) > 0 { // a tool's call needs no person
 		s.tellOfApproval(session, c.onEvent)
 	}
 	c.told = waiting

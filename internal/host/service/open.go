@@ -28,7 +28,7 @@ func (s *Service) Open(ctx context.Context, params protocol.OpenParams) (result 
 	if err != nil {
 		return result, s.Masked(err, params.Env)
 	}
-	return s.followNew(session)
+	return s.followNew(session, params)
 }
 
 // Import is [Service.Open] for a conversation that was begun in the agent's own CLI.
@@ -39,13 +39,13 @@ func (s *Service) Import(ctx context.Context, params protocol.ImportParams) (pro
 	if err != nil {
 		return protocol.OpenResult{}, s.Masked(err, params.Env)
 	}
-	return s.followNew(session)
+	return s.followNew(session, params.OpenParams)
 }
 
 // followNew also gives the client what the session has said while it opened.
-func (s *Service) followNew(session *sessions.Session) (protocol.OpenResult, error) {
+func (s *Service) followNew(session *sessions.Session, params protocol.OpenParams) (protocol.OpenResult, error) {
 	info := session.Info()
-	s.opened.Store(session.ID(), session)
+	s.noteOpened(session, params)
 	path, _, err := s.sessions.Journal(session.ID())
 	if err == nil {
 		err = s.hub.CatchUp(s.feed, session.ID(), path, 0)
@@ -64,7 +64,7 @@ func (s *Service) resume(ctx context.Context, params protocol.OpenParams) (resul
 		session, err = s.sessions.Open(ctx, params)
 	}
 	if err == nil {
-		s.opened.Store(session.ID(), session)
+		s.noteOpened(session, params)
 		return session.Info(), nil
 	}
 	if isNew {
@@ -142,7 +142,7 @@ func (s *Service) end(sessionID string, how func(id string) error) (protocol.OKR
 	defer s.turns.take(sessionID)()
 	err := how(sessionID)
 	if err == nil {
-		s.opened.Delete(sessionID)
+		s.forgetOpened(sessionID)
 		s.hub.Unfollow(s.feed, sessionID)
 	}
 	return ok(err)

@@ -46,6 +46,8 @@ type Service struct {
 	guest    *Guest   // nil for the client with which the host ends
 	opened   sync.Map // the sessions that this client has opened, by id
 	chats    sync.Map // the cancel function of each running chat call, by its requestId
+
+	offers map[string]*offer // by the session's id; guarded by mu
 }
 
 // New returns the service of a new host. It starts nothing and reads no file.
@@ -66,7 +68,8 @@ func (s *Service) sessionOptions() sessions.Options {
 	return sessions.Options{
 		Home: s.scope.Home, Dir: s.scope.Dir, Env: s.scope.Env, Listen: s.hub.Listen, Record: s.ledger.Add, Secrets: s.keys.secrets,
 		FindAgent: s.findAgent, Prices: s.prices, HighestPrices: s.highestPrices, Trace: s.traces.Trace, Sandbox: s.sandboxRules,
-		Trusted: func(dir string) bool { return settings.Trusted(s.scope.In(dir)) },
+		CanAnswer: s.canAnswer,
+		Trusted:   func(dir string) bool { return settings.Trusted(s.scope.In(dir)) },
 	}
 }
 

@@ -126,13 +126,6 @@ func (s *Service) Commands(ctx context.Context, params protocol.SessionParams) (
 	})
 }
 
-// RespondToTool gives an agent the result of one of the client's tools.
-func (s *Service) RespondToTool(_ context.Context, params protocol.ToolResponseParams) (protocol.OKResult, error) {
-	return inSession(s, params.SessionID, func(session *sessions.Session) (protocol.OKResult, error) {
-		return ok(session.RespondToTool(params))
-	})
-}
-
 // Pending lists the approvals and questions that wait in this host's sessions.
 func (s *Service) Pending(context.Context, struct{}) (protocol.PendingListResult, error) {
 	requests := []protocol.PendingRequest{}

@@ -28,38 +28,32 @@ type Set struct {
 	running sync.WaitGroup
 }
 
-// Opened is a session, and a warning if it could not be given the tools.
+// Opened is a session, and a warning if it has an agent that takes no tools.
 type Opened struct {
 	protocol.OpenResult
 	Warning string
 }
 
-// Open starts, resumes or forks a session, with the tools if its agent takes any.
+// Open starts, resumes or forks a session, with the tools for whichever of its agents take any.
 func (s *Set) Open(ctx context.Context, params protocol.OpenParams) (Opened, error) {
-	return s.offer(func(tools []protocol.ClientTool) (protocol.OpenResult, error) {
-		params.Tools = tools
-		return s.Service.Open(ctx, params)
-	})
+	return s.offer(&params, func() (protocol.OpenResult, error) { return s.Service.Open(ctx, params) })
 }
 
 // Import is [Set.Open] for a conversation that was begun in the agent's own CLI.
 func (s *Set) Import(ctx context.Context, params protocol.ImportParams) (Opened, error) {
-	return s.offer(func(tools []protocol.ClientTool) (protocol.OpenResult, error) {
-		params.Tools = tools
-		return s.Service.Import(ctx, params)
-	})
+	return s.offer(&params.OpenParams, func() (protocol.OpenResult, error) { return s.Service.Import(ctx, params) })
 }
 
-func (s *Set) offer(open func([]protocol.ClientTool) (protocol.OpenResult, error)) (Opened, error) {
-	var tools []protocol.ClientTool
+func (s *Set) offer(params *protocol.OpenParams, open func() (protocol.OpenResult, error)) (Opened, error) {
 	for _, tool := range s.Tools {
-		tools = append(tools, tool.ClientTool)
+		params.Tools = append(params.Tools, tool.ClientTool)
 	}
-	session, err := open(tools)
+	session, err := open()
 	if refusal, ok := errors.AsType[*protocol.Error](err); !ok || !strings.Contains(refusal.Message, "takes no MCP servers") {
 		return Opened{OpenResult: session}, err
 	}
-	session, err = open(nil)
+	params.ToolsOptional = true
+	session, err = open()
 	return Opened{session, session.Agent + " can't be given tools, so it works without those of --tools"}, err
 }
 

@@ -66,6 +66,10 @@ function scenarios.diagnostics()
     vim.diagnostic.set(vim.api.nvim_create_namespace("test"), vim.fn.bufadd(file), { found })
   end
   vim.cmd("Harness clear ~/the\\ library")
+  vim.cmd("Harness ask Explain this.")
+  expect("— Finished")
+  vim.cmd("Harness fork") -- of whose folders only the daemon knows
+  expect("# A copy of the conversation")
   vim.cmd("Harness ask Any problems?")
   expect("**Allow this?**")
   vim.cmd("Harness allow")
@@ -86,7 +90,7 @@ function scenarios.tools()
   vim.cmd("Harness ask echo $((6 * 7))")
   expect("can't be given tools")
   expect("42")
-  vim.cmd("Harness clear")
+  expect("— Finished")
   vim.cmd("Harness agent harness")
   for _, next_command in ipairs({ "fork", "fork", "rename Counting" }) do
     vim.cmd("Harness ask Count two visits.")
@@ -119,20 +123,34 @@ function scenarios.tools_again()
   end
   step("Any problems?")
   expect("I have looked.\n\n— Finished")
-  local called
-  vim.api.nvim_create_autocmd("User", {
-    pattern = "HarnessEvent",
-    callback = function(fired)
-      called = called or fired.data.type == "tool_call_requested"
-    end,
-  })
   step("Count two visits.")
   await(function()
-    return called
-  end, "the call")
-  vim.cmd("Harness stop")
-  expect("— Stopped")
+    return select(2, user.shown():gsub("They are counted.\n\n— Finished", "")) == 5
+  end, "the end of the turn whose call nobody runs")
   assert(visits == 2, visits)
+end
+
+function scenarios.unruly_tools()
+  local function count_with(run, turns)
+    require("harness").setup({ agent = "harness", permission_mode = "bypass", tools = { count = { run = run } } })
+    vim.cmd("Harness ask Count two visits.")
+    await(function()
+      return select(2, user.shown():gsub("— Finished", "")) == turns
+    end, "the end of the turn")
+  end
+  count_with(function()
+    return ("x"):rep(33 * 1024 * 1024)
+  end, 1)
+  count_with(function()
+    error({ reason = "jammed" })
+  end, 2)
+end
+
+-- It follows unruly_tools, whose conversation is still open in the host.
+function scenarios.other_tools()
+  require("harness").setup({ permission_mode = "bypass", tools = { count = count } })
+  vim.cmd("Harness ask Explain this.")
+  expect("still open with other tools")
 end
 
 return scenarios

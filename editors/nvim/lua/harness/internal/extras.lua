@@ -16,14 +16,23 @@ function M.open(project, method, params, on_result, on_error)
   if not params.resume and (config.options.system_prompt or "") ~= "" then -- a stored session has its own already
     params.systemPrompt, params.replaceSystemPrompt = config.options.system_prompt, config.options.replace_system_prompt
   end
+  local news
+  local function on_opened(opened)
+    if news and next(config.options.tools or {}) then
+      project.view:say(news)
+    end
+    on_result(opened)
+  end
   local function attempt()
-    project:request(method, params, on_result, function(err)
+    project:request(method, params, on_opened, function(err)
       local field = err.message:match("^(%a+): ")
-      if params.tools and (field == "tools" or err.code == Daemon.BUSY) then -- one that is open keeps the tools that it has
-        params.tools = nil
-        if field == "tools" and next(config.options.tools or {}) then
-          project.view:say("_This agent can't be given tools, so it works without yours._")
-        end
+      local takes_none = field == "tools" and err.message:find("takes no MCP servers")
+      if takes_none and not params.toolsOptional then -- they are kept for a later agent
+        params.toolsOptional, news = true, "_This agent can't be given tools, so it works without yours._"
+      elseif params.tools and takes_none then -- the daemon is of an earlier release
+        params.tools, params.toolsOptional = nil, nil
+      elseif params.tools and err.code == Daemon.BUSY then
+        params.tools, news = nil, "_This conversation is still open with other tools than yours. `:Harness fork` goes on with yours._"
       elseif params.systemPrompt and (field == "systemPrompt" or field == "replaceSystemPrompt") then
         params.systemPrompt, params.replaceSystemPrompt = nil, nil
         project.view:say("_This agent can't be given a system prompt, so this conversation is without yours._")

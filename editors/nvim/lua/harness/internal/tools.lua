@@ -3,6 +3,7 @@ local config = require("harness.internal.config")
 local diagnostics = require("harness.internal.diagnostics")
 
 local HEAD_START_MS = 2000 -- how long the editor that began a turn has to answer, before any other does
+local MOST_BYTES = 4 * 1024 * 1024 -- a result fits in a request, however much of it JSON has to escape
 
 local M = {}
 
@@ -33,12 +34,23 @@ local function answer(conversation, call)
     if not tool then
       error("The editor that is in use now does not have this tool.", 0)
     end
-    local result = tool.run(call.input, vim.list_extend({ project.cwd }, conversation.add_dirs or {}))
-    return type(result) == "string" and result or result == nil and "" or vim.json.encode(result)
+    local result = tool.run(call.input, vim.list_extend({ project.cwd }, call.addDirs or conversation.add_dirs or {}))
+    local text = type(result) == "string" and result or result == nil and "" or vim.json.encode(result)
+    return #text <= MOST_BYTES and text or error("The tool ran, but its result is over the limit of 4 MiB. Ask for less.", 0)
   end)
-  local params = { sessionId = call.sessionId, callId = call.callId, output = tostring(output), isError = not ok }
+  output = (type(output) == "string" and output or vim.inspect(output)):sub(1, MOST_BYTES) -- an error may be any value
+  local params = { sessionId = call.sessionId, callId = call.callId, output = output, isError = not ok }
   project:request("tool/respond", params, nil, function(err)
     return vim.startswith(err.message, "callId: ") -- the turn has stopped waiting
+  end)
+end
+
+---Tells the daemon not to wait for this Neovim.
+---@param conversation harness.Conversation
+---@param call table
+local function decline(conversation, call)
+  conversation.project:request("tool/decline", { sessionId = call.sessionId, callId = call.callId }, nil, function()
+    return true -- the session has been closed, or the daemon is of an earlier release
   end)
 end
 
@@ -49,9 +61,10 @@ end
 function M.receive(conversation, event)
   waiting[event.callId] = event.type == "tool_call_requested" or nil
   local began_turn = conversation.began_turn
-  if waiting[event.callId] and (began_turn or (all()[event.name] or {}).read_only) then
+  if waiting[event.callId] then
+    local act = (began_turn or (all()[event.name] or {}).read_only) and answer or decline
     vim.defer_fn(function()
-      return waiting[event.callId] and answer(conversation, event)
+      return waiting[event.callId] and act(conversation, event)
     end, began_turn and 0 or HEAD_START_MS)
   end
 end
