@@ -48,6 +48,20 @@ func TestTheTerminalOffersCommandsAsTools(t *testing.T) {
 	}, time.Minute, 50*time.Millisecond)
 }
 
+func TestTheTerminalKeepsItsToolsForAnAgentThatTakesThem(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, nil)
+	r.Write(t, "tools.json", commandTools)
+	writeUserSettings(t, r, "runners.shell.argv = ['sh', '-c', '{prompt}']")
+	p := newPane(t, r)
+	p.enter("harness --agent shell --tools tools.json --permission-mode bypass")
+	p.expect("can't be given tools")
+	p.enter("/agent harness")
+	p.expect("goes on with harness")
+	p.says("MOCK:call mcp__client__answer {}", `✓ client: answer.*Done`)
+	assert.Contains(t, lastBody(r), "42nd")
+}
+
 func TestACommandToolIsBoundByTheTimeoutAndTheSandbox(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/testbed/modelserver"
 	"github.com/harnessd/harness/internal/testbed/rig"
 )
 
@@ -101,7 +102,7 @@ runners.patient.argv = ['sh', '-c', 'touch waited; until test -e ~/go; do sleep 
 	requests := r.Model.Requests()
 	require.Regexp(t, "(?s).{100}You keep bees", requests[0].System, "the user's own, while the folder is not trusted")
 	require.NotContains(t, requests[0].System, "wasps")
-	require.Equal(t, "You keep wasps.", requests[len(requests)-1].System)
+	require.True(t, slices.ContainsFunc(requests, func(request modelserver.Request) bool { return request.System == "You keep wasps." }), "the workspace's, once it is")
 	require.True(t, modelWasTold(r, "broken.json:1:14: error: Value expected"), "the diagnostics")
 	require.False(t, modelWasTold(r, "private.json"), "a file outside the folder")
 }

@@ -32,7 +32,7 @@ function M.open(project, method, params, on_result, on_error)
       elseif params.tools and takes_none then -- the daemon is of an earlier release
         params.tools, params.toolsOptional = nil, nil
       elseif params.tools and err.code == Daemon.BUSY then
-        params.tools, news = nil, "_This conversation is still open with other tools than yours. `:Harness fork` goes on with yours._"
+        params.tools, news = nil, "_This conversation is still open with other tools. `:Harness fork` goes on with yours._"
       elseif params.systemPrompt and (field == "systemPrompt" or field == "replaceSystemPrompt") then
         params.systemPrompt, params.replaceSystemPrompt = nil, nil
         project.view:say("_This agent can't be given a system prompt, so this conversation is without yours._")
