@@ -22,7 +22,8 @@ type coordinator struct {
 	active    []*iteration    // by worker; nil for one that is free
 	returned  chan *iteration // from a slow phase
 	toLand    []*iteration    // the first is landing, and the others wait so that they can't overtake it
-	mayLand   chan struct{}   // says that another has become the first of those
+	mayLand   chan struct{}   // says that another may have become the first of those
+	train     *train          // of those that wait to land, if any of them had to be rechecked
 	next      int             // the number of the next iteration
 	lastEnded time.Time
 	tried     []string        // the Verify lines that were tried in a fresh worktree, and "" once the gates were
@@ -139,10 +140,14 @@ func (c *coordinator) wait(ctx context.Context, until time.Time) {
 	}
 	select {
 	case it := <-c.returned:
-		c.endBatch(it)
+		if it.isAside = false; c.isOutOfLine(it) {
+			c.leaveLine(it)
+		}
 		c.drive(ctx, it)
 	case <-c.mayLand:
-		c.drive(ctx, c.toLand[0])
+		if len(c.toLand) > 0 && !c.toLand[0].isAside {
+			c.drive(ctx, c.toLand[0])
+		}
 	case request := <-c.requests:
 		request()
 	case <-c.changed:
@@ -217,12 +222,10 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 			continue
 		case landing && place > 0:
 			it.makeWay()
+			c.couple(ctx, it)
 			return
 		case !landing && place == 0:
-			c.toLand = c.toLand[1:]
-			if len(c.toLand) > 0 {
-				c.mayLand <- struct{}{} // a slot that is free need not wait for the whole queue
-			}
+			c.leaveLine(it)
 		}
 		switch it.Phase {
 		case records.Over:
@@ -234,8 +237,7 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 			return
 		case records.Rechecking:
 			it.makeWay()
-			it.batch = batchOf(c.toLand[1:])
-			c.advanceAside(ctx, it)
+			c.lead(ctx, it)
 			return
 		case records.Working, records.Delivered:
 			c.advanceAside(ctx, it)
@@ -246,10 +248,26 @@ func (c *coordinator) drive(ctx context.Context, it *iteration) {
 	}
 }
 
+// leaveLine takes an iteration out of those that wait to land. The next is not driven at once, so that a free slot need not wait for them all.
+func (c *coordinator) leaveLine(it *iteration) {
+	if c.toLand = slices.DeleteFunc(c.toLand, func(other *iteration) bool { return other == it }); len(c.toLand) == 0 {
+		c.train = nil
+	}
+	select {
+	case c.mayLand <- struct{}{}:
+	default: // that has been said already
+	}
+}
+
 func (c *coordinator) advanceAside(ctx context.Context, it *iteration) {
+	c.sendAside(it, func() { it.advance(ctx) })
+}
+
+// sendAside gives an iteration to a goroutine that does some slow work on it, and then sends it back.
+func (c *coordinator) sendAside(it *iteration, work func()) {
+	it.isAside = true
 	go func() {
-		it.advance(ctx)
-		it.batch.wait()
+		work()
 		c.returned <- it
 	}()
 }

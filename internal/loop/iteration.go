@@ -39,9 +39,11 @@ type iteration struct {
 	running int
 	endRace context.CancelFunc
 
-	batch   *batch      // that it leads while it is rechecked
-	madeWay atomic.Bool // it has given its slot to the next task
-	stacked *stacked    // set while its verdict is on top of work that has not landed
+	isAside  bool          // another goroutine than the coordinator's has it
+	train    *train        // the last that it has joined
+	caughtUp chan<- string // while it leads one, gets the commit on which the others are to be put
+	madeWay  atomic.Bool   // it has given its slot to the next task
+	stacked  *stacked      // set while its verdict is on top of work that has not landed
 
 	halt      *records.Ending
 	fault     error // it could not be concluded, so its record stays

@@ -226,7 +226,7 @@ func (it *iteration) charge() {
 
 func (it *iteration) deliver(ctx context.Context) (records.Phase, error) {
 	it.decider().turns.notePhase(protocol.PhaseLanding)
-	if err := it.leaveBatch(ctx); err != nil {
+	if err := it.leaveTrain(ctx); err != nil {
 		return it.unlessRejected(records.Delivering), err
 	}
 	it.checkStillEnough()
@@ -247,7 +247,13 @@ func (it *iteration) deliver(ctx context.Context) (records.Phase, error) {
 func (it *iteration) recheck(ctx context.Context) (records.Phase, error) {
 	it.decider().turns.notePhase(protocol.PhaseVerifying)
 	it.candidate().Stop(ctx, records.ReasonGit, it.decider().site.CatchUp(ctx, &it.Iteration))
-	it.batch.stack(ctx, it)
+	switch {
+	case it.caughtUp == nil: // it is recovered after a crash, so nothing waits behind it
+	case it.Result.Stands():
+		it.caughtUp <- it.Delivery.Tip
+	default:
+		it.caughtUp <- it.run.repo.Head().Commit
+	}
 	it.verifyMoved(ctx)
 	it.describe()
 	return it.unlessRejected(records.Delivering), nil

@@ -14,9 +14,9 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-// batchRig has five tasks, of which "one" lands first, "two" is then rechecked alone, and the other three queue behind that.
+// trainRig has five tasks, of which "one" lands first, "two" is then rechecked alone, and the other three queue behind that.
 // Its gate notes each set of files that passes, and runs also once more files than one are there.
-func batchRig(t *testing.T, also string) (r *rig, notes string) {
+func trainRig(t *testing.T, also string) (r *rig, notes string) {
 	notes = t.TempDir()
 	r = newRig(t, todo("one", "two", "three", "four", "five"), "[loop]\nmax_attempts_per_task = 1\n[gates]\ncheck_at_start = false\ncommands = ['sh gate']",
 		"gate", fmt.Sprintf(`cd=%s; files=$(echo *.txt); n=$(ls *.txt | wc -l)
@@ -39,7 +39,7 @@ echo "$files" >> $cd/passed`, notes, also))
 	return r, notes
 }
 
-func (r *rig) runBatch(notes string) protocol.RunStopped {
+func (r *rig) runTrain(notes string) protocol.RunStopped {
 	run, wait := r.start(protocol.RunParams{Workers: 5})
 	r.await(func() bool {
 		queued := make(chan int, 1)
@@ -72,18 +72,26 @@ func (r *rig) requireEveryCommitPassed(notes string) {
 
 func TestWaitingWorkIsVerifiedAtOnce(t *testing.T) {
 	t.Parallel()
-	r, notes := batchRig(t, `touch $cd/in-$n; await 'test $(ls $cd | grep -c in-) = 3'`)
-	assert.Equal(t, protocol.ReasonComplete, r.runBatch(notes).Reason)
+	r, notes := trainRig(t, `touch $cd/in-$n; await 'test $(ls $cd | grep -c in-) = 3'`)
+	assert.Equal(t, protocol.ReasonComplete, r.runTrain(notes).Reason)
 	assert.Len(t, r.subjects(), 5)
 	assert.Len(t, eventsOf[protocol.GateFinished](r), 5+4)
 	assert.Equal(t, []string{"main"}, r.branches())
 	assert.Empty(t, r.sh("git status --porcelain"))
 }
 
+func TestWorkIsVerifiedWithoutWaitingForTheWorkAheadOfIt(t *testing.T) {
+	t.Parallel()
+	r, notes := trainRig(t, `if [ $n = 5 ]; then touch $cd/queued; fi`) // the gate of "two" waits for that
+	r.run(protocol.RunParams{Workers: 5}, "complete")
+	r.requireEveryCommitPassed(filepath.Join(notes, "passed"))
+	assert.Len(t, eventsOf[protocol.GateFinished](r), 5+4)
+}
+
 // Each of c and d passes alone, and together they fail, so exactly one of them may land.
 func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 	t.Parallel()
-	newBatchVictim := func(t *testing.T, killAt int) (r *rig, passed string) {
+	newVictim := func(t *testing.T, killAt int) (r *rig, passed string) {
 		passed = filepath.Join(t.TempDir(), "passed")
 		r = newRig(t, todo("a", "b", "c", "d", "e"), commits+"[loop]\nmax_attempts_per_task = 2\n[gates]\ncheck_at_start = false\ncommands = ['sh gate']",
 			"gate", `sh "${HARNESS_STEP:-/dev/null}"; test -f c.txt && test -f d.txt && exit 1; echo *.txt >> `+passed)
@@ -91,7 +99,7 @@ func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 		return r, passed
 	}
 	const never = 1 << 20
-	r, _ := newBatchVictim(t, never)
+	r, _ := newVictim(t, never)
 	steps := strings.Count(r.read(filepath.Join(r.home, "steps")), "\n")
 	random := rand.New(rand.NewPCG(seed(t), 0))
 	run, wait := atOnce(t)
@@ -99,7 +107,7 @@ func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 	for range *kills / 2 {
 		at := steps/2 + random.IntN(steps/2)
 		run(fmt.Sprint("step ", at), func(t *testing.T) {
-			r, passed := newBatchVictim(t, at)
+			r, passed := newVictim(t, at)
 			r.plays["a"] = crashPlay(r.home, func() {})
 			r.run(protocol.RunParams{Workers: 5, Resume: r.status().InterruptedRun != nil}, "no_progress/blocked")
 			r.requireEveryCommitPassed(passed)
@@ -116,13 +124,13 @@ func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 	}
 }
 
-func TestABatchThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {
+func TestATrainThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {
 	t.Parallel()
 	for _, bad := range []string{"three", "four", "five"} {
 		t.Run(bad, func(t *testing.T) {
 			t.Parallel()
-			r, notes := batchRig(t, "test ! -f "+bad+".txt || exit 1")
-			assert.Equal(t, "blocked", r.runBatch(notes).Detail)
+			r, notes := trainRig(t, "test ! -f "+bad+".txt || exit 1")
+			assert.Equal(t, "blocked", r.runTrain(notes).Detail)
 			assert.Len(t, r.prompts, 5)
 			assert.Len(t, r.subjects(), 4)
 			assert.Contains(t, r.read("TODO.md"), "[-] "+bad)
