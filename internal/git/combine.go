@@ -22,14 +22,20 @@ func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (tree string
 
 // CommitTree returns a commit of a tree, on no branch yet. It runs no hook.
 func (r *Repo) CommitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	args := commitTreeArgs(tree, parents)
+	if r.settings().isSet("commit.gpgsign") {
+		args = append(args, "--gpg-sign")
+	}
+	return r.runAsSomeone(ctx, message+"\n", args...)
+}
+
+// commitTreeArgs passes over an empty parent, which is what a repository's first commit has.
+func commitTreeArgs(tree string, parents []string) []string {
 	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		if parent != "" {
 			args = append(args, "-p", parent)
 		}
 	}
-	if r.settings().isSet("commit.gpgsign") {
-		args = append(args, "--gpg-sign")
-	}
-	return r.runAsSomeone(ctx, message+"\n", args...)
+	return args
 }

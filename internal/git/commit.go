@@ -124,11 +124,14 @@ func (x *Index) commit(ctx context.Context, message, parent string) (string, err
 	return x.CommitTree(ctx, tree, message, parent)
 }
 
+// asHarness are the options that make harness itself a commit's author.
+var asHarness = []string{"-c", "user.name=harness", "-c", "user.email=harness@localhost"}
+
 // runAsSomeone is run for a command that needs a name, on a machine where nobody may have told git one.
 func (r *Repo) runAsSomeone(ctx context.Context, stdin string, args ...string) (string, error) {
 	out, err := r.run(ctx, stdin, args...)
 	if failure, ok := errors.AsType[*exitError](err); ok && strings.Contains(failure.output, "user.email") {
-		return r.run(ctx, stdin, slices.Concat([]string{"-c", "user.name=harness", "-c", "user.email=harness@localhost"}, args)...)
+		return r.run(ctx, stdin, slices.Concat(asHarness, args)...)
 	}
 	return out, err
 }

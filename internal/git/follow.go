@@ -108,7 +108,7 @@ func (r *Repo) asCommitted(name string) bool {
 	mode, object, _ := strings.Cut(entries.Object(name), " ")
 	const smallFile = 1 << 20 // git need not read a large one to know
 	isProgram := info.Mode()&0o100 != 0
-	return info.Size() < smallFile && mode == map[bool]string{false: "100644", true: "100755"}[isProgram] && r.holds(name, object)
+	return info.Size() < smallFile && mode == map[bool]string{false: "100644", true: "100755"}[isProgram] && r.fileIsBlob(name, object)
 }
 
 func holdsRules(name string) bool {

@@ -14,7 +14,7 @@ import (
 // FastForward moves the branch, the index and the files on to commit. It refuses if that would overwrite anything that
 // is not committed. The paths in stay leave the index, and their files stay. If it is cut short, it can be run again.
 func (r *Repo) FastForward(ctx context.Context, on Head, commit string, stay []string) error {
-	if !r.isAncestor(on.Commit, commit) {
+	if !r.Holds(commit, on.Commit) {
 		return fmt.Errorf("%s does not follow from %s", commit, on.Commit)
 	}
 	unlock, err := r.lockIndex(ctx, on)
@@ -85,7 +85,7 @@ func (x *Index) checkOut(ctx context.Context, from, to string) error {
 		_, isStaged := slices.BinarySearch(stagedPaths, change.path)
 		switch {
 		case err != nil || info.IsDir() || isStaged:
-		case x.holds(change.path, strings.Fields(change.old)[1]):
+		case x.fileIsBlob(change.path, strings.Fields(change.old)[1]):
 			unchanged = append(unchanged, change.path)
 		default:
 			present = append(present, change.path)

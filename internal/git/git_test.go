@@ -10,6 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/harnessd/harness/internal/proc/sandbox"
+	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 type checkout struct {
@@ -240,4 +243,41 @@ func TestAFileAndAFolderOfOneNameReplaceEachOther(t *testing.T) {
 	_, err = c.commit("a", "a/inner", "d", "d/e")
 	require.NoError(t, err)
 	assert.Equal(t, "a/inner\nb\nc\nd", c.sh("git ls-tree -r --name-only HEAD; git status --porcelain"))
+}
+
+func TestEveryIncludedFileOfSettingsIsProtected(t *testing.T) {
+	c := newCheckout(t, `mkdir team; git config include.path ../team/shared; git config -f team/shared include.path nested
+git config --global includeIf.onbranch:other.path "$PWD/mine"
+git config extensions.worktreeConfig true; git config --worktree include.path ../own`)
+	var protected []string
+	for _, path := range c.Guard(sandbox.Policy{}).Protected {
+		protected = append(protected, fspath.Real(path))
+	}
+	for _, name := range []string{"team/shared", "team/nested", "mine", "own"} {
+		assert.Contains(t, protected, fspath.Real(filepath.Join(c.Root, name)))
+	}
+}
+
+func TestARemotesRefsAreListedAndFetchedWithoutMovingAny(t *testing.T) {
+	c := newCheckout(t, `git clone -q . .git/other; git remote add origin "$PWD/.git/other"
+git -C .git/other -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m theirs`)
+	theirs, before := c.sh("git -C .git/other rev-parse HEAD"), c.sh("git for-each-ref")
+	tips, err := c.Fetch(t.Context(), "origin", "main", "missing")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"main": theirs}, tips)
+	assert.True(t, c.Holds(theirs, "HEAD"))
+	assert.Equal(t, before, c.sh("git for-each-ref"))
+	refs, err := c.RemoteRefs(t.Context(), "origin", "refs/heads/*")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"refs/heads/main": theirs}, refs)
+}
+
+func TestAParcelHasItsFileAndItsParents(t *testing.T) {
+	c := newCheckout(t, "")
+	parcel, err := c.Wrap([]byte("{}"), c.Head().Commit, "")
+	require.NoError(t, err)
+	data, err := c.Unwrap(parcel)
+	require.NoError(t, err)
+	assert.Equal(t, "{}", string(data))
+	assert.Equal(t, "harness "+c.Head().Commit, c.sh("git log -1 --format='%an %P' "+parcel))
 }

@@ -35,10 +35,13 @@ func (r *Repo) Since(base, tip string) ([]Logged, error) {
 }
 
 // Contains reports whether HEAD has the commit that ref names.
-func (r *Repo) Contains(ref string) bool { return r.isAncestor(ref, "HEAD") }
+func (r *Repo) Contains(ref string) bool { return r.Holds("HEAD", ref) }
 
 // Holds reports whether the commit tip has another in its history.
-func (r *Repo) Holds(tip, commit string) bool { return r.isAncestor(commit, tip) }
+func (r *Repo) Holds(tip, commit string) bool {
+	_, err := r.ask("merge-base", "--is-ancestor", "--end-of-options", commit, tip)
+	return err == nil
+}
 
 // IsReverted reports whether a later commit of HEAD's says that it takes one back.
 func (r *Repo) IsReverted(commit string) bool {
@@ -64,11 +67,6 @@ func (r *Repo) Attempted(attemptID, line string) (commit, level string) {
 func (r *Repo) Message(commit string) (string, error) {
 	message, err := r.ask("log", "-1", "--no-show-signature", "--format=%B", "--end-of-options", commit, "--")
 	return strings.TrimSpace(message), err
-}
-
-func (r *Repo) isAncestor(older, newer string) bool {
-	_, err := r.ask("merge-base", "--is-ancestor", "--end-of-options", older, newer)
-	return err == nil
 }
 
 // Changed returns the paths that differ between two commits, sorted. An empty commit stands for no files.

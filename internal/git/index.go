@@ -104,7 +104,7 @@ func (x *Index) stage(ctx context.Context, base string, paths []string) error {
 			continue
 		case dirt.deleted:
 			removed = append(removed, x.removal(path))
-		case dirt.Untracked && dirt.headObject != "" && x.holds(path, dirt.headObject): // only git rm --cached has touched it
+		case dirt.Untracked && dirt.headObject != "" && x.fileIsBlob(path, dirt.headObject): // only git rm --cached has touched it
 		case dirt.stagedMode != "":
 			flag := map[string]string{"100755": "--chmod=+x", "100644": "--chmod=-x"}[dirt.stagedMode]
 			modes[flag] = append(modes[flag], path)

@@ -75,12 +75,13 @@ func (r *Repo) whatDecidesWhatRuns() []string {
 	return paths
 }
 
-// includedFiles returns the files that the repository's own settings take in.
+// includedFiles returns the files that any of git's files of settings takes in, also by way of another such file.
 func (r *Repo) includedFiles() (files []string) {
-	out, _ := r.ask("config", "-z", "--local", "--type=path", "--get-regexp", `^include(if\..*)?\.path$`) // it fails if there are none
-	for _, entry := range fields(out) {
-		_, file, _ := strings.Cut(entry, "\n")
-		files = append(files, fspath.Resolve(r.CommonDir, file))
+	out, _ := r.ask("config", "-z", "--show-origin", "--type=path", "--get-regexp", `^include(if\..*)?\.path$`) // it fails if there are none
+	for pair := range slices.Chunk(fields(out), 2) {
+		includer := fspath.Resolve(r.Root, strings.TrimPrefix(pair[0], "file:"))
+		_, file, _ := strings.Cut(pair[len(pair)-1], "\n")
+		files = append(files, fspath.Resolve(filepath.Dir(includer), file))
 	}
 	return files
 }

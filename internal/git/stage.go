@@ -73,7 +73,7 @@ func (s *Stage) Bin() string { return filepath.Join(s.dir.Name(), "bin") }
 // Close lets go of the stage's folder, which its parent's owner removes.
 func (s *Stage) Close() error { return s.dir.Close() }
 
-func (s *Stage) index() string   { return filepath.Join(s.repo.GitDir, "index") }
+func (s *Stage) index() string   { return s.repo.indexFile() }
 func (s *Stage) objects() string { return filepath.Join(s.repo.CommonDir, "objects") }
 
 // Sync gives the repository what commands have staged, and them what others have. If both have, the repository's index wins.

@@ -69,7 +69,7 @@ func (s *Status) addTracked(r *Repo, columns []string) {
 		Submodule: submodule[0] == 'S', Nested: submodule[0] == 'S' && submodule[2:] != "..",
 		unstaged: letters[1] != '.', deleted: letters[1] == 'D', headObject: columns[5],
 	}
-	if letters == ".M" && headMode == fileMode && r.holds(path, dirt.headObject) {
+	if letters == ".M" && headMode == fileMode && r.fileIsBlob(path, dirt.headObject) {
 		s.phantoms = append(s.phantoms, path)
 		return
 	}
@@ -82,8 +82,8 @@ func (s *Status) addTracked(r *Repo, columns []string) {
 	s.Dirty[path] = dirt
 }
 
-// holds reports whether a file's bytes, before any filter, are those of a blob.
-func (r *Repo) holds(path, object string) bool {
+// fileIsBlob reports whether a file's bytes, before any filter, are those of a blob.
+func (r *Repo) fileIsBlob(path, object string) bool {
 	const largest = 32 << 20
 	file := filepath.Join(r.Root, path)
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > largest {

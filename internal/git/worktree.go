@@ -124,7 +124,7 @@ func (e *ConflictError) Error() string { return "conflict in " + quote.List(e.Pa
 // With no base, that is since it left HEAD. After an error nothing has changed.
 func (w Worktree) Bring(ctx context.Context, base, branch string) error {
 	ref := "refs/heads/" + branch
-	if base == "" || w.Contains(base) || !w.isAncestor(base, ref) {
+	if base == "" || w.Contains(base) || !w.Holds(ref, base) {
 		return w.tryCombine(ctx, "merge", "-q", "--ff", "--squash", ref)
 	}
 	// The user has dropped or rewritten commits that the branch stands on, and a merge would bring those back.
