@@ -114,7 +114,8 @@ func (l *List) fieldsFor(task Addition) (fields [][2]string) {
 			switch key := plainKey(f.key); {
 			case key == "id":
 				id := nextID(l.each(func(t Task) string { return t.ID }))
-				if start, _, _ := f.value.span(); !strings.ContainsAny(l.text[start:start+1], `"'`) && json.Valid([]byte(id)) {
+				start, end, _ := f.value.span()
+				if !strings.ContainsAny(l.text[start:end], `"'`) && json.Valid([]byte(id)) {
 					add(f.key, json.RawMessage(id))
 				} else {
 					add(f.key, id)

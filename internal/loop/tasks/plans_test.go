@@ -170,3 +170,37 @@ func TestTasksUnderSectionsDependOnEachOtherByName(t *testing.T) {
 	require.NoError(t, list.Check())
 	assert.Equal(t, []any{"Sow beans", []string{"1"}}, []any{list.Tasks[1].Title, list.Tasks[1].DependsOn})
 }
+
+func TestATaskIsAddedAfterOneWhoseIDIsEmptyAndEndsTheFile(t *testing.T) {
+	next, err := recognise(t, "a.yaml", "- title: a\n  id:").Append(Addition{Title: "b"})
+	require.NoError(t, err)
+	assert.Equal(t, "1 open a|2 open b", summary(next))
+}
+
+// FuzzAppend reads a text in every format, other tools' too, and adds a task to it.
+func FuzzAppend(f *testing.F) {
+	f.Add("## Phase 1\n- [ ] T001 [P] a\n- [x] 2. b\n  - [ ]* 2.1 c\n  - Depends on: T001\n")
+	f.Add("### Task 1: a ✅\n- [ ] Step 1\nVerify: `x`\n\n## Task 2\n")
+	f.Add(`{"master": {"tasks": [{"id": 1}]}, "tasks": [{"id": "U-1", "title": "a", "status": "todo"}]}`)
+	f.Add("tasks:\n- id: 1\n  title: a # why\n  done: no\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, format := range []Format{Markdown, Kiro, SpecKit, Headings, JSON, taskMaster + "master", YAML} {
+			list, err := Parse("list", format, []byte(text))
+			if err != nil {
+				continue
+			}
+			for _, box := range list.PassedOver() {
+				require.Positive(t, box.Line)
+			}
+			next, err := list.Append(Addition{"New", []string{"It works"}})
+			if err != nil {
+				require.ErrorContains(t, err, "list:")
+				continue
+			}
+			require.Greater(t, len(next.text), len(list.text))
+			for i, task := range list.Tasks {
+				require.Equal(t, task.Verify, next.Tasks[i].Verify, format)
+			}
+		}
+	})
+}

@@ -185,9 +185,6 @@ func fuzzFormat(f *testing.F, format Format, seeds ...string) {
 			if err != nil && (format == YAML || slices.Contains(data, 0)) {
 				return // anchors and tags may rule an edit out, and so may NULs that make the result look like UTF-16
 			}
-			if err != nil && slices.Contains(data, 0) {
-				return // with stray zeros, an edit may change which encoding the file seems to have
-			}
 			require.NoError(t, err)
 			require.Equal(t, state == Done, next.Tasks[0].State == Done)
 			list = next

@@ -14,6 +14,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/forge"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // reviewLabel marks an issue that is done, and stays open until its pull request is merged.
@@ -86,12 +87,22 @@ func (t issues) issue(from gjson.Result) issue {
 	case slices.ContainsFunc(t.blockedLabels(), has):
 		i.Status = tasks.Blocked
 	}
-	for line := range strings.Lines(strings.ToLower(i.Description)) {
-		if numbers, ok := strings.CutPrefix(strings.TrimLeft(line, "-* "), "depends on"); ok {
-			i.DependsOn = append(i.DependsOn, strings.FieldsFunc(numbers, func(r rune) bool { return r < '0' || r > '9' })...)
+	i.DependsOn = dependenciesIn(i.Description)
+	return i
+}
+
+// issueNumbers matches a list of numbers with which a text begins, a reference such as #2, and the end of a link to an issue.
+var issueNumbers = pattern.New(`^(?:[\W\d_]|(?:and|issue|task)s?\b)+|\B#\d+|/(?:issues|pulls?)/\d+`)
+
+// dependenciesIn returns the issues that a body names after "Depends on". A number in prose, as in "Depends on Python 3", names none.
+func dependenciesIn(body string) (ids []string) {
+	for line := range strings.Lines(strings.ToLower(body)) {
+		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, "-* "), "depends on"); ok {
+			numbers := strings.Join(issueNumbers().FindAllString(rest, -1), " ")
+			ids = append(ids, strings.FieldsFunc(numbers, func(r rune) bool { return r < '0' || r > '9' })...)
 		}
 	}
-	return i
+	return ids
 }
 
 func (t issues) doneLabels() []string {
