@@ -109,11 +109,17 @@ func (r *Reader) add(suite, name string, status Status) {
 	default:
 		r.named++
 	}
-	if len(r.run.Tests) < mostTests {
+	if hasRoom(len(r.run.Tests), status) {
 		r.run.Tests = append(r.run.Tests, Test{strings.Clone(suite), strings.Clone(name), status})
 	} else if status == Passed {
 		r.run.Unnamed++
 	}
+}
+
+// hasRoom reports whether one more result is kept by name. Failures have room of their own,
+// since a gate whose new failure was dropped would seem to fail only as it did before.
+func hasRoom(kept int, status Status) bool {
+	return kept < mostTests || status == Failed && kept < 2*mostTests
 }
 
 // addOnce is for runners that repeat a failure in their summary.

@@ -112,3 +112,13 @@ func TestAPackageWithoutTestsIsMendedOnceItBuilds(t *testing.T) {
 		assert.Len(t, run.Lost(broken), lost, output)
 	}
 }
+
+func TestAFailureIsNamedHoweverManyTestsPassedBeforeIt(t *testing.T) {
+	r := NewReader("", t.TempDir(), new(strings.Builder))
+	r.tap.confirmed = true
+	for range mostTests + 1 {
+		r.tap.add(0, "early", Passed)
+	}
+	r.tap.add(0, "late", Failed)
+	assert.Equal(t, []Test{{Name: "late", Status: Failed}}, r.End(1).With(Failed))
+}

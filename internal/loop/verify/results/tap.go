@@ -104,7 +104,7 @@ func (t *tap) add(depth int, name string, status Status) {
 	} else if isFile {
 		test = Test{Suite: name, Status: status}
 	}
-	if (len(parts) == 0 || status == Failed && !failedInPart) && len(t.pending) < mostTests {
+	if (len(parts) == 0 || status == Failed && !failedInPart) && hasRoom(len(t.pending), test.Status) {
 		t.pending = append(t.pending, point{test, depth})
 	}
 }
