@@ -55,6 +55,19 @@ func TestReceiptsKeepTheFieldsOfVersion1(t *testing.T) {
 	}
 }
 
+func TestTheReceiptOfAnExtraRunKeepsTheFieldsOfVersion1(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "[gates]\ncheck_at_start = false\ncommands = ['echo checked']")
+	r.plays["a"] = func(p *play) { p.finish() }
+	written := r.read(filepath.Join(*r.step().ReceiptsDir, "before.json"))
+	sample, err := os.ReadFile(filepath.Join("testdata", "receipts-v1", "before.json"))
+	require.NoError(t, err)
+	assert.Equal(t, gjson.GetBytes(sample, "version").Raw, gjson.Get(written, "version").Raw)
+	for key, want := range gjson.GetBytes(sample, "gates.0").ForEach {
+		assert.Equal(t, want.Type, gjson.Get(written, "gates.0."+key.Str).Type, key.Str)
+	}
+}
+
 func TestATurnsBillIsOnDiskBeforeItsGatesRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), "[gates]\ncheck_at_start = false\ncommands = ['cat .git/harness/*/run.json']")

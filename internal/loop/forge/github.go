@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 type github struct{ hub }
@@ -55,16 +52,4 @@ func (g github) Log(ctx context.Context, check Check) string {
 		return ""
 	}
 	return g.jobLog(ctx, check.job)
-}
-
-var stampOfLine = pattern.New(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z `)
-
-// jobLog ends at the last error, since the job's cleaning up follows that.
-func (h hub) jobLog(ctx context.Context, job int64) string {
-	log := h.api.text(ctx, pathOf("actions", "jobs", job, "logs"))
-	if at := strings.LastIndex(log, "##[error]"); at >= 0 {
-		line, _, _ := strings.Cut(log[at:], "\n")
-		log = log[:at] + line
-	}
-	return stampOfLine().ReplaceAllString(log, "")
 }

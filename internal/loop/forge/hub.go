@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -137,4 +138,16 @@ func (h hub) failedStatuses(ctx context.Context, commit string) (failed []Check,
 		}
 	}
 	return failed, err
+}
+
+var stampOfLine = pattern.New(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z `)
+
+// jobLog ends at the last error, since the job's cleaning up follows that.
+func (h hub) jobLog(ctx context.Context, job int64) string {
+	log := h.api.text(ctx, pathOf("actions", "jobs", job, "logs"))
+	if at := strings.LastIndex(log, "##[error]"); at >= 0 {
+		line, _, _ := strings.Cut(log[at:], "\n")
+		log = log[:at] + line
+	}
+	return stampOfLine().ReplaceAllString(log, "")
 }

@@ -1,5 +1,8 @@
 // Package pulls gives finished tasks their pull requests, and works out what those need afterwards.
 // It pushes only to branches that it has made, and only from where it last saw them.
+//
+// A round is one piece of later work on a pull request, for its review comments, failed checks and conflicts.
+// A pull request is astray if its merge would not bring its work to the base, as when the one that it builds on was closed.
 package pulls
 
 import (

@@ -106,7 +106,7 @@ func (b *Box) prepare() error {
 		err, b.mounts = errors.Join(err, os.MkdirAll(own, 0o700)), append(b.mounts, Mount{From: own, To: folder, Writable: true})
 	}
 	for i, path := range b.needs.copied {
-		own, copyTo := filepath.Join(b.folder, strconv.Itoa(i)), b.copyFile
+		own, copyTo := filepath.Join(b.folder, strconv.Itoa(i)), copyFile
 		if strings.HasSuffix(path, "/") {
 			copyTo = b.copyFolder
 		}
@@ -115,7 +115,7 @@ func (b *Box) prepare() error {
 	return err
 }
 
-func (*Box) copyFile(from, to string) error {
+func copyFile(from, to string) error {
 	data, err := os.ReadFile(from)
 	if errors.Is(err, fs.ErrNotExist) { // a mount needs something to go on
 		data = []byte("{}\n")
@@ -138,7 +138,7 @@ func (b *Box) copyFolder(from, to string) error {
 		case info.IsDir():
 			b.mounts = append(b.mounts, Mount{From: path, To: path})
 		case matchesAny([]string{"*.json", "*.md"}, entry.Name()):
-			err = errors.Join(err, b.copyFile(path, own))
+			err = errors.Join(err, copyFile(path, own))
 		}
 	}
 	return err

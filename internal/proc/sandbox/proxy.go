@@ -46,9 +46,9 @@ func (p *proxy) serve(listener net.Listener) {
 			p.tunnel(w, target)
 			return
 		}
-		forward := *plain
-		transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true, Proxy: http.ProxyURL(p.upstream(r.URL.Scheme, target))}
-		if p.upstream(r.URL.Scheme, target) == nil {
+		forward, upstream := *plain, p.upstream(r.URL.Scheme, target)
+		transport := &http.Transport{DisableKeepAlives: true, DisableCompression: true, Proxy: http.ProxyURL(upstream)}
+		if upstream == nil {
 			transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return target.dial(ctx) }
 		}
 		forward.Transport = transport

@@ -65,3 +65,19 @@ func TestEveryNameOfATestOrFixtureHasOneOfTheWords(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSort(f *testing.F) {
+	f.Add(`{"main": "a", "scripts": {"test": "b"}}`, `{"main": "c", "jest": {}}`)
+	f.Add("[project]\nname = 'a'\n[tool.pytest]\nb = 1\n", "[tool:pytest]\nc = 2\n[lib]\ntest = false\n")
+	f.Add("fn a() {}\n#[cfg(test)]\nmod tests { fn b() {} }\n", "replace testify => ./a\ncd b && assert c\n")
+	f.Fuzz(func(t *testing.T, old, now string) {
+		gates := NewGates([]string{"make test", "python3 sums.py"}, ".", func(string) []byte { return []byte(old) })
+		for path := range strings.FieldsSeq("package.json pyproject.toml Cargo.toml setup.cfg go.mod lib.rs sums.py") {
+			change := Sort([]Edit{{path, text(old), text(now)}, {path, nil, text(now)}, {path, text(old), nil}}, gates)
+			for _, s := range change {
+				assert.True(t, s.Old.Equal(s.New) || s.Kind != Code || s.CodeChanged(), "an edit to %s is to neither checks nor code", path)
+				assert.True(t, s.Kind != Code || s.OldChecks.Equal(s.New), "code in %s would be put back", path)
+			}
+		}
+	})
+}
