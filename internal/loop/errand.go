@@ -84,10 +84,15 @@ func (e *errand) attempt(ctx context.Context, spec attempt.Spec, at site.Workpla
 	}
 	e.machine = quote.Line(outcome.Machine, 100)
 	verdict := e.verdictOf(ctx, outcome)
-	if verdict.Stands() && (e.run.pool.passed.Swap(outcome.Order.Base) == outcome.Order.Base || e.run.repo.Head().Commit != outcome.Order.Base) {
-		e.makeWay() // other work lands first, so this will have to be verified again
-	}
 	return attempt.Receive(ctx, spec, at, turns, outcome.Work, verdict)
+}
+
+// makeWayIfOvertaken is for an attempt that its worker has ended. If other work is to land first,
+// this will have to be verified again in any case, so the next task need not wait for it.
+func (e *errand) makeWayIfOvertaken(base string) {
+	if e.run.pool.passed.Swap(base) == base || e.run.repo.Head().Commit != base {
+		e.makeWay()
+	}
 }
 
 func (e *errand) place(ctx context.Context) (_ *outcome, err error) {

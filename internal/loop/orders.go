@@ -131,6 +131,9 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip
 			if last = status; e.meter(status.Bills) && status.Phase != protocol.PhaseVerifying {
 				cancel()
 			}
+			if isAttempt && status.Done && status.Passed {
+				e.makeWayIfOvertaken(placed.Order.Base)
+			}
 		})
 	})
 	if err != nil && ctx.Err() != nil && leaves() {

@@ -106,6 +106,7 @@ type Status struct {
 	Bills   []Bill             `json:"bills,omitempty"`
 	Over    bool               `json:"over,omitempty"`
 	Done    bool               `json:"done,omitempty"`    // it ended in time, so the report at Tip counts
+	Passed  bool               `json:"passed,omitempty"`  // that report says so, which is known here before it has been fetched
 	CutOff  string             `json:"cutOff,omitempty"`  // a worker that has the order, or wanted it, and can't reach the remote
 	Trouble string             `json:"trouble,omitempty"` // why the server can't be asked just now
 }

@@ -221,7 +221,7 @@ func (w *Worker) Serve(ctx context.Context, ticket fleet.Ticket, watch func(func
 	work, report := w.carryOut(ctx, post.Repo, courier, slot)
 	err = deliver(ctx, courier, work, &report)
 	status := courier.Status()
-	if status.Done = err == nil; err != nil {
+	if status.Done, status.Passed = err == nil, report.Result.Stands(); err != nil {
 		log.Warn("its end could not be reported", "cause", errors.Join(err, context.Cause(ctx)), "tokens", report.Result.Spend.Tokens())
 		w.sendBill(ticket.Repo, billFile)
 	} else {
