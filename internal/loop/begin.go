@@ -102,9 +102,7 @@ func (r *Run) admit(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, runner := range b.Settings.Runners {
-		r.Secrets = r.Secrets.With(redact.FromEnv(proc.MergeEnv([]string{}, runner.Env))...)
-	}
+	r.maskKeysOf(b.Settings.Runners)
 	r.workers = r.record.Params.Workers
 	if r.workers == 0 && b.Settings.Parallel.Enabled {
 		r.workers = b.Settings.Parallel.MaxWorkers
@@ -135,6 +133,13 @@ func (r *Run) admit(ctx context.Context) error {
 		return r.settle(b)
 	}
 	return r.onItsBranch(ctx, b, r.settle)
+}
+
+// maskKeysOf adds the keys in some runners' environments to the run's secrets.
+func (r *Run) maskKeysOf(runners map[string]config.Runner) {
+	for _, runner := range runners {
+		r.Secrets = r.Secrets.With(redact.FromEnv(proc.MergeEnv([]string{}, runner.Env))...)
+	}
 }
 
 func (r *Run) checkStep(b schedule.Board) (err error) {

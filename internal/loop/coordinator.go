@@ -45,7 +45,7 @@ func (c *coordinator) run(ctx context.Context) *records.Ending {
 		defer cancel()
 	}
 	c.checkAtStart(ctx)
-	c.takeBack(ctx)
+	c.resumeAway(ctx)
 	for {
 		if c.landed {
 			c.landed = false
@@ -77,7 +77,7 @@ func (c *coordinator) busy() (busy []tasks.Identity) {
 	return busy
 }
 
-// hasRoom reports whether another task may be started. No more than the run is wide may have made way for it.
+// hasRoom reports whether another task may be started. One that has given up its slot does not count, up to twice the run's width.
 func (c *coordinator) hasRoom() bool {
 	seated, working := 0, 0
 	for _, it := range c.active {
@@ -140,7 +140,8 @@ func (c *coordinator) wait(ctx context.Context, until time.Time) {
 	}
 	select {
 	case it := <-c.returned:
-		if it.isAside = false; c.isOutOfLine(it) {
+		it.isAside = false
+		if c.isOutOfLine(it) {
 			c.leaveLine(it)
 		}
 		c.drive(ctx, it)

@@ -243,7 +243,7 @@ func (e *errand) relay(machine string, lines []json.RawMessage) {
 		case protocol.ToolStarted:
 			if envelope.ParentToolID == "" {
 				e.turns.Emit(event)
-				e.turns.noteAction(cmp.Or(protocol.OrZero(event.Command), event.Title, event.Name))
+				e.turns.noteTool(event)
 			}
 		case protocol.Notice:
 			event.Machine = quote.Line(machine, 100)

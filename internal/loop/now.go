@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -87,6 +88,10 @@ func (t *turns) noteAction(action string) {
 	const longest = 200
 	action = quote.Line(t.Secrets.String(action), longest)
 	t.note(func(work *protocol.RunWork) { work.Action = action })
+}
+
+func (t *turns) noteTool(call protocol.ToolStarted) {
+	t.noteAction(cmp.Or(protocol.OrZero(call.Command), call.Title, call.Name))
 }
 
 // Tell adds the user's words to every later prompt of the run, also once it is resumed.

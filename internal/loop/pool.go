@@ -162,8 +162,8 @@ func (r *Run) assignment(b schedule.Board, number, racers int) *records.Assignme
 	return &records.Assignment{Orders: r.pool.orders, Grant: grant}
 }
 
-// takeBack gives each iteration that an earlier coordinator left with the workers a place, and goes on with it.
-func (c *coordinator) takeBack(ctx context.Context) {
+// resumeAway gives each iteration that an earlier coordinator left with the workers a place, and goes on with it.
+func (c *coordinator) resumeAway(ctx context.Context) {
 	for _, record := range c.away {
 		c.next = max(c.next, record.Number+1)
 		c.budget.Hold(record.Number, record.Fleet.Grant, len(record.Sites))
@@ -171,7 +171,7 @@ func (c *coordinator) takeBack(ctx context.Context) {
 		worker := c.freeSeat()
 		it := c.open(record, attempt.Spec{Job: record.Job}, []string{record.Entry.Agent}, origin{board: c.opening, worker: c.labelOf(worker), resumed: true})
 		c.seat(ctx, it, worker)
-		go func() {
+		c.sendAside(it, func() {
 			if it.Phase != records.Working && len(it.entrants) > 1 { // the race was decided, and the others may still be spending
 				stopped, cancel := context.WithCancel(ctx)
 				cancel()
@@ -179,8 +179,7 @@ func (c *coordinator) takeBack(ctx context.Context) {
 					_, _ = e.errand.collect(stopped)
 				}
 			}
-			c.returned <- it
-		}()
+		})
 	}
 }
 

@@ -89,7 +89,10 @@ func (p *Project) report(record records.Run, b schedule.Board, repo *git.Repo) p
 
 func (r *Run) writeReport(end records.Ending) string {
 	b, _ := r.boardUnder(r.opening.Settings) // with a broken list, the run's own iterations are still worth telling
-	summary := r.project.report(r.record, b, r.repo)
+	r.mu.Lock()
+	record := r.record
+	r.mu.Unlock()
+	summary := r.project.report(record, b, r.repo)
 	summary.FinishedAt = new(time.Now().UTC().Truncate(time.Millisecond))
 	summary.Reason, summary.Detail, summary.Message = end.Reason, end.Detail, end.Message
 	budget, _ := r.budget.Limits()

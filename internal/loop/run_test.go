@@ -347,3 +347,16 @@ func TestWhatAnAgentWasDeniedIsInTheReport(t *testing.T) {
 	r.run(protocol.RunParams{}, "complete")
 	assert.Contains(t, r.report().Markdown, "Task 1 (one) was denied: WebSearch. ")
 }
+
+// This is for the race detector: a client may still be speaking when the run ends.
+func TestTheUserMaySpeakWhileTheReportIsWritten(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "")
+	run, err := r.project.BeginRun(t.Context(), r.host, protocol.RunParams{})
+	require.NoError(t, err)
+	defer run.leave(false)
+	told := make(chan error)
+	go func() { told <- run.Tell("be brief") }()
+	assert.FileExists(t, run.writeReport(records.Ending{}))
+	require.NoError(t, <-told)
+}

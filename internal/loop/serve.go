@@ -21,7 +21,6 @@ import (
 	"github.com/harnessd/harness/internal/loop/verify"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings/config"
-	"github.com/harnessd/harness/internal/text/redact"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -90,9 +89,7 @@ func (r *Run) openOrder(courier *fleet.Courier, slot int) (*iteration, error) {
 	if err = cmp.Or(err, spec.Parse(), r.confine(spec.Sandbox), r.project.HideFrom(r.repo, config.Default())); err != nil {
 		return nil, err
 	}
-	for _, runner := range own.Runners {
-		r.Secrets = r.Secrets.With(redact.FromEnv(proc.MergeEnv([]string{}, runner.Env))...)
-	}
+	r.maskKeysOf(own.Runners)
 	r.isolated, r.began, r.record = true, time.Now(), records.Run{Version: records.Version, RunID: spec.RunID, Told: order.Told}
 	r.budget.SetLimits(spec.Fleet.Grant.USD, spec.Fleet.Grant.Tokens)
 	spec.Fleet = nil // here it is an attempt like any other

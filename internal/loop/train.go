@@ -16,7 +16,7 @@ type train struct {
 	end chan string // gives the commit on which the next work is to be put, or is closed if there is none
 }
 
-// stacked is how an iteration stood before it joined a train. That is also what stays on disk, so a crash forgets the train.
+// stacked is how an iteration stood before it joined a train. That plan is also the one on disk, so after a crash its site goes back to it.
 type stacked struct {
 	plan   records.Delivery
 	result records.Result

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -138,4 +140,55 @@ func TestATrainThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {
 			assert.Equal(t, "1", r.sh("git rev-list --count main.."+r.branches()[1]), "its branch has its own work alone")
 		})
 	}
+}
+
+// verifiedWork returns a worker's iteration that is about to land, for a test to take through its phases by hand.
+func (r *rig) verifiedWork() *iteration {
+	activity, err := r.host.Session.BeginRun(nil)
+	require.NoError(r.t, err)
+	defer activity.End()
+	run, err := r.project.BeginRun(activity.Context(), r.host, protocol.RunParams{Workers: 2})
+	require.NoError(r.t, err)
+	it := run.newIteration(run.opening, 0, 1, "1")
+	it.advance(activity.Context())
+	it.advance(activity.Context())
+	require.Equal(r.t, records.Delivering, it.Phase, it.Result.Reason)
+	return it
+}
+
+func TestRecheckedWorkThatFailsToLandIsKeptOnItsBranch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits)
+	it := r.verifiedWork()
+	defer it.run.release()
+	r.sh("touch mine && git add mine && git commit -qm mine")
+	ctx, stop := context.WithCancel(t.Context())
+	it.advance(ctx)
+	it.advance(ctx)
+	require.Equal(t, records.Delivering, it.Phase)
+	r.write("one.txt", "the user's own, which is in the way")
+	stop()
+	for it.Phase != records.Over {
+		it.advance(ctx)
+	}
+	require.NoError(t, it.fault)
+	assert.Equal(t, todo("one"), r.read("TODO.md"))
+	require.Len(t, r.branches(), 2)
+	assert.Equal(t, "one.txt", r.sh("git diff --name-only main "+r.branches()[1]))
+}
+
+func TestACrashLeavesNoOtherWorkOnABranchThatWaitsToBeMerged(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits)
+	ahead := r.sh("git checkout -q --detach && touch unverified && git add -A && git commit -qm ahead && git rev-parse HEAD && git checkout -q main")
+	it := r.verifiedWork()
+	require.NoError(t, it.stackOn(t.Context(), ahead))
+	it.endRace()
+	it.run.release()
+	r.sh("git checkout -qb elsewhere")
+	next, err := r.project.take(t.Context(), r.host)
+	require.NoError(t, err)
+	next.release()
+	assert.Contains(t, r.notices(), "which is yours to merge")
+	assert.Equal(t, "one.txt", r.sh("git diff --name-only main "+it.Delivery.Branch))
 }

@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,9 +83,7 @@ func (t *turns) work(ctx context.Context, turn attempt.Turn, meter func(records.
 	return t.run.host.Session.Work(ctx, t.run.confineJob(sessions.Job{
 		Agent: agent, Dir: turn.Dir, Env: turn.Env, Model: turn.Model, PermissionMode: turn.Mode, Prompt: turn.Prompt, Attachments: turn.Attachments,
 		Timeout: turn.Timeout, Log: turn.Log, RunID: t.run.ID(), TaskID: t.job.Task().ID, Worker: t.worker, Enough: t.run.budget.UsedUp(),
-		OnTool: func(call protocol.ToolStarted) {
-			t.noteAction(cmp.Or(protocol.OrZero(call.Command), call.Title, call.Name))
-		},
+		OnTool: t.noteTool,
 		OnUsage: func(u protocol.UsageUpdated) {
 			meter(records.Spend{Usage: u.Usage, CostUSD: u.CostUSD, AssumedUSD: u.AssumedUSD})
 		},

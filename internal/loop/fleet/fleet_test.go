@@ -16,7 +16,7 @@ import (
 	"github.com/harnessd/harness/protocol"
 )
 
-func sample(t *testing.T, name string) []byte {
+func sample(t testing.TB, name string) []byte {
 	data, err := os.ReadFile("testdata/" + name + "-v1.json")
 	require.NoError(t, err)
 	return data
@@ -179,4 +179,19 @@ func TestOnlyNewsIsPushed(t *testing.T) {
 	courier.EndTurn(protocol.StatusSucceeded)
 	assert.True(t, courier.TurnEndedWithin(time.Hour))
 	assert.False(t, courier.TurnEndedWithin(0))
+}
+
+func FuzzParseParcel(f *testing.F) {
+	f.Add(sample(f, "parcel"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		parcel, err := ParseParcel(data)
+		if err != nil {
+			return
+		}
+		require.Regexp(t, `^[0-9a-f]+ [0-9a-f]+$`, parcel.Work+" "+parcel.Order.Base, "git gets these as arguments")
+		if spec := parcel.Order.Spec; spec.Parse() == nil {
+			require.NotEmpty(t, spec.CommitMessage()+spec.BranchName())
+		}
+		require.Empty(t, Excess(parcel.Bills, parcel.Bills), "a bill would be entered twice")
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
 )
 
@@ -22,4 +23,23 @@ func TestANoteReplacesOnlyItsOwnIterationsLine(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 1, strings.Count(string(text), "task 1 ("), "another clone began that in the same second")
 	require.Equal(t, 1, strings.Count(string(text), "task 2 ("))
+}
+
+// FuzzNotes reads a block that the loop has noted after whatever people and agents have written.
+func FuzzNotes(f *testing.F) {
+	f.Add("- [2026-01-02T03:04:05Z] iteration 7, a, task 1 (one): done\r\nnotes", "a gate (make): done with 2")
+	list, err := tasks.Parse("TODO.md", tasks.Markdown, []byte("- [ ] one\n"))
+	require.NoError(f, err)
+	f.Fuzz(func(t *testing.T, earlier, reason string) {
+		own := List{Project: records.Project{Dir: t.TempDir()}, Job: &records.Job{Settings: config.Default()}}
+		file := own.Project.Path(own.Job.Settings.Files.Progress)
+		require.NoError(t, records.Append(file, []byte(earlier)))
+		Notes(file, list)
+		require.NoError(t, records.Replace(file, []byte("# Progress\n"+strings.ToValidUTF8(strings.ReplaceAll(earlier, "\x00", ""), "")), records.Crash))
+		entry := records.Entry{StartedAt: time.Now().UTC(), Iteration: 8, Agent: "a", TaskID: "1", Title: "one", Blocked: true, Reason: "since " + reason}
+		require.NoError(t, own.Note(entry))
+		note := Notes(file, list)[0]
+		require.Equal(t, records.AttemptID(entry.StartedAt, 8), note.AttemptID)
+		require.True(t, strings.HasPrefix(note.Outcome, "blocked: since"), note.Outcome)
+	})
 }

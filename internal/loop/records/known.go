@@ -22,7 +22,7 @@ const (
 )
 
 // Known remembers what gates did, by the key of the tree that they ran on. It is only a cache, so nothing about it is an error.
-// A nil one remembers nothing.
+// Get, Put and Wait may be called on a nil one, which remembers nothing.
 type Known struct {
 	dir     string
 	writing sync.Mutex

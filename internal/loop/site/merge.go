@@ -64,7 +64,16 @@ func (w *worktree) addedNotes() string {
 	return string(bytes.TrimSpace(added))
 }
 
+// Deliver marks work that has not landed as sent back. If it was rechecked, Shelve would otherwise take its commits for the worktree's start, and drop them.
 func (w *worktree) Deliver(ctx context.Context, it *records.Iteration) error {
+	err := w.deliver(ctx, it)
+	if err != nil && !errors.Is(err, git.ErrMoved) {
+		it.Result.SentBack = true
+	}
+	return err
+}
+
+func (w *worktree) deliver(ctx context.Context, it *records.Iteration) error {
 	plan, main := it.Delivery, w.project.Git
 	if it.Round != nil { // it is pushed from its branch, once it is on record
 		it.Entry.Branch, it.Entry.Tip, it.Memory.Base = plan.Branch, plan.Tip, plan.Head
@@ -76,6 +85,9 @@ func (w *worktree) Deliver(ctx context.Context, it *records.Iteration) error {
 	if id := land.Find(main, it.AttemptID, plan); id != "" {
 		changed, err := main.Changed(plan.Head, id)
 		return errors.Join(err, w.noteLanded(it, id), main.Unstage(ctx, changed)) // the crash may have come before the index was moved too
+	}
+	if err := w.returnToPlan(ctx, it); err != nil {
+		return err
 	}
 	obstacle := w.obstacle(it)
 	if errors.Is(obstacle, git.ErrMoved) && plan.Tries < mostTries && w.t.Record.Ready {

@@ -27,6 +27,15 @@ func (w *worktree) Unstack(ctx context.Context, it *records.Iteration, earlier r
 	return err
 }
 
+// returnToPlan takes back a move onto other work that a crash has left, so that the branch holds what was verified and no more.
+func (w *worktree) returnToPlan(ctx context.Context, it *records.Iteration) error {
+	t, plan := w.t, *it.Delivery
+	if !t.Record.Ready || t.Record.Base == plan.Head && t.Git.Head().Commit == plan.Tip {
+		return nil
+	}
+	return w.Unstack(context.WithoutCancel(ctx), it, plan)
+}
+
 // SameWork reports whether two commits hold the same files, but for the task list and the progress file.
 func (t *Tree) SameWork(a, b string) bool {
 	changed, err := t.Git.Changed(a, b)
