@@ -57,6 +57,10 @@ func TestNeovimChangesAgentModeAndConversation(t *testing.T) {
 
 func TestNeovimKeepsWordsThatWereNotSent(t *testing.T) { playInNeovim(t, "unsent") }
 
+func TestNeovimHoldsAMessageForTheNextAgent(t *testing.T) {
+	assert.False(t, modelWasTold(playInNeovim(t, "switch"), "Never mind"), "the message that a stop took back")
+}
+
 func TestNeovimShowsOneRequestAtATime(t *testing.T) { playInNeovim(t, "requests") }
 
 func TestNeovimOutlastsAFailingAutocommand(t *testing.T) { playInNeovim(t, "autocommand") }

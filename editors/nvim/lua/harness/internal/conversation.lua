@@ -26,6 +26,8 @@ local tools = require("harness.internal.tools")
 ---@field turns_due integer how many that it has asked for have yet to begin
 ---@field last_stored integer the number of the last event from before it was opened
 ---@field agent? string that of the last turn
+---@field model? string the one that was chosen when that turn began
+---@field postponed { send: fun(), keep: fun() }[] messages that wait for another agent or model
 ---@field fresh? boolean the user asked for a new one, so no earlier one is taken up
 ---@field held? fun()[] what waits to learn whether there is an earlier one
 ---@field waiting? fun(id: string?)[] what waits for it to open
@@ -36,7 +38,8 @@ Conversation.__index = Conversation
 ---@param fresh? boolean
 ---@return harness.Conversation
 function Conversation.new(project, fresh)
-  return setmetatable({ project = project, fresh = fresh, turns = {}, turns_due = 0, last_stored = 0 }, Conversation)
+  local fields = { project = project, fresh = fresh, turns = {}, postponed = {}, turns_due = 0, last_stored = 0 }
+  return setmetatable(fields, Conversation)
 end
 
 ---Holds back all that is asked of the conversation, until the result is called.
@@ -147,13 +150,30 @@ function Conversation:expect_turns(more)
   self.turns_due = math.max(self.turns_due + more, 0)
 end
 
+---Reports whether the user has chosen another agent or model than the last turn's.
+---@return boolean
+function Conversation:has_other_choice()
+  local choice = self.project.choice
+  return choice ~= nil and (choice.agent ~= self.agent or (choice.model or self.model) ~= self.model)
+end
+
+---Sends the postponed messages, or else keeps them in the buffer as not sent.
+---@param action "send"|"keep"
+function Conversation:settle_postponed(action)
+  local postponed = self.postponed
+  self.postponed = {}
+  for _, message in ipairs(postponed) do
+    message[action]()
+  end
+end
+
 ---@param event table one of its session's
 function Conversation:receive(event)
   self:track_turns(event)
   if event.type == "session_configured" then
     self.in_force = event.permissionMode
   elseif event.type == "iteration_started" then
-    self.working, self.agent = true, event.agent
+    self.working, self.agent, self.model = true, event.agent, self.project:with_agent({}).model
     if not event.unprompted then -- else the agent goes on with the work of the turn before
       self.began_turn = self.turns_due > 0 and event.seq > self.last_stored
       self:expect_turns(self.began_turn and -1 or 0)
@@ -164,6 +184,7 @@ function Conversation:receive(event)
     tools.receive(self, event)
   elseif event.type == "iteration_finished" then
     self.working = false
+    self:settle_postponed(event.status == "cancelled" and "keep" or "send")
   elseif event.type == "commands_updated" then
     self.commands = event.commands
   elseif event.type == "context_updated" and not event.parentToolId then
@@ -224,7 +245,7 @@ function Conversation:say(text, attachments, wanted)
       keep("Not sent")
     end)
   end
-  local function step(id, again)
+  local function step(id, again, waited)
     if not id or self:warns_of_mode() then
       on_done({ message = "The message was not sent." })
       return keep("Not sent")
@@ -234,7 +255,22 @@ function Conversation:say(text, attachments, wanted)
     project:request("step", project:with_agent(params), function(result)
       on_done(nil, result)
     end, function(err)
-      if err.code == Daemon.BUSY and not wanted then
+      local may_wait = err.code == Daemon.BUSY and not wanted
+      if may_wait and (self.working or waited) and self:has_other_choice() then -- a steer can't name an agent or a model
+        self:expect_turns(-1)
+        table.insert(self.postponed, {
+          send = function()
+            step(id, again, true)
+          end,
+          keep = function()
+            keep("Not sent")
+          end,
+        })
+        if not waited then
+          keep(("Goes to %s after this turn"):format(project.choice.agent))
+        end
+        return true
+      elseif may_wait then
         steer(id)
         return true
       end
@@ -258,6 +294,7 @@ end
 ---Sends a request to the session if it is open or opening, after the messages that wait for it.
 ---@param method string
 function Conversation:end_with(method)
+  self:settle_postponed("keep")
   self:when_known(function()
     local daemon = self.project.daemon
     if self:is_open() or self.waiting or daemon and daemon.followed[self.id] then

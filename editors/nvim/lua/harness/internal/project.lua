@@ -75,6 +75,7 @@ function Project:connect()
   end, function(reason)
     self.daemon, self.run_id, self.orphans, self.requests = nil, nil, self.requests, {}
     self.conversation.began_turn, self.conversation.turns_due = false, 0
+    self.conversation:settle_postponed("keep")
     self.view:say(("_%s. The next command starts it again._"):format((reason:gsub("%.$", ""))))
   end)
   if self.daemon then

@@ -8,6 +8,8 @@ return function(err)
   local field, rest = err.message:match("^(%l%a*)[%d%[%]]*: (.*)")
   if field == "permissionId" or field == "questionId" then
     return "that request has been answered already, or its turn has ended"
+  elseif err.message:find("already has a step or a run", 1, true) then
+    return "the agent is still at work: wait for it, or use :Harness stop"
   elseif field == "systemPrompt" and rest:find("has no such option") then
     return rest:match("%S+") .. " can't be given this conversation's system prompt: start another with :Harness clear"
   end
