@@ -20,7 +20,8 @@ func (s *session) offerPlan(ctx context.Context, plan protocol.PlanProposed) pro
 	about := acp.ToolCallUpdate{ToolCallId: acp.ToolCallId(plan.MessageID), Title: acp.PatchSet("Carry out this plan?"), Kind: acp.PatchSet(acp.ToolKindSwitchMode)}
 	picked := s.choose(ctx, about, options)
 	approved := picked != "" && picked != no
-	if s.send(ctx, finished(plan.MessageID, approved, "", nil)); !approved {
+	s.send(ctx, finished(plan.MessageID, approved, "", nil))
+	if !approved {
 		return ""
 	}
 	return protocol.PermissionMode(picked)

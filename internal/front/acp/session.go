@@ -84,7 +84,7 @@ func (s *session) start(ctx context.Context, params protocol.OpenParams, servers
 	s.can, err = s.service.Capabilities(info.Agent)
 	s.id, s.seq, s.modes = acp.SessionId(info.SessionID), info.LastSeq, modes(info.PermissionMode, s.can.PermissionModes)
 	s.learnModels(ctx, info.Agent)
-	return errors.Join(err, s.countEarlierTurns(ctx))
+	return errors.Join(err, s.service.ReplayBills(ctx, info, func(earlier protocol.Envelope) { s.tally.count(earlier) }))
 }
 
 func (s *session) params() protocol.SessionParams {

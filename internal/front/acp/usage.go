@@ -1,10 +1,7 @@
 package acp
 
 import (
-	"context"
-
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/protocol"
 )
@@ -13,11 +10,14 @@ import (
 type tally struct {
 	context  protocol.ContextUpdated
 	costUSD  *float64
-	unpriced bool // some turn's cost is unknown, so the sum would be too low
+	unpriced bool            // some turn's cost is unknown, so the sum would be too low
+	partial  map[string]bool // by worker, whether its turn has work with no known price
 }
 
-func (t *tally) add(costUSD *float64, usedTokens bool) {
-	t.costUSD, t.unpriced = protocol.Sum(t.costUSD, costUSD), t.unpriced || costUSD == nil && usedTokens
+func (t *tally) add(worker string, turn protocol.IterationFinished) {
+	t.costUSD = protocol.Sum(t.costUSD, turn.CostUSD)
+	t.unpriced = t.unpriced || t.partial[worker] || turn.CostUSD == nil && turn.Usage != nil
+	delete(t.partial, worker)
 }
 
 // updates returns none until the size of the window is known, since ACP needs that.
@@ -32,38 +32,26 @@ func (t *tally) updates() []acp.SessionUpdate {
 	return []acp.SessionUpdate{{UsageUpdate: update}}
 }
 
-// count takes in a live event, and returns what the client is to be told of it.
+// count takes in an event, and returns what the client is to be told of it.
 func (t *tally) count(envelope protocol.Envelope) []acp.SessionUpdate {
+	if envelope.ParentToolID != "" { // a sub-agent has a context of its own, and its cost is in its parent's
+		return nil
+	}
 	switch e := envelope.Event.(type) {
+	case protocol.UsageUpdated:
+		if t.partial == nil {
+			t.partial = map[string]bool{}
+		}
+		t.partial[envelope.Worker] = e.AssumedUSD != nil
+		return nil
 	case protocol.ContextUpdated:
 		t.context = e
 	case protocol.IterationFinished:
-		t.add(e.CostUSD, e.Usage != nil)
+		t.add(envelope.Worker, e)
 	default:
 		return nil
 	}
 	return t.updates()
-}
-
-// countEarlierTurns begins the tally of a session that is resumed.
-func (s *session) countEarlierTurns(ctx context.Context) error {
-	params := protocol.EventsParams{SessionParams: s.params(), Types: &[]string{"iteration_finished"}}
-	for more := s.seq > 0; more; {
-		page, err := s.service.Events(ctx, params)
-		if err != nil {
-			return err
-		}
-		for _, line := range page.Events {
-			var cost *float64
-			if stated := gjson.GetBytes(line, "costUsd"); stated.Type == gjson.Number {
-				cost = &stated.Num
-			}
-			s.tally.add(cost, gjson.GetBytes(line, "usage").IsObject())
-			params.AfterSeq = gjson.GetBytes(line, "seq").Int()
-		}
-		more = page.More
-	}
-	return nil
 }
 
 func usageOf(usage *protocol.Usage) *acp.Usage {
