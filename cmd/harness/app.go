@@ -51,14 +51,16 @@ func (a *app) start(ctx context.Context) (err error) {
 			return misuse("--dir: %v", err)
 		}
 	}
+	if a.sandbox { // in the process, since the daemons that harness web runs inside itself take their scopes from there
+		if err := os.Setenv(sandbox.Variable, "1"); err != nil {
+			return err
+		}
+	}
 	if a.scope, err = scope.FromProcess("."); err != nil {
 		return err
 	}
 	if a.list != "" {
 		a.scope.Env = proc.Setenv(a.scope.Env, loop.ListVariable+"="+a.list)
-	}
-	if a.sandbox {
-		a.scope.Env = sandbox.Ask(a.scope.Env)
 	}
 	a.dir, a.service = a.scope.Dir, local.Start(a.scope)
 	return nil
@@ -90,6 +92,11 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // hasScreen reports whether a full-screen interface can be shown.
 func hasScreen() bool {
 	return isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb"
+}
+
+// watchesOnScreen reports whether a run is shown in the full-screen interface, and not as lines.
+func (a *app) watchesOnScreen(plain bool) bool {
+	return hasScreen() && !plain && !a.asJSON && os.Getenv("CI") == ""
 }
 
 // screenWidth is 0 if stdout is not a terminal.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +17,7 @@ import (
 func attachCommand(a *app) *cobra.Command {
 	var plain bool
 	cmd := a.jsonFlag(runCommandFor(a, "attach", "Watch a run; leaving stops nothing", func(run protocol.RunInfo) error {
-		return a.attach(run, hasScreen() && !plain && !a.asJSON && os.Getenv("CI") == "")
+		return a.attach(run, a.watchesOnScreen(plain))
 	}))
 	cmd.Long = "Watch a run from its start, whoever started it. Leaving stops nothing.\nIf the run ends first, the exit code is that of harness run."
 	cmd.Annotations = map[string]string{failsWithTwo: "yes"}

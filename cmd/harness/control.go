@@ -24,7 +24,8 @@ func runsCommand(a *app) *cobra.Command {
 			if a.asJSON {
 				return a.printJSON(list)
 			}
-			if a.printRuns(list); len(list.Problems) > 0 {
+			a.printRuns(list)
+			if len(list.Problems) > 0 {
 				return exitFailure
 			}
 			return nil

@@ -97,7 +97,8 @@ func (a *app) verifyTasks(tasks []eval.Task) (err error) {
 		if a.ctx.Err() != nil {
 			return a.ctx.Err()
 		}
-		if a.printResult(result); result.Verdict != eval.Passed {
+		a.printResult(result)
+		if result.Verdict != eval.Passed {
 			err = exitFailure
 		}
 	}

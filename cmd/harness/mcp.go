@@ -87,7 +87,8 @@ func (a *app) checkServer(s *settings.Settings, listed *listedServer) {
 	if err == nil {
 		listed.Tools, err = builtin.CheckMCPServer(a.ctx, server, a.dir, proc.Unsetenv(a.scope.Env, s.KeyVariables()...))
 	}
-	if listed.Works = err == nil; listed.Works {
+	listed.Works = err == nil
+	if listed.Works {
 		return
 	}
 	// A server that fails often repeats what it was given.

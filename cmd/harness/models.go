@@ -76,7 +76,7 @@ func (a *app) listModels(s *settings.Settings, agent, _ string) error {
 	case len(result.Models) == 0:
 		return fmt.Errorf("%s does not list its models", agent)
 	}
-	index := catalog.Open(a.scope.Home, s.Models)
+	index := s.Catalog()
 	table := a.table(",MODEL,CONTEXT,$/M IN,$/M OUT,NAME", 2, 3, 4)
 	for _, model := range result.Models {
 		mark := ""
@@ -106,7 +106,7 @@ func (a *app) setModel(place configure.Place, s *settings.Settings, agent, model
 		if err != nil {
 			a.warn(err.Error())
 		}
-		if _, known := catalog.Open(a.scope.Home, s.Models).Lookup(cmp.Or(candidate.Service, candidate.Provider), candidate.Model); !known {
+		if _, known := s.Catalog().Lookup(cmp.Or(candidate.Service, candidate.Provider), candidate.Model); !known {
 			a.warn(model + " is not in the catalogue, so it has no price; harness models update fetches a newer catalogue, and harness models test says whether it answers")
 		}
 	}

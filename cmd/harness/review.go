@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/harnessd/harness/cmd/harness/internal/tui"
 	"github.com/harnessd/harness/internal/front/show"
@@ -29,7 +28,7 @@ func diffCommand(a *app) *cobra.Command {
 				switch {
 				case file.Unified == "":
 					a.warn("the change to " + file.Path + " is too large to show; git show has it")
-				case term.IsTerminal(int(os.Stdout.Fd())):
+				case isTerminal(os.Stdout):
 					a.println(show.Patch(file.Unified)...)
 				default: // byte for byte, so that git apply takes it
 					if _, err := io.WriteString(os.Stdout, file.Unified); err != nil {

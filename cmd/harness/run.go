@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -79,7 +78,7 @@ func (a *app) run(o *runOptions) (err error) {
 		return a.refused(params.WorkParams, err)
 	}
 	var stopped protocol.RunStopped
-	if hasScreen() && !o.plain && !a.asJSON && os.Getenv("CI") == "" {
+	if a.watchesOnScreen(o.plain) {
 		stopped, err = tui.Watch(a.ctx, a.service, params.SessionParams, a.dir)
 	} else {
 		stopped, err = a.logRun(params.SessionParams)

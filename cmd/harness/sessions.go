@@ -104,7 +104,8 @@ func (a *app) showSession(start string) error {
 	p := &printer{app: a, dir: a.dir, streams: true}
 	defer p.remark()
 	return a.service.Replay(a.ctx, id, func(envelope protocol.Envelope) {
-		if p.see(envelope); a.asJSON || envelope.ParentToolID != "" {
+		p.see(envelope)
+		if a.asJSON || envelope.ParentToolID != "" {
 			return
 		}
 		switch e := envelope.Event.(type) {

@@ -113,7 +113,8 @@ func (a *app) eachSource(s *settings.Settings, visit func(string, *skillsource.S
 			continue
 		}
 		more := visit(address, source)
-		if source.Close(); !more {
+		source.Close()
+		if !more {
 			return
 		}
 	}
@@ -209,7 +210,8 @@ func (a *app) install(source *skillsource.Source, names []string, folder string,
 		if errors.Is(err, fs.ErrExist) {
 			err = fmt.Errorf("%s is already installed in %s: add --force to replace it", skill.Name, target)
 		}
-		if failures = append(failures, err); err == nil {
+		failures = append(failures, err)
+		if err == nil {
 			a.printf("Installed %s in %s.", skill.Name, show.Path(a.dir, target))
 		}
 	}

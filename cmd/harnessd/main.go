@@ -33,7 +33,8 @@ func run() int {
 	root := rootCommand()
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) {
-		if understood = true; root.Flag("sandbox").Value.String() == "true" {
+		understood = true
+		if root.Flag("sandbox").Value.String() == "true" {
 			_ = os.Setenv(sandbox.Variable, "1") // every scope is made from here; it fails only for a bad name
 		}
 	}

@@ -107,7 +107,8 @@ func (s *Settings) reach(name string, env []string) (c protocol.Candidate, keyVa
 	if c.Protocol == protocol.WireOllamaChat && c.Endpoint != "" {
 		c.Endpoint = ollamaURL(c.Endpoint)
 	}
-	if keyVariables = m.keyVariables; set.APIKeyEnv != "" {
+	keyVariables = m.keyVariables
+	if set.APIKeyEnv != "" {
 		keyVariables = []string{set.APIKeyEnv}
 	}
 	for _, variable := range keyVariables {

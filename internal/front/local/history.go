@@ -81,7 +81,8 @@ func (s *Service) replay(ctx context.Context, params protocol.EventsParams, last
 			return err
 		}
 		for _, envelope := range events {
-			if params.AfterSeq = envelope.Seq; envelope.Seq > lastSeq {
+			params.AfterSeq = envelope.Seq
+			if envelope.Seq > lastSeq {
 				break
 			}
 			if params.Inherited {

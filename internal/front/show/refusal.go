@@ -22,7 +22,8 @@ func Refusal(err error, called map[string]string) string {
 		}
 	}
 	field, named := strings.CutSuffix(words[0], ":")
-	switch field, _, _ = strings.Cut(field, "["); {
+	field, _, _ = strings.Cut(field, "[")
+	switch {
 	case !named:
 	case field == "permissionId" || field == "questionId":
 		words = []string{"that request has been answered already, or its turn has ended"}

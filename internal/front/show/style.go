@@ -35,7 +35,8 @@ func Mark(ok bool) string {
 // Bar draws part of a whole in width cells.
 func Bar(part, whole, width int) string {
 	filled := 0
-	if width = max(width, 0); whole > 0 {
+	width = max(width, 0)
+	if whole > 0 {
 		filled = min(width*part/whole, width)
 	}
 	return Good(strings.Repeat("█", filled)) + Dim(strings.Repeat("░", width-filled))

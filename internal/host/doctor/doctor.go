@@ -73,7 +73,8 @@ func Agents(agents []protocol.AgentInfo, needed bool, report func(Finding)) {
 		if agent.Version != nil {
 			text = *agent.Version + ", " + text
 		}
-		if usable = usable || level == Fine; needed && level != Fine {
+		usable = usable || level == Fine
+		if needed && level != Fine {
 			level = Problem
 		}
 		report(Finding{level, agent.Name, text})

@@ -184,7 +184,8 @@ func (f *Feed) Next(ctx context.Context) (Chunk, error) {
 	f.mu.Unlock()
 	lines, err := readLines(first.journal.file, offset, end)
 	f.mu.Lock()
-	if first.offset += int64(len(lines)); len(f.items) > 0 && (first.offset == first.end || err != nil) {
+	first.offset += int64(len(lines))
+	if len(f.items) > 0 && (first.offset == first.end || err != nil) {
 		f.pop()
 	}
 	return Chunk{Lines: lines, Events: true}, err

@@ -9,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
 
@@ -27,7 +28,7 @@ func Gates(dir string) []string {
 	return slices.Concat(targets, f.goGates(), f.nodeGates(), f.rustGates(), f.pythonGates())
 }
 
-func (f folder) has(name string) bool { return firstExisting(filepath.Join(string(f), name)) != "" }
+func (f folder) has(name string) bool { return fspath.Exists(filepath.Join(string(f), name)) }
 
 // read returns "" for a file that can't be read, which suggests no gate.
 func (f folder) read(name string) string {

@@ -16,7 +16,7 @@ func Describe(plan protocol.FoundPlan) string {
 // HowToUseAPlan ends the offer of some plans.
 const HowToUseAPlan = "work on one with harness run --tasks FILE, or for good with harness config set files.prd FILE"
 
-// Plans returns those that the project has, but for its own list.
+// Plans returns the unfinished plans in dir, except the project's own task list, whose path is own.
 func Plans(dir, own string) (plans []protocol.FoundPlan) {
 	for _, name := range tasks.Plans(dir) {
 		path := filepath.Join(dir, filepath.FromSlash(name))

@@ -14,17 +14,17 @@ func (s *Service) Usage(ctx context.Context, params protocol.UsageParams) (proto
 	return s.ledger.Usage(ctx, params)
 }
 
-// prices returns those of the settings that apply in dir, which may be more than the catalogue's.
+// prices returns the catalogue's prices, with those that the settings for dir add or override.
 func (s *Service) prices(dir string) sessions.Pricer {
 	return pricesOf(settings.Resolve(s.scope.In(dir)))
 }
 
 func pricesOf(resolved *settings.Resolved) sessions.Pricer {
 	user, err := resolved.User()
-	if err != nil { // they may override the catalogue, and no price is better than a wrong one
+	if err != nil { // the settings may override the catalogue, and no price is better than a wrong one
 		return func(string, string, *protocol.Usage) *protocol.Cost { return nil }
 	}
-	return catalog.Open(resolved.Home, user.Models).Price
+	return user.Catalog().Price
 }
 
 func (s *Service) highestPrices(string) sessions.Pricer {

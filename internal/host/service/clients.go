@@ -25,7 +25,7 @@ type host struct {
 	keys   keyring
 	hub    feed.Hub
 	traces traces.Senders
-	turns  sessionLocks
+	locks  sessionLocks
 	onRun  func() error
 
 	rostering sync.Once
@@ -40,7 +40,7 @@ type host struct {
 	care    map[*sessions.Session]*care
 }
 
-// A care is what a host notes of a session, for the time in which no client follows it.
+// A care is what [Service.Tend] needs to know of a session while no client follows it.
 type care struct {
 	onEvent    string    // loop.on_event as it was when its work began, since the agent can change the file
 	unfollowed time.Time // since when; zero while it is followed
@@ -87,7 +87,7 @@ func (s *Service) leave() error {
 	s.depart()
 	s.hub.Drop(s.feed)
 	id := s.DefaultSessionID()
-	defer s.turns.take(id)()
+	defer s.locks.take(id)()
 	if _, busy := s.Progress(id); busy {
 		return nil
 	}
@@ -127,7 +127,7 @@ func (h *host) isFollowed(sessionID string) bool {
 // takeUp readies a session for work that this client begins. Until it is released, no other client can come between.
 func (s *Service) takeUp(sessionID string) (session *sessions.Session, release func(), err error) {
 	sessionID = s.orDefault(sessionID)
-	release = s.turns.take(sessionID)
+	release = s.locks.take(sessionID)
 	if session, err = s.sessions.Get(sessionID); err != nil {
 		return nil, release, err
 	}
@@ -164,7 +164,7 @@ func (s *Service) Tend(idle time.Duration) {
 		if session.ID() == s.DefaultSessionID() {
 			continue
 		}
-		if release, free := s.turns.tryTake(session.ID()); free {
+		if release, free := s.locks.tryTake(session.ID()); free {
 			s.tend(session, idle)
 			release()
 		}
@@ -196,7 +196,7 @@ func (s *Service) tend(session *sessions.Session, idle time.Duration) {
 	c.told = waiting
 }
 
-// since returns when something that holds began to, given when it was last known to have. It is zero if it doesn't hold.
+// since returns when a condition began to hold, given what it returned the last time. It is zero if the condition does not hold.
 func since(began time.Time, holds bool) time.Time {
 	switch {
 	case !holds:

@@ -75,7 +75,7 @@ func (s *Service) loopHost(session *sessions.Session, resolved *settings.Resolve
 			return s.agent(cmp.Or(name, session.Info().Agent), s.settingsOf(session), consentToAll)
 		},
 		Settle: func(id string) {
-			if release, free := s.turns.tryTake(id); free {
+			if release, free := s.locks.tryTake(id); free {
 				defer release()
 				_ = s.sessions.Settle(id) // one that is open has been settled, and one that is deleted has no bill left
 			}
@@ -195,7 +195,8 @@ func (s *Service) Status(ctx context.Context, params protocol.SessionParams) (pr
 	status := s.project(session).Status(ctx, session.Env(), run)
 	status.Version, status.Cwd, status.SessionID = version.Number, session.Dir(), session.ID()
 	status.Agents, status.Quotas = s.agentNames(s.settingsOf(session)), append([]protocol.Quota{}, s.sessions.Quotas()...)
-	if status.Running = run != nil || session.Activity() != nil; run != nil && !run.IsStep() {
+	status.Running = run != nil || session.Activity() != nil
+	if run != nil && !run.IsStep() {
 		status.ActiveRunID, status.Paused = new(run.ID()), run.Paused()
 	}
 	if run != nil {

@@ -54,7 +54,7 @@ func (s *Service) followNew(session *sessions.Session, params protocol.OpenParam
 }
 
 func (s *Service) resume(ctx context.Context, params protocol.OpenParams) (result protocol.OpenResult, err error) {
-	defer s.turns.take(params.Resume)()
+	defer s.locks.take(params.Resume)()
 	isNew := s.hub.Follow(s.feed, params.Resume)
 	session, err := s.sessions.Get(params.Resume)
 	if own, _ := s.opened.Load(params.Resume); err == nil && own != session && params.Resume != s.DefaultSessionID() {
@@ -97,7 +97,7 @@ func (s *Service) share(ctx context.Context, session *sessions.Session, params p
 // Subscribe sends a session's stored events after a number, and then its live ones.
 func (s *Service) Subscribe(_ context.Context, params protocol.SubscribeParams) (protocol.OKResult, error) {
 	id := s.orDefault(params.SessionID)
-	defer s.turns.take(id)() // a session that another client is opening looks like another daemon's
+	defer s.locks.take(id)() // a session that another client is opening looks like another daemon's
 	path, elsewhere, err := s.sessions.Journal(id)
 	if err != nil {
 		return ok(err)
@@ -139,7 +139,7 @@ func (s *Service) end(sessionID string, how func(id string) error) (protocol.OKR
 	if id := s.orDefault(sessionID); id == s.DefaultSessionID() || s.isAClientsDefault(id) {
 		return ok(protocol.Errorf(protocol.ErrInvalidParams, "sessionId: the default session ends with its daemon; name an opened one"))
 	}
-	defer s.turns.take(sessionID)()
+	defer s.locks.take(sessionID)()
 	err := how(sessionID)
 	if err == nil {
 		s.forgetOpened(sessionID)
@@ -157,7 +157,7 @@ func (s *Service) askBack(ctx context.Context, id string) {
 
 // letGo closes a session for another host, unless it is at work or somebody follows it.
 func (s *Service) letGo(id string) error {
-	release, free := s.turns.tryTake(id)
+	release, free := s.locks.tryTake(id)
 	if !free {
 		return nil
 	}

@@ -32,7 +32,8 @@ func (s *Service) Runs(ctx context.Context, _ struct{}) (protocol.RunListResult,
 	}
 	if !s.controls() {
 		for _, other := range remote.Survey(ctx, s.scope.Home) {
-			if result.Runs = append(result.Runs, other.Runs...); other.Err != nil {
+			result.Runs = append(result.Runs, other.Runs...)
+			if other.Err != nil {
 				result.Problems = append(result.Problems, other.Err.Error())
 			}
 		}

@@ -112,7 +112,7 @@ func (s *Service) Rewind(ctx context.Context, params protocol.RewindParams) (pro
 // Rename gives a session another title.
 func (s *Service) Rename(ctx context.Context, params protocol.RenameParams) (protocol.OKResult, error) {
 	s.askBack(ctx, params.SessionID)
-	defer s.turns.take(s.orDefault(params.SessionID))()
+	defer s.locks.take(s.orDefault(params.SessionID))()
 	return ok(s.sessions.Rename(params.SessionID, params.Title))
 }
 

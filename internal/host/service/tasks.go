@@ -11,7 +11,7 @@ import (
 )
 
 // change gives a change of the task list to the run that holds the project, in any host, or else takes the lock.
-// For another host it is asked for again by method, with params, inside which session lies.
+// Another host is sent method and params. session points into params, so that the run's own session can be named there.
 func change[R any](ctx context.Context, s *Service, c loop.Change[R], method string, params any, session *protocol.SessionParams) (result R, err error) {
 	own, run, err := s.runOf(session.SessionID)
 	if err != nil {

@@ -68,7 +68,8 @@ func masked(value any, secrets redact.Secrets) any {
 	case []any:
 		list, afterFlag := make([]any, len(v)), false
 		for i, item := range v {
-			if list[i] = masked(item, secrets); afterFlag {
+			list[i] = masked(item, secrets)
+			if afterFlag {
 				list[i] = redact.Mask
 			}
 			flag, _ := item.(string)

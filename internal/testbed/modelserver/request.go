@@ -130,7 +130,8 @@ func (r *Request) add(role string, m Message) {
 	case "tool":
 		m.Role = ToolRole
 	default:
-		if m.Role = User; m.Text == "" && m.Images == 0 {
+		m.Role = User
+		if m.Text == "" && m.Images == 0 {
 			return
 		}
 	}

@@ -69,6 +69,7 @@ func TestBadTasksAreRefused(t *testing.T) {
 	row := `{"instance_id":"a","repo":"o/r","problem_statement":"p","base_commit":"` + strings.Repeat("a", 40) + `"}`
 	for text, count := range map[string]int{
 		row + "\r\n\r\n" + row: 2, "[" + row + ",\n" + row + "]": 2, row + "{": 0, strings.Replace(row, "o/r", "../r", 1): 0, strings.Replace(row, "aaaa", "--up", 1): 0,
+		"[" + row: 0,
 	} {
 		tasks, err := parseInstances([]byte(text), "")
 		assert.Len(t, tasks, count, text)

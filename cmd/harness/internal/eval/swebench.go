@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -54,6 +55,9 @@ func readInstances(path, remote string) ([]Task, error) {
 func parseInstances(text []byte, remote string) (tasks []Task, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) {
+		if !json.Valid(text) { // the decoder would take a list that was cut short for a whole one
+			return nil, errors.New("it begins as a JSON list, and is not a whole one; fetch it again")
+		}
 		_, _ = decoder.Token() // the bracket
 	}
 	for decoder.More() {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/textfile"
 )
 
@@ -150,7 +151,7 @@ func (t Task) inScratch(ctx context.Context, use func(dir string, w workplace) e
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = fspath.RemoveFolder(dir) }() // the result matters more than a temporary folder
 	w, err := t.setOut(ctx, dir)
 	if w.close != nil {
 		defer w.close()

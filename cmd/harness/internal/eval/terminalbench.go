@@ -42,7 +42,8 @@ func readTerminalBench(dir, engine string) (task Task, err error) {
 		return task, err
 	}
 	task = Task{Name: filepath.Base(dir), Prompt: strings.TrimSpace(prompt), needs: []string{engine}, setOut: b.start, unsupported: b.unsupported()}
-	if task.agentTime = cmp.Or(b.agentTime.Duration(), defaultAgentTime); task.Prompt == "" {
+	task.agentTime = cmp.Or(b.agentTime.Duration(), defaultAgentTime)
+	if task.Prompt == "" {
 		return task, errors.New("it has no instruction")
 	}
 	return task, nil
@@ -62,7 +63,8 @@ func (b *boxed) readFirstForm() (prompt string, err error) {
 	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
 		return "", fmt.Errorf("task.yaml: %s", strings.ReplaceAll(err.Error(), "config.Seconds", "a number, which has no quotes"))
 	}
-	if b.agentTime, b.checkTime = file.AgentTime, file.CheckTime; len(file.Descriptions) > 0 {
+	b.agentTime, b.checkTime = file.AgentTime, file.CheckTime
+	if len(file.Descriptions) > 0 {
 		return cmp.Or(file.Instruction, file.Descriptions[0].Description), nil
 	}
 	return file.Instruction, nil

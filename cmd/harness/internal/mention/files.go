@@ -36,7 +36,8 @@ func Files(ctx context.Context, dir string) (paths []string) {
 				path += "/"
 				queue = append(queue, folder{path, at.ignored})
 			}
-			if paths = append(paths, path); len(paths) == mostFiles {
+			paths = append(paths, path)
+			if len(paths) == mostFiles {
 				return paths
 			}
 		}

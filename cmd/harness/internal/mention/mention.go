@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -40,10 +41,7 @@ func Attachments(text, dir, userHome string) (attachments []protocol.Attachment)
 }
 
 func exists(dir, path string) bool {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	_, err := os.Stat(path)
+	_, err := os.Stat(fspath.Resolve(dir, path))
 	return err == nil
 }
 

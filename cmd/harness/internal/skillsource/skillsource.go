@@ -135,7 +135,8 @@ func copySkill(from, to, stage string) error {
 			return err
 		}
 		target := filepath.Join(to, strings.TrimPrefix(path, from))
-		switch size += info.Size(); {
+		size += info.Size()
+		switch {
 		case entry.IsDir() && (entry.Name() == ".git" || path == stage):
 			return fs.SkipDir
 		case entry.IsDir():

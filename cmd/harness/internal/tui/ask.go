@@ -33,7 +33,8 @@ type ask struct {
 // await queues an ask, and rings the bell unless the user has been called already.
 func (c *chat) await(a *ask) tea.Cmd {
 	a.shownAt, c.story.scrolled = time.Now(), false
-	if c.asks = append(c.asks, a); len(c.asks) > 1 {
+	c.asks = append(c.asks, a)
+	if len(c.asks) > 1 {
 		return nil
 	}
 	return tea.Raw("\a")
@@ -58,10 +59,12 @@ func (c *chat) dismiss(id string) {
 	if i < 0 {
 		return
 	}
-	if c.story.approved(c.asks[i].toolID); c.asks[i].editing {
+	c.story.foldCall(c.asks[i].toolID)
+	if c.asks[i].editing {
 		c.input.area.Reset() // or Enter would send the call as a message
 	}
-	if c.asks = slices.Delete(c.asks, i, i+1); i == 0 && len(c.asks) > 0 {
+	c.asks = slices.Delete(c.asks, i, i+1)
+	if i == 0 && len(c.asks) > 0 {
 		c.asks[0].shownAt = time.Now()
 	}
 }

@@ -62,7 +62,7 @@ func (s *story) addCall(started protocol.ToolStarted, parent *call) *call {
 // ask spells a call out at the end of the transcript, next to the question about it.
 func (s *story) ask(request protocol.PermissionRequested, parentID string) {
 	c := s.call(request.ToolStarted, parentID)
-	s.approved(request.ToolID) // it may be asked about twice
+	s.foldCall(request.ToolID) // it may be asked about twice
 	lines := slices.Concat(show.Caveats(request), show.Request(s.dir, request.ToolStarted))
 	if c.parent != nil {
 		lines = slices.Insert(lines, 0, show.Dim("For "+show.Tool(s.dir, c.parent.ToolStarted)+":"))
@@ -79,16 +79,18 @@ func (s *story) resolve(resolved protocol.PermissionResolved) {
 		return
 	}
 	delete(s.asked, resolved.PermissionID)
-	if c.fold(); resolved.Input == nil {
+	c.fold()
+	if resolved.Input == nil {
 		return
 	}
-	if c.Changes, c.Title = nil, c.Title+" (as you edited it)"; c.Command != nil {
+	c.Changes, c.Title = nil, c.Title+" (as you edited it)"
+	if c.Command != nil {
 		c.Command = new(editable(*resolved.Input))
 	}
 }
 
-// approved folds a call that was spelled out for approval.
-func (s *story) approved(toolID string) {
+// foldCall shows a call briefly again, once it no longer waits for approval.
+func (s *story) foldCall(toolID string) {
 	if c := s.calls[toolID]; c != nil {
 		c.fold()
 	}

@@ -61,29 +61,29 @@ type chat struct {
 	settings  protocol.ConfigureResult
 	switching protocol.WorkParams // the agent and model for the next turn to take up
 
-	since    time.Time // when the turn began; zero between turns
-	ticking  bool
-	activity string
-	waiting  []string // said during a turn, and not yet taken up
-	prompted bool     // the turn has had its first message
-	asks     []*ask
-	picker   *picker
-	files    *fileMenu
-	shell    *shellCommand
-	chosen   int // among the offers
-	leaving  bool
-	escaped  bool            // the last key was an Esc that had nothing to stop
-	entered  time.Time       // when the last key came, if it was Enter
-	notice   string          // shown until the next key
-	planned  bool            // the turn has proposed a plan
-	own      *agentCommands  // nil until they are wanted
-	lastCall <-chan struct{} // closed when the latest request has been answered
+	since       time.Time // when the turn began; zero between turns
+	ticking     bool
+	activity    string
+	waiting     []string // said during a turn, and not yet taken up
+	prompted    bool     // the turn has had its first message
+	asks        []*ask
+	picker      *picker
+	files       *fileMenu
+	shell       *shellCommand
+	chosen      int // among the offers
+	leaving     bool
+	escaped     bool            // the last key was an Esc that had nothing to stop
+	entered     time.Time       // when the last key came, if it was Enter
+	notice      string          // shown until the next key
+	planned     bool            // the turn has proposed a plan
+	own         *agentCommands  // nil until they are wanted
+	lastRequest <-chan struct{} // closed when the latest request has been answered
 }
 
 func newChat(ctx context.Context, conversation Conversation) *chat {
 	answered := make(chan struct{})
 	close(answered)
-	c := &chat{Conversation: conversation, ctx: ctx, input: newComposer(history.Of(conversation.Scope).Read()), lastCall: answered}
+	c := &chat{Conversation: conversation, ctx: ctx, input: newComposer(history.Of(conversation.Scope).Read()), lastRequest: answered}
 	c.beginStory()
 	for _, warning := range conversation.Warnings {
 		c.story.say(show.Warn("! " + show.Line(warning)))
@@ -187,7 +187,8 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 		if !e.Unprompted {
 			c.takeUp()
 		}
-		if c.Session.Agent = e.Agent; c.switching.Agent == e.Agent {
+		c.Session.Agent = e.Agent
+		if c.switching.Agent == e.Agent {
 			c.switching, c.context, c.own = protocol.WorkParams{}, protocol.ContextUpdated{}, nil
 			return c.configure(protocol.ConfigureParams{}, nil)
 		}
@@ -214,7 +215,8 @@ func (c *chat) see(envelope protocol.Envelope) tea.Cmd {
 		}
 		c.input.giveBack(e.Text)
 	case protocol.SessionConfigured:
-		if c.settings.PermissionMode = &e.PermissionMode; e.PermissionMode != protocol.ModePlan {
+		c.settings.PermissionMode = &e.PermissionMode
+		if e.PermissionMode != protocol.ModePlan {
 			c.dismiss(planAsk)
 		}
 	case protocol.AgentStarted:

@@ -196,7 +196,8 @@ func (c *chat) nextMode() tea.Cmd {
 		return now, err
 	}
 	return request(c, advance, protocol.ConfigureParams{SessionParams: c.session()}, func(now protocol.ConfigureResult) tea.Cmd {
-		if c.settings = now; c.fromWhen() != "" {
+		c.settings = now
+		if c.fromWhen() != "" {
 			c.say(show.Dim("The mode is " + show.Line(string(protocol.OrZero(now.PermissionMode))) + c.fromWhen() + "."))
 		}
 		return nil

@@ -17,27 +17,19 @@ import (
 
 const largestEdited = 10 << 20
 
-// editDraft has the user's editor change what is in the input, with each paste spelled out.
+// editDraft has $VISUAL or $EDITOR change what is in the input, with each paste spelled out. An editor that fails changes nothing.
 func (c *chat) editDraft() tea.Cmd {
-	return c.edit(c.input.text(), ".md", func(text string) tea.Cmd {
-		c.input.set(text)
-		return nil
-	})
-}
-
-// edit gives the terminal to $VISUAL or $EDITOR, and then what it saved to done. An editor that fails changes nothing.
-func (c *chat) edit(text, extension string, done func(string) tea.Cmd) tea.Cmd {
 	env := c.Env
 	words := quote.Words(cmp.Or(strings.TrimSpace(proc.Getenv(env, "VISUAL")), strings.TrimSpace(proc.Getenv(env, "EDITOR")), "vi"))
 	program, err := proc.LookPath(words[0], env)
 	if err != nil {
 		return c.complain(fmt.Sprintf("the editor %s was not found: set EDITOR to yours", words[0]))
 	}
-	file, err := os.CreateTemp("", "harness-*"+extension)
+	file, err := os.CreateTemp("", "harness-*.md")
 	if err != nil {
 		return c.complain(err.Error())
 	}
-	_, err = file.WriteString(text)
+	_, err = file.WriteString(c.input.text())
 	if err = errors.Join(err, file.Close()); err != nil {
 		return c.complain(errors.Join(err, os.Remove(file.Name())).Error())
 	}
@@ -50,7 +42,8 @@ func (c *chat) edit(text, extension string, done func(string) tea.Cmd) tea.Cmd {
 			if err := cmp.Or(err, readErr); err != nil {
 				return c.complain(fmt.Sprintf("nothing was changed, as %s failed: %v", words[0], err))
 			}
-			return done(strings.TrimRight(saved, "\n"))
+			c.input.set(strings.TrimRight(saved, "\n"))
+			return nil
 		})
 	})
 }

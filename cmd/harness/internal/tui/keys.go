@@ -20,7 +20,8 @@ func (c *chat) press(press tea.KeyPressMsg) tea.Cmd {
 	escaped := c.escaped
 	c.leaving, c.escaped, c.notice = false, false, ""
 	mayBeHeld := name == "enter" && time.Since(c.entered) < repeatDelay
-	if c.entered = (time.Time{}); name == "enter" {
+	c.entered = time.Time{}
+	if name == "enter" {
 		c.entered = time.Now()
 	}
 	if open := c.picker; open != nil {

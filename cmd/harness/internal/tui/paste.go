@@ -19,7 +19,8 @@ const (
 func (c *composer) paste(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if image := mention.Dropped(text); image != "" {
-		if text = mention.Of(image) + " "; strings.TrimRight(c.beforeCursor(), " \n") == c.beforeCursor() && !c.empty() {
+		text = mention.Of(image) + " "
+		if strings.TrimRight(c.beforeCursor(), " \n") == c.beforeCursor() && !c.empty() {
 			text = " " + text
 		}
 	} else if len(text) > longestPasteShown || len(show.Lines(text)) > tallestInput || strings.Contains(text, "\t") {

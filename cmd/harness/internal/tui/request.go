@@ -17,8 +17,8 @@ type replyMsg func() tea.Cmd
 // request calls the service off the interface's goroutine, after the requests before it.
 // Then, on that goroutine again, done gets the result, or the user is shown the error.
 func request[P, R any](c *chat, method func(context.Context, P) (R, error), params P, done func(R) tea.Cmd) tea.Cmd {
-	before, answered := c.lastCall, make(chan struct{})
-	c.lastCall = answered
+	before, answered := c.lastRequest, make(chan struct{})
+	c.lastRequest = answered
 	return func() tea.Msg {
 		<-before
 		defer close(answered)

@@ -49,7 +49,8 @@ func (r *review) params() protocol.TaskParams {
 
 func (r *review) load() {
 	diff, err := r.service.TaskDiff(r.ctx, r.params())
-	if r.lines = show.Review(diff); err != nil {
+	r.lines = show.Review(diff)
+	if err != nil {
 		r.lines = append(show.ToReview(r.tasks[r.at].Verification), show.Warn(show.Line(err.Error())))
 	}
 	r.top, r.comment, r.conflict = 0, nil, false
@@ -134,7 +135,8 @@ func (r *review) reject(followUp bool) tea.Cmd {
 
 func (r *review) next(did ...string) tea.Cmd {
 	r.done, r.notice = append(r.done, did...), strings.Join(did, " ")
-	if r.at++; r.at == len(r.tasks) {
+	r.at++
+	if r.at == len(r.tasks) {
 		return tea.Quit
 	}
 	r.load()

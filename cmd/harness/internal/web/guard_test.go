@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -143,4 +144,31 @@ func TestTLS(t *testing.T) {
 
 	_, err = listen(Options{Address: "127.0.0.1:0", CertFile: file + "-missing", KeyFile: file})
 	assert.ErrorContains(t, err, "must name a certificate")
+}
+
+// FuzzGuard checks that only the style sheet is served without a secret, and that the token leads to no other site.
+func FuzzGuard(f *testing.F) {
+	f.Add("/rpc?token=", "localhost:7437", "http://localhost:3000", "harness, harness.token.")
+	f.Add("//elsewhere.test/?a=b", "127.0.0.1", "", "harness=")
+	f.Add("/page/style.css", "[::1]:80", "null", "Bearer ")
+	g := newGuard(&listener{names: []string{"localhost"}}, []string{"http://localhost:3000"})
+	f.Fuzz(func(t *testing.T, target, host, origin, guess string) {
+		address, err := url.ParseRequestURI(target)
+		if err != nil {
+			return
+		}
+		guarded := g.protect(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { require.Equal(t, "/page/style.css", r.URL.Path) }))
+		answer := func() http.Header {
+			reply := httptest.NewRecorder()
+			guarded.ServeHTTP(reply, &http.Request{Method: http.MethodGet, URL: address, Host: host, Header: http.Header{
+				"Origin": {origin}, "Cookie": {guess}, "Authorization": {guess}, "Sec-Websocket-Protocol": {guess},
+			}})
+			return reply.Header()
+		}
+		require.Empty(t, answer().Get("Set-Cookie"))
+		if address.Path != rpcPath {
+			address.RawQuery = "token=" + g.token
+			require.Regexp(t, `^(/([^/\\]|$)|$)`, answer().Get("Location"))
+		}
+	})
 }
