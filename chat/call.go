@@ -9,16 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/harnessd/harness/chat/internal/wire"
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
 // A call is the state of one Generate.
 type call struct {
 	params protocol.ChatParams
-	schema *jsonschema.Resolved
+	schema *schemas.Resolved
 	price  func(provider, model string, usage *protocol.Usage) *protocol.Cost
 
 	observe     Observer

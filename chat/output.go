@@ -7,11 +7,12 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/harnessd/harness/chat/internal/wire"
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
 // compileSchema returns nil for no schema. It follows no reference out of the schema.
-func compileSchema(text json.RawMessage) (resolved *jsonschema.Resolved, err error) {
+func compileSchema(text json.RawMessage) (resolved *schemas.Resolved, err error) {
 	if text == nil {
 		return resolved, nil
 	}
@@ -20,7 +21,7 @@ func compileSchema(text json.RawMessage) (resolved *jsonschema.Resolved, err err
 	}
 	var schema jsonschema.Schema
 	if err = json.Unmarshal(text, &schema); err == nil {
-		resolved, err = schema.Resolve(nil)
+		resolved, err = schemas.Resolve(&schema)
 	}
 	if err != nil {
 		return nil, invalid("outputSchema", "%v", err)
@@ -29,7 +30,7 @@ func compileSchema(text json.RawMessage) (resolved *jsonschema.Resolved, err err
 }
 
 // parseOutput sets result.Parsed. A response that calls tools is not the answer yet, and need not fit.
-func parseOutput(result *protocol.ChatResult, schema *jsonschema.Resolved) error {
+func parseOutput(result *protocol.ChatResult, schema *schemas.Resolved) error {
 	if schema == nil || len(result.ToolCalls) > 0 {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/text/quote"
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // resolveSchema reads a JSON Schema that a client sent as the named param. It fetches nothing that the schema refers to.
-func resolveSchema(param string, raw json.RawMessage) (*jsonschema.Resolved, error) {
+func resolveSchema(param string, raw json.RawMessage) (*schemas.Resolved, error) {
 	if len(raw) > maxSchema {
 		return nil, invalid("%s: it is over %d KiB, which is the limit", param, maxSchema>>10)
 	}
@@ -34,9 +35,9 @@ func resolveSchema(param string, raw json.RawMessage) (*jsonschema.Resolved, err
 	if !strings.Contains(schema.Schema, "draft-07") {
 		schema.Schema = ""
 	}
-	resolved, err := schema.Resolve(nil)
+	resolved, err := schemas.Resolve(&schema)
 	if err != nil {
-		return nil, invalid("%s: %v; a $ref must lead to a part of the schema itself", param, err)
+		return nil, invalid("%s: %v; a $ref must lead to another part of the schema itself", param, err)
 	}
 	return resolved, nil
 }
@@ -110,7 +111,7 @@ func (s *Session) answerInSchema(activity *Activity, job Job, input userInput, i
 }
 
 // fit returns the JSON of an answer, which a model may have put in a code fence.
-func fit(answer string, schema *jsonschema.Resolved) (json.RawMessage, error) {
+func fit(answer string, schema *schemas.Resolved) (json.RawMessage, error) {
 	text := strings.TrimSpace(answer)
 	if _, fencedOn, found := strings.Cut(text, "```"); found && !json.Valid([]byte(text)) {
 		_, text, _ = strings.Cut(fencedOn[:max(strings.LastIndex(fencedOn, "```"), 0)], "\n")

@@ -17,7 +17,8 @@ type request struct {
 	event    protocol.Event // that told the clients of it
 	since    time.Time
 	worker   string
-	reply    chan reply // has room for the one reply
+	reply    chan *reply // has room for the one reply
+	taken    *reply      // what the agent got; set under session.mu, before resolved is closed
 	resolved chan struct{}
 }
 
@@ -36,7 +37,7 @@ func refusal() reply {
 
 func (r *request) decline() {
 	select {
-	case r.reply <- refusal():
+	case r.reply <- new(refusal()):
 	default:
 	}
 }
@@ -92,7 +93,7 @@ func (h host) wait(ctx context.Context, id string, requested protocol.Event, res
 	}
 	defer t.endAsking()
 
-	waiting := &request{worker: h.from.worker, event: requested, since: time.Now().UTC(), reply: make(chan reply, 1), resolved: make(chan struct{})}
+	waiting := &request{worker: h.from.worker, event: requested, since: time.Now().UTC(), reply: make(chan *reply, 1), resolved: make(chan struct{})}
 	defer close(waiting.resolved)
 	s.mu.Lock()
 	s.requests[id] = waiting
@@ -102,17 +103,18 @@ func (h host) wait(ctx context.Context, id string, requested protocol.Event, res
 	}
 	s.stream.emit(h.from, requested)
 
-	got := reply{decision: protocol.Deny, message: "The turn was stopped.", stopped: true}
+	got := &reply{decision: protocol.Deny, message: "The turn was stopped.", stopped: true}
 	select {
 	case got = <-waiting.reply:
 	case <-ctx.Done():
 	case <-t.ctx.Done():
 	}
 	s.mu.Lock()
+	waiting.taken = got
 	delete(s.requests, id)
 	s.mu.Unlock()
-	s.stream.emit(h.from, resolution(got))
-	return got
+	s.stream.emit(h.from, resolution(*got))
+	return *got
 }
 
 // RespondToPermission answers a permission_requested event.
@@ -201,12 +203,12 @@ func waitingFor[Requested protocol.Event](s *Session, id string) (*request, Requ
 	return s.requests[id], requested
 }
 
-// answer reports whether r was the reply that the agent got.
+// answer reports whether this was the reply that the agent got. Several clients may answer at once.
 func (r *request) answer(with reply) bool {
 	select {
-	case r.reply <- with:
+	case r.reply <- &with:
 		<-r.resolved
-		return len(r.reply) == 0
+		return r.taken == &with
 	default:
 		return false
 	}

@@ -134,7 +134,7 @@ func TestAnAnswerThatDoesNotFitIsAskedForAgainOnTheSameBill(t *testing.T) {
 	assert.Equal(t, protocol.CodeInvalidResponse, result.Error.Code)
 	assert.Nil(t, result.Output)
 	assert.Equal(t, new(json.RawMessage(`1`)), step(s.Session, `{"$schema":"http://json-schema.org/draft-04/schema#"}`, "1").Output)
-	for _, bad := range []string{`{"type":3}`, `{"type":"Array"}`, `{"items":{"required":["n"],"properties":{"n":{"type":"int"}}}}`, `{"$ref":"http://127.0.0.1:1/x.json"}`, `{"pattern":"("}`, `[]`} {
+	for _, bad := range []string{`{"type":3}`, `{"type":"Array"}`, `{"items":{"required":["n"],"properties":{"n":{"type":"int"}}}}`, `{"$ref":"http://127.0.0.1:1/x.json"}`, `{"pattern":"("}`, `[]`, `{"$ref":"#"}`} {
 		_, err := s.Prompt(protocol.StepParams{Prompt: new("count"), OutputSchema: json.RawMessage(bad)})
 		require.ErrorContains(t, err, "outputSchema: ", bad)
 	}

@@ -136,7 +136,7 @@ func (h host) Delegate(ctx context.Context, task agents.Delegation) (agents.Outc
 		return agents.Outcome{}, err
 	}
 	mode := h.link.mode()
-	if reach := slices.Index(modesByReach(), task.PermissionMode); reach >= 0 && reach < slices.Index(modesByReach(), mode) {
+	if slices.Contains(modesByReach(), task.PermissionMode) && exceeds(mode, task.PermissionMode) {
 		mode = task.PermissionMode
 	}
 	job := Job{

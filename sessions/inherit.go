@@ -104,7 +104,7 @@ func (s *Session) takeIn(ctx context.Context, importer agents.Importer, id strin
 		return err
 	}
 	// An agent may load the project's plugins to read a conversation, so it gets the session's sandbox.
-	messages, err := importer.Messages(ctx, s.Dir(), l.config.Env, id)
+	messages, err := importer.Messages(ctx, s.Dir(), l.env, id)
 	if err != nil {
 		return err
 	}

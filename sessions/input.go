@@ -10,10 +10,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/internal/text/quote"
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -38,7 +37,7 @@ type userInput struct {
 	traceparent string
 	env         *[]string // of the client that queued it
 
-	schema *jsonschema.Resolved  // that the answer must fit, if any
+	schema *schemas.Resolved     // that the answer must fit, if any
 	spent  protocol.UsageUpdated // by the step's earlier turns
 }
 

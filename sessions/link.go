@@ -20,7 +20,8 @@ type link struct {
 	config       agents.Config
 	conversation agents.Conversation
 	cell         *cell
-	own          bool // the session's own conversation, whose state is saved
+	env          []string // that the agent was given: that of config, or the sandbox's
+	own          bool     // the session's own conversation, whose state is saved
 	turn         atomic.Pointer[turn]
 	opened       chan struct{}                           // closed once Open has returned
 	broken       atomic.Bool                             // its adapter has panicked
@@ -49,10 +50,11 @@ func (s *Session) connect(ctx context.Context, agent agents.Agent, config agents
 		return nil, err
 	}
 	err := contain(func() (err error) {
-		config := l.config
+		config := l.config // which stays as it was asked for, to be compared with the next
 		if l.cell, err = s.confine(agent, &config, job, from); err != nil {
 			return err
 		}
+		l.env = config.Env
 		conversation, err := agent.Open(ctx, config, host{link: l, from: from})
 		if err == nil {
 			l.conversation = conversation

@@ -14,15 +14,15 @@ import (
 type meter struct {
 	turn *turn
 
-	mu        sync.Mutex // held while reporting, so that totals go out in order
-	model     string
-	provider  string // if the agent has named it before the turn's end
-	price     Pricer // nil until it is needed
-	highest   Pricer // the same
-	own       protocol.UsageUpdated
-	itemised  bool // the agent reports and prices each request itself
-	subAgents []protocol.UsageUpdated
-	reported  protocol.UsageUpdated
+	mu       sync.Mutex // held while reporting, so that totals go out in order
+	model    string
+	provider string // if the agent has named it before the turn's end
+	price    Pricer // nil until it is needed
+	highest  Pricer // the same
+	own      protocol.UsageUpdated
+	itemised bool                    // the agent reports and prices each request itself
+	others   []protocol.UsageUpdated // of sub-agents, and of the step's earlier turns
+	reported protocol.UsageUpdated
 }
 
 // carryOver adds what the step spent before this turn.
@@ -30,7 +30,7 @@ func (m *meter) carryOver(spent protocol.UsageUpdated) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if spent != (protocol.UsageUpdated{}) {
-		m.subAgents, m.reported = append(m.subAgents, spent), spent
+		m.others, m.reported = append(m.others, spent), spent
 	}
 }
 
@@ -118,7 +118,7 @@ func (m *meter) addAttempt(from origin, attempt protocol.Attempt, ofSubAgent boo
 		m.own.AssumedUSD = protocol.Sum(m.own.AssumedUSD, assumed)
 		return
 	}
-	m.subAgents = append(m.subAgents, protocol.UsageUpdated{Usage: attempt.Usage, CostUSD: totalOf(attempt.Cost), AssumedUSD: assumed})
+	m.others = append(m.others, protocol.UsageUpdated{Usage: attempt.Usage, CostUSD: totalOf(attempt.Cost), AssumedUSD: assumed})
 	m.report()
 }
 
@@ -126,12 +126,12 @@ func (m *meter) addAttempt(from origin, attempt protocol.Attempt, ofSubAgent boo
 func (m *meter) addDelegate() func(protocol.UsageUpdated) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	slot := len(m.subAgents)
-	m.subAgents = append(m.subAgents, protocol.UsageUpdated{})
+	slot := len(m.others)
+	m.others = append(m.others, protocol.UsageUpdated{})
 	return func(spent protocol.UsageUpdated) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.subAgents[slot] = spent
+		m.others[slot] = spent
 		m.report()
 	}
 }
@@ -170,7 +170,7 @@ func (m *meter) record(from origin, attempt protocol.Attempt) {
 
 func (m *meter) report() {
 	total := m.own
-	for _, spent := range m.subAgents {
+	for _, spent := range m.others {
 		total.Usage = total.Usage.Plus(spent.Usage)
 		total.CostUSD = protocol.Sum(total.CostUSD, spent.CostUSD)
 		total.AssumedUSD = protocol.Sum(total.AssumedUSD, spent.AssumedUSD)

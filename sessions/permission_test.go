@@ -2,6 +2,8 @@ package sessions_test
 
 import (
 	"context"
+	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,4 +96,28 @@ func TestARequestIsListedWhileItWaitsWithoutItsSecrets(t *testing.T) {
 	assert.NotContains(t, *listed.Permission.Command, "hunter2")
 	<-result
 	assert.Empty(t, s.Requests())
+}
+
+func TestOfSeveralAnswersAtOnceTheOneThatCountsIsToldSo(t *testing.T) {
+	s := newStage(t, protocol.OpenParams{}, func(ctx context.Context, host agents.Host, _ string) agents.Outcome {
+		_, message := host.(agents.Approver).Approve(ctx, agents.Approval{})
+		return agents.Outcome{Text: message}
+	})
+	for range 30 {
+		result := s.say("x")
+		require.Eventually(t, func() bool { return len(s.Waiting()) == 1 }, time.Minute, time.Millisecond)
+		id, accepted := s.Waiting()[0], make(chan string, 8)
+		var clients sync.WaitGroup
+		for i := range cap(accepted) {
+			clients.Go(func() {
+				message := fmt.Sprint("client ", i)
+				if s.RespondToPermission(protocol.PermissionParams{PermissionID: id, Decision: protocol.Deny, Message: message}) == nil {
+					accepted <- message
+				}
+			})
+		}
+		clients.Wait()
+		require.Len(t, accepted, 1)
+		require.Equal(t, (<-result).Text, <-accepted)
+	}
 }

@@ -56,7 +56,7 @@ func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, fr
 	}
 	tenant, ok := agent.(sandbox.Tenant)
 	if !ok {
-		return nil, refuseSandbox("%v: %s does its work outside the processes that harness starts. Choose another agent, or do without --sandbox and sandbox.agents",
+		return nil, unusable("no_sandbox", "%v: %s does its work outside the processes that harness starts. Choose another agent, or do without --sandbox and sandbox.agents",
 			sandbox.ErrUnavailable, agent.Describe().Name)
 	}
 	policy := s.policyFor(tenant, *config, job, from)
@@ -82,7 +82,7 @@ func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, fr
 	}
 	box, err := sandbox.Open(policy)
 	if err != nil {
-		return nil, refuseSandbox("%v", err)
+		return nil, unusable("no_sandbox", "%v", err)
 	}
 	c := &cell{box: box}
 	// What the client gave this session by name is meant for its agent.
@@ -113,12 +113,6 @@ func (s *Session) warnOnce(from origin, message string) {
 	if _, told := s.warned.LoadOrStore(message, true); !told {
 		s.stream.emit(from, protocol.Notice{Level: protocol.LevelWarning, Message: message})
 	}
-}
-
-func refuseSandbox(format string, args ...any) error {
-	err := protocol.Errorf(protocol.ErrProject, format, args...)
-	err.Data = &protocol.ErrorData{Reason: "no_sandbox"}
-	return err
 }
 
 // enterCell is called before a turn. From then on the session is confined for good, also when it is resumed or forked.

@@ -27,9 +27,9 @@ type Session struct {
 	manager *Manager
 	store   *store
 	stream  *stream
-	params  protocol.OpenParams // for what is not stored: MCP servers and the terminal's size
+	params  protocol.OpenParams // for what is not stored: variables, MCP servers, tools and the terminal's size
 	env     atomic.Pointer[[]string]
-	offered atomic.Pointer[[]string] // by the client that spoke last, for a message of its own that must wait
+	nextEnv atomic.Pointer[[]string] // of the client that spoke last, for a message of its own that must wait
 	writes  writes
 	folders []*folder // the one that holds its own is first
 
@@ -47,7 +47,7 @@ type Session struct {
 	activity      *Activity
 	steerable     *link // the conversation that a steer goes to, during its turn
 	queued        []userInput
-	requests      map[string]*request               // approvals and questions that wait for the user
+	requests      map[string]*request               // approvals, questions and calls of tools that wait for a client
 	alwaysAllowed map[grant]protocol.PermissionMode // with the mode in which each was given
 	working       map[*turn]protocol.PermissionMode // the turns under way
 	iteration     int                               // the highest so far
@@ -91,7 +91,7 @@ func (s *Session) UseEnv(base []string) {
 	if !slices.Equal(env, *s.env.Load()) {
 		s.stream.hide(redact.FromEnv(slices.Concat(base, env)))
 	}
-	s.offered.Store(&env)
+	s.nextEnv.Store(&env)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.activity == nil {

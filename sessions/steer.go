@@ -80,7 +80,10 @@ func (s *Session) enqueue(input userInput) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	input.env = s.offered.Load()
+	if s.closed { // nothing would take it off the queue, and a step would wait for ever
+		return protocol.Errorf(protocol.ErrNoSession, "session %s has been closed: give it to session/open as resume", s.ID())
+	}
+	input.env = s.nextEnv.Load()
 	s.queued = append(s.queued, input)
 	s.startQueued()
 	return nil

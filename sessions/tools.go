@@ -11,11 +11,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/internal/text/pattern"
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -35,7 +35,7 @@ var toolName = pattern.New(`^[A-Za-z0-9_-]{1,48}$`)
 // A clientTool is ready to be offered.
 type clientTool struct {
 	protocol.ClientTool
-	schema *jsonschema.Resolved
+	schema *schemas.Resolved
 }
 
 func checkTools(params protocol.OpenParams) (tools []clientTool, err error) {

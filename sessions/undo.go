@@ -211,9 +211,7 @@ func (r restoring) askWhose(doubtful, own []string) error {
 	if len(own) > 0 {
 		message += fmt.Sprintf("; surely this turn's own: %s", quote.List(r.shown(own)))
 	}
-	err := protocol.Errorf(protocol.ErrProject, "%s; undo again with the paths to take back", message)
-	err.Data = &protocol.ErrorData{Reason: "unsure"}
-	return err
+	return unusable("unsure", "%s; undo again with the paths to take back", message)
 }
 
 // namedIn returns the test for the files that the caller has named, each of which must be one that the turn may have changed.

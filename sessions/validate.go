@@ -90,3 +90,10 @@ func checkSize(cols, rows int) error {
 	}
 	return nil
 }
+
+// unusable is the refusal of a sound request that the state of the project does not allow.
+func unusable(reason, format string, args ...any) error {
+	err := protocol.Errorf(protocol.ErrProject, format, args...)
+	err.Data = &protocol.ErrorData{Reason: reason}
+	return err
+}

@@ -65,3 +65,10 @@ func TestAStartingPointIsNotInherited(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"--from", "a runner's own"}, s.puppet.Config().Args)
 }
+
+func TestAClosedSessionQueuesNothing(t *testing.T) {
+	s := newStage(t, protocol.OpenParams{}, answer)
+	require.NoError(t, s.manager.CloseSession(s.ID()))
+	_, err := s.Steer(t.Context(), protocol.SteerParams{Text: "late"})
+	assert.ErrorIs(t, err, protocol.ErrNoSession)
+}

@@ -8,17 +8,13 @@ import (
 	"github.com/harnessd/harness/agents/builtin/internal/history"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
-// splitCommand reads "/name arguments". name is empty for any other text.
+// splitCommand takes a command also after leading space.
 func splitCommand(text string) (name, arguments string) {
-	text = strings.TrimSpace(text)
-	if !strings.HasPrefix(text, "/") {
-		return "", ""
-	}
-	name = strings.Fields(text)[0]
-	return name[1:], strings.TrimSpace(text[len(name):])
+	return quote.SplitCommand(strings.TrimSpace(text))
 }
 
 // Commands needs no model, and starts nothing.

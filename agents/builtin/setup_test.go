@@ -251,3 +251,13 @@ func TestTheModelCanAskAUserWhoIsThere(t *testing.T) {
 	b.turn("go")
 	assert.False(t, b.last().Offers("AskUserQuestion"))
 }
+
+func TestTheUserIsToldThatAnotherAgentIsNotHeldToAListOfTools(t *testing.T) {
+	b := newBench(t)
+	b.write(".claude/agents/listed.md", "---\ndescription: Reads\nagent: codex\ntools: Read\n---\n")
+	b.write(".claude/agents/free.md", "---\ndescription: Works\nagent: codex\n---\n")
+	b.open()
+	notices := b.turn("hi").Notices()
+	assert.Contains(t, notices, "listed is not held to its list of tools")
+	assert.NotContains(t, notices, "free")
+}

@@ -32,6 +32,9 @@ func (c *conversation) loadSubAgents() error {
 		{SubAgent: SubAgent{Name: "explore", Description: "finds and reads code, and changes nothing", Tools: []string{"Read", "Glob", "Grep"}}},
 	}
 	add := func(sub subAgent) {
+		if sub.delegates() && sub.Tools != nil {
+			c.warn("The sub-agent %s is not held to its list of tools, since %s does its work. To have it only read, give it the permission mode plan.", sub.Name, sub.Agent)
+		}
 		c.subAgents = append(slices.DeleteFunc(c.subAgents, func(old subAgent) bool { return strings.EqualFold(old.Name, sub.Name) }), sub)
 	}
 	for _, folder := range skills.AgentFolders(c.scope(), c.settings.Project) {
@@ -109,7 +112,7 @@ func (s *subAgent) readTools(d skills.Document, place tool.Place) (err error) {
 			limits.Deny = append(limits.Deny, name+detail)
 		}
 	}
-	if s.Agent != "" && s.Agent != Name && len(s.withheld)+len(limits.Allow)+len(limits.Deny) > 0 {
+	if s.delegates() && len(s.withheld)+len(limits.Allow)+len(limits.Deny) > 0 {
 		return fmt.Errorf("%s would not be held to its limits on tools", s.Agent)
 	}
 	s.limits, err = permit.New(limits, place)
@@ -126,6 +129,9 @@ func toolNamed(item string) (name, detail string) {
 	}
 	return name, "(" + detail
 }
+
+// delegates reports whether another agent does the work.
+func (s *subAgent) delegates() bool { return s.Agent != "" && s.Agent != Name }
 
 // has reports whether the sub-agent is given a tool. The main agent, which is nil, has them all.
 func (s *subAgent) has(name string) bool {

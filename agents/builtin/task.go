@@ -49,7 +49,7 @@ func (w *worker) prepareTask(in taskInput) (*tool.Call, error) {
 	}
 	// Each of our own sub-agent's calls is approved by itself.
 	call, run := &tool.Call{Effect: tool.Harmless, Subject: sub.Name}, w.runSubAgent
-	if sub.Agent != "" && sub.Agent != Name {
+	if sub.delegates() {
 		call.Effect, call.Subject, run = tool.Delegates, sub.Agent, w.delegate
 	}
 	call.Title = call.Subject + ": " + cmp.Or(in.Description, quote.CutEnd(strings.Join(strings.Fields(in.Prompt), " "), 80))

@@ -1,12 +1,13 @@
 package claude
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // onlyReads reports whether a command line is made of nothing but well-known programs that
@@ -39,6 +40,13 @@ func redirectsNowhere(redirect *syntax.Redirect) bool {
 	return redirect.Op == syntax.RdrIn || target == "/dev/null" || redirect.Op == syntax.DplOut && (target == "1" || target == "2")
 }
 
+var (
+	sortMayWrite = pattern.New(`^(--|-.*o)`)
+	mayBeOperand = pattern.New(`^([^-]|--?$)`) // after - or --, a word that looks like an option can be a file
+	printsLines  = pattern.New(`^[\d,$]+p$`)
+	startsPager  = pattern.New(`^(--op|-\w*O)`)
+)
+
 func callReads(call *syntax.CallExpr) bool {
 	words, err := expand.Fields(&expand.Config{}, call.Args...)
 	if err != nil || len(words) == 0 {
@@ -54,11 +62,11 @@ func callReads(call *syntax.CallExpr) bool {
 	case "rg":
 		return lacks(args, "--pre", "--hostname-bin")
 	case "sort":
-		return !slices.ContainsFunc(args, regexp.MustCompile(`^(--|-.*o)`).MatchString)
+		return !slices.ContainsFunc(args, sortMayWrite.In)
 	case "uniq":
-		return !slices.ContainsFunc(args, regexp.MustCompile(`^[^-]`).MatchString) // a second file would be written
+		return !slices.ContainsFunc(args, mayBeOperand.In) // a second file would be written
 	case "sed":
-		return len(args) > 1 && args[0] == "-n" && regexp.MustCompile(`^[\d,$]+p$`).MatchString(args[1]) && lacks(args[2:], "-")
+		return len(args) > 1 && args[0] == "-n" && printsLines.In(args[1]) && lacks(args[2:], "-")
 	case "git":
 		return gitReads(args)
 	default:
@@ -77,7 +85,7 @@ func gitReads(args []string) bool {
 	case "blame", "cat-file", "describe", "diff", "log", "ls-files", "ls-tree", "merge-base", "rev-parse", "shortlog", "show", "status":
 		return lacks(args, "--out")
 	case "grep":
-		return !slices.ContainsFunc(args, regexp.MustCompile(`^(--op|-\w*O)`).MatchString) // which starts a pager
+		return !slices.ContainsFunc(args, startsPager.In)
 	case "branch":
 		return !slices.ContainsFunc(args[1:], func(arg string) bool { return !slices.Contains([]string{"-a", "-r", "-v", "--show-current"}, arg) })
 	default:

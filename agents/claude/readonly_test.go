@@ -18,6 +18,7 @@ func TestCommandsThatOnlyRead(t *testing.T) {
 		"PAGER=x git log", "git -c core.pager=x log", "git diff --output=a", "git grep -Ox a", "git branch new", "git commit",
 		"find . -delete", `find . -"del"ete`, `find . -del\ete`, "find . -{delete,print}", "find . $FLAG", "find . $'-delete'", "rg --pre x a",
 		"sort -uo a a", "uniq a b", "sed -i s/a/b/ a", "sed -n 1p -i a", "sed -n 'w b' a", "./ls", "ls() { rm a; }; ls", "ls 'open",
+		"echo a | uniq -- - -b", "echo a | uniq - -c",
 	} {
 		assert.False(t, onlyReads(line), line)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -21,7 +22,7 @@ func (k *talker) startTurn(t *report.Turn, prompt agents.Prompt) {
 	}
 	t.ServedBy(k.provider)
 	t.Started(k.thread, k.model)
-	name, rest := cli.CommandIn(prompt.Text)
+	name, rest := quote.SplitCommand(prompt.Text)
 	switch {
 	case name == "compact":
 		k.compact(t, rest)

@@ -2,16 +2,16 @@ package codex
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/pattern"
 	"github.com/harnessd/harness/protocol"
 )
 
-var failedCommand = regexp.MustCompile(`(?s)\nProcess exited with code ([1-9]\d*)\n.*?Output:\n(.*)`)
+var failedCommand = pattern.New(`(?s)\nProcess exited with code ([1-9]\d*)\n.*?Output:\n(.*)`)
 
 // findStopped finds this turn's failed commands in the thread's record, and reports those that have not been.
 // Codex sends no item for a command that its sandbox stops in its first moment.
@@ -30,7 +30,7 @@ func (k *talker) findStopped(t *report.Turn, thread string) {
 		if !arguments[id].Exists() {
 			continue
 		}
-		if failed := failedCommand.FindStringSubmatch(item.Get("output").Str); failed != nil {
+		if failed := failedCommand.Groups(item.Get("output").Str); failed != nil {
 			code, _ := strconv.Atoi(failed[1])
 			t.ToolStarted(commandCall(t, id, "commandExecution", arguments[id].Get(`{"command":cmd,"cwd":workdir}`)))
 			t.ToolFinished(protocol.ToolFinished{ToolID: id, Output: failed[2], ExitCode: &code})

@@ -17,6 +17,7 @@ import (
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/elicit"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -223,7 +224,7 @@ func (k *Client) prompt(t *report.Turn, prompt agents.Prompt) {
 		t.End(protocol.NewFailure(protocol.CodeUnsupportedCapability, "attachments: "+k.c.Name()+" takes no images."))
 		return
 	}
-	if name, _ := cli.CommandIn(strings.TrimSpace(prompt.Text)); slices.Contains(k.quirks.Widening, name) {
+	if name, _ := quote.SplitCommand(strings.TrimSpace(prompt.Text)); slices.Contains(k.quirks.Widening, name) {
 		t.End(protocol.NewFailure(protocol.CodeInvalidRequest, "/"+name+" would let "+k.c.Name()+" do more than the session shows. Change the session's mode or folders instead."))
 		return
 	}
@@ -335,6 +336,6 @@ func (k *Client) SwitchMode(mode protocol.PermissionMode, done func(bool)) {
 func Needed(config agents.Config, prompt agents.Prompt) bool {
 	mode := config.PermissionMode
 	unasked := mode == protocol.ModePlan || mode == protocol.ModeBypass || mode == protocol.ModeUnattended
-	name, _ := cli.CommandIn(prompt.Text)
+	name, _ := quote.SplitCommand(prompt.Text)
 	return name == "compact" || !unasked || len(config.MCPServers) > 0 || len(prompt.Images) > 0
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/harnessd/harness/agents"
-	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -34,7 +34,7 @@ func (k *Client) finish(t *report.Turn, prompt agents.Prompt, result, problem gj
 	if failure == nil {
 		k.c.SaveID(k.session)
 	}
-	if name, _ := cli.CommandIn(prompt.Text); name == "compact" && failure == nil && k.quirks.Compacted != nil {
+	if name, _ := quote.SplitCommand(prompt.Text); name == "compact" && failure == nil && k.quirks.Compacted != nil {
 		t.Emit(protocol.Compacted{})
 		k.quirks.Compacted(t)
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/agents"
-	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -111,13 +110,4 @@ func (c *Conversation) SwitchMode(ctx context.Context, mode protocol.PermissionM
 	case <-time.After(patience):
 	}
 	return len(switched) > 0 && <-switched
-}
-
-// CommandIn parts a prompt that starts with a slash into the command's name and the rest. Any other has no name.
-func CommandIn(text string) (name, rest string) {
-	if !quote.IsCommand(text) {
-		return "", text
-	}
-	name = strings.Fields(text)[0]
-	return name[1:], strings.TrimSpace(text[len(name):])
 }

@@ -1,6 +1,7 @@
 package elicit_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -65,4 +66,17 @@ func TestOnlyAYesAcceptsAPage(t *testing.T) {
 		reply, _ = ask(t, page, answers...)
 		assert.Equal(t, "decline", reply.Action)
 	}
+}
+
+func FuzzForm(f *testing.F) {
+	f.Add(form, "2")
+	f.Add(`{"properties":{"endless":{"$ref":"#"}}}`, "a")
+	f.Add(`{"required":["n"],"properties":{"n":{"type":"integer","default":1,"$ref":"#/not"}}}`, "3")
+	f.Fuzz(func(t *testing.T, schema, answer string) {
+		request := elicit.Request{Schema: []byte(schema)}
+		reply, asked := ask(t, request)
+		require.Equal(t, elicit.Reply{Action: "decline"}, reply, "nobody has answered")
+		reply, _ = ask(t, request, slices.Repeat([]protocol.Answer{{answer}}, len(asked[0].Questions))...)
+		assert.LessOrEqual(t, len(reply.Content), len(asked[0].Questions))
+	})
 }

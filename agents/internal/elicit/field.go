@@ -11,6 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
 
+	"github.com/harnessd/harness/internal/text/schemas"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -114,7 +115,7 @@ func (f *field) parse(text string) (any, error) {
 func (f *field) check(value any) error {
 	var schema jsonschema.Schema
 	if json.Unmarshal([]byte(f.schema.Raw), &schema) == nil {
-		if resolved, err := schema.Resolve(nil); err == nil {
+		if resolved, err := schemas.Resolve(&schema); err == nil {
 			if err := resolved.Validate(value); err != nil {
 				return fmt.Errorf("does not fit: %s", strings.TrimPrefix(err.Error(), "validating root: "))
 			}

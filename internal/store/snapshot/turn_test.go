@@ -139,3 +139,11 @@ func TestReleaseSparesWhatOthersName(t *testing.T) {
 	require.Empty(t, p.packs())
 	p.diff(p.snap(), p.snap())
 }
+
+// A daemon of an earlier version may be at work in the same folder.
+func TestALogOfVersion1IsRead(t *testing.T) {
+	log := readLog("testdata/turn-v1.jsonl", "")
+	assert.Equal(t, []string{"/project", "first", "last", "other.jsonl"}, append([]string{log.root, log.first, log.last}, log.overlaps...))
+	assert.True(t, log.ended && log.commands && log.alone && !log.blind)
+	assert.True(t, log.editing["/project/a"] && log.edited["/project/a"] && log.owns["/project/b"])
+}

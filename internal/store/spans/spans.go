@@ -59,7 +59,7 @@ func (s *Span) beginPart(key, name string, attributes []attribute.KeyValue) {
 	s.parts[key] = start(s.In(context.Background()), name, attributes)
 }
 
-// EndPart ends the span of a tool, by its id, or of a gate, by its command.
+// EndPart ends the span of a tool, by its id, or of a gate, by its key.
 func (s *Span) EndPart(key string, ok bool) {
 	if s == nil {
 		return

@@ -21,3 +21,12 @@ func Words(text string) []string {
 func IsCommand(text string) bool {
 	return strings.HasPrefix(text, "/") && strings.Count(strings.Fields(text)[0], "/") == 1
 }
+
+// SplitCommand parts a command, as [IsCommand] knows one, into its name, without the slash, and the rest. Other text has no name.
+func SplitCommand(text string) (name, rest string) {
+	if !IsCommand(text) {
+		return "", text
+	}
+	name = strings.Fields(text)[0]
+	return name[1:], strings.TrimSpace(text[len(name):])
+}
