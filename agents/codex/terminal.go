@@ -2,13 +2,13 @@ package codex
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/terminal"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/transport/pty"
 )
@@ -78,7 +78,7 @@ func threadInTitle(c *cli.Conversation, title string) string {
 	if strings.HasPrefix(c.State().ID, start) {
 		return c.State().ID
 	}
-	files, _ := filepath.Glob(filepath.Join(configDir(c.Program), "sessions", "*", "*", "*", "rollout-*"+start+"*"+extension))
+	files := fspath.Glob(configDir(c.Program), "sessions/*/*/*/rollout-*"+start+"*"+extension)
 	if len(files) == 0 {
 		return ""
 	}

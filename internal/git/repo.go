@@ -142,7 +142,7 @@ func (r *Repo) Exclude(patterns []string) error {
 
 // DropLocks removes the lock files that a process killed between from and to left behind, and our private indexes.
 func (r *Repo) DropLocks(from, to time.Time) {
-	locks, _ := filepath.Glob(filepath.Join(r.GitDir, "next-index-*.lock"))
+	locks := fspath.Glob(r.GitDir, "next-index-*.lock")
 	locks = append(locks, filepath.Join(r.GitDir, "index.lock"), filepath.Join(r.GitDir, "HEAD.lock"),
 		filepath.Join(r.CommonDir, "refs", "heads", r.Head().Branch+".lock"))
 	for _, path := range locks {
@@ -150,8 +150,7 @@ func (r *Repo) DropLocks(from, to time.Time) {
 			_ = os.Remove(path) // if it stays, the next commit's error names it
 		}
 	}
-	indexes, _ := filepath.Glob(filepath.Join(r.GitDir, scratchPrefix+"*"))
-	for _, folder := range indexes {
+	for _, folder := range fspath.Glob(r.GitDir, scratchPrefix+"*") {
 		_ = os.RemoveAll(folder) // one that stays only takes up room
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/site"
 	"github.com/harnessd/harness/protocol"
@@ -64,8 +65,12 @@ func (c *coordinator) isOutOfLine(it *iteration) bool {
 }
 
 func (it *iteration) canBeStacked() bool {
-	_, stackable := it.decider().site.(site.Stackable)
-	return stackable && it.Phase == records.Delivering && it.Delivery.Message != "" && it.decider().site.Tree().Record.Ready
+	e := it.decider()
+	if _, stackable := e.site.(site.Stackable); !stackable || it.Phase != records.Delivering || it.Delivery.Message == "" || !e.site.Tree().Record.Ready {
+		return false
+	}
+	// An earlier coordinator may have landed it just before its crash.
+	return e.errand == nil || !e.errand.resumed || land.Find(it.run.repo, it.AttemptID, it.Delivery) == ""
 }
 
 func (it *iteration) stackOn(ctx context.Context, onto string) error {

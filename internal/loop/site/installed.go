@@ -12,6 +12,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/store/snapshot"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/pattern"
 )
 
@@ -76,7 +77,7 @@ func (t *Tree) DropBytecode(end records.Files) {
 	for _, entry := range end.Ignored {
 		files := []string{t.file(entry)}
 		if strings.HasSuffix(entry, "__pycache__/") {
-			files, _ = filepath.Glob(filepath.Join(t.file(entry), "*.pyc")) // a folder whose name is no pattern keeps them
+			files = fspath.Glob(t.file(entry), "*.pyc")
 		}
 		for _, file := range files {
 			if !strings.HasSuffix(file, ".pyc") || filepath.Base(filepath.Dir(file)) != "__pycache__" {

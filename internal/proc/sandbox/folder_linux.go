@@ -3,7 +3,6 @@ package sandbox
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -30,7 +29,7 @@ func makeFolder() (string, *os.File, error) {
 
 // removeAbandoned removes the folders of boxes whose owners were killed.
 var removeAbandoned = sync.OnceFunc(func() {
-	paths, _ := filepath.Glob(filepath.Join(os.TempDir(), folderPrefix+"*")) // a pattern that can't be read finds none
+	paths := fspath.Glob(os.TempDir(), folderPrefix+"*")
 	for _, path := range paths {
 		folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
 		if err != nil {
