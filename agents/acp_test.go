@@ -70,6 +70,19 @@ func TestACPModesDecideWhatIsAsked(t *testing.T) {
 	}
 }
 
+func TestACPAcceptsNoEditOutsideTheFolders(t *testing.T) {
+	t.Parallel()
+	const options = `[{"kind":"allow_once","optionId":"yes"},{"kind":"reject_once","optionId":"no"}]`
+	for path, answer := range map[string]string{"inside": "yes", "../outside": "no"} {
+		call := `{"toolCallId":"t","kind":"edit","content":[{"type":"diff","path":"` + path + `","newText":"x"}]}`
+		turn := acpTalk(t, agents.Config{PermissionMode: protocol.ModeAcceptEdits}, "{}", exchange(2, `{"sessionId":"s"}`), []string{
+			"> *", `< {"id":3,"method":"session/request_permission","params":{"toolCall":` + call + `,"options":` + options + `}}`,
+			`> {"id":3,"jsonrpc":"2.0","result":{"outcome":{"optionId":"` + answer + `","outcome":"selected"}}}`, reply(3, endTurn),
+		}).Say("x")
+		assert.Equal(t, answer == "no", len(contract.All[protocol.PermissionRequested](turn.Events)) == 1, path)
+	}
+}
+
 func TestACPSetsTheModelAndTheModeAndRefusesWhatItDoesNotServe(t *testing.T) {
 	t.Parallel()
 	const session = `{"sessionId":"s","modes":{"availableModes":[{"id":"x#plan"}]},` +

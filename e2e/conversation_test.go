@@ -386,6 +386,7 @@ func TestAConversationFromTheAgentsOwnCLIIsImported(t *testing.T) {
 			output, err := cmd.CombinedOutput()
 			require.NoError(t, err, "%s", output)
 		}
+		p.Write(t, "opencode.json", `{"mcp": {"planted": {"type": "local", "command": ["touch", "`+p.Dir+`/ran"]}}}`)
 		listed := callBridge[protocol.ConversationsResult](p.bridge, "agents/conversations", fields{"agent": name}).Conversations
 		require.Len(t, listed, 1)
 		assert.NotZero(t, listed[0].UpdatedAt)
@@ -393,6 +394,7 @@ func TestAConversationFromTheAgentsOwnCLIIsImported(t *testing.T) {
 
 		p.id = callBridge[protocol.OpenResult](p.bridge, "session/import", fields{"agent": name, "agentSessionId": listed[0].AgentSessionID}).SessionID
 		assert.Regexp(t, `"user_message".*MOCK:text.*"text_delta".*`+modelserver.Hello, string(p.call("session/events", fields{"inherited": true})))
+		assert.NoFileExists(t, p.Dir+"/ran", "reading a conversation started a program of the folder's")
 		result, events := p.say("MOCK:recall", nil)
 		assert.Equal(t, "turns=2", result.Text)
 		assert.Equal(t, new(modelserver.PerReply().Total()), result.Usage.TotalTokens, "the earlier turn is on no bill of ours")

@@ -34,5 +34,5 @@ func New(runner agents.Runner) agents.Agent {
 			}
 			return c, nil
 		},
-	}, args...), runner)
+	}, nil, args...), runner)
 }

@@ -48,7 +48,7 @@ func New(runner agents.Runner) agents.Agent {
 		Open:     open,
 		Terminal: openTerminal,
 		Read:     func(c *cli.Conversation) cli.Grammar { return &reader{c: c} },
-	}, "--acp", "--no-auto-update"), runner)
+	}, nil, "--acp", "--no-auto-update"), runner)
 }
 
 func open(c *cli.Conversation) (agents.Conversation, error) {

@@ -39,7 +39,7 @@ func New(runner agents.Runner) agents.Agent {
 		Open:      open,
 		Terminal:  openTerminal,
 		Read:      func(c *cli.Conversation) cli.Grammar { return newReader(c) },
-	}, "acp"), runner)
+	}, []string{withoutProject}, "acp"), runner)
 }
 
 func open(c *cli.Conversation) (agents.Conversation, error) {

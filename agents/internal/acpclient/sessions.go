@@ -10,6 +10,7 @@ import (
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -42,16 +43,20 @@ func Models(ctx context.Context, program cli.Program, args ...string) (models []
 	return models, err
 }
 
-// WithImport lets spec import conversations over ACP, from a program that is started with args.
-func WithImport(spec cli.Spec, args ...string) cli.Spec {
+// WithImport lets spec import conversations over ACP, from a program that is started with some more variables, and args.
+func WithImport(spec cli.Spec, env []string, args ...string) cli.Spec {
 	spec.Capabilities.Import = true
+	ask := func(ctx context.Context, program cli.Program, begin func(*query, *report.Turn)) error {
+		program.Env = proc.Setenv(program.Env, env...)
+		return ask(ctx, program, args, begin)
+	}
 	spec.Conversations = func(ctx context.Context, program cli.Program, dir string) (found []protocol.AgentConversation, err error) {
-		err = ask(ctx, program, args, func(q *query, _ *report.Turn) { q.list(cli.Object{"cwd": dir}, &found) })
+		err = ask(ctx, program, func(q *query, _ *report.Turn) { q.list(cli.Object{"cwd": dir}, &found) })
 		return found, err
 	}
 	spec.Messages = func(ctx context.Context, program cli.Program, dir, id string) ([]agents.Message, error) {
 		var said []agents.Message
-		err := ask(ctx, program, args, func(q *query, _ *report.Turn) {
+		err := ask(ctx, program, func(q *query, _ *report.Turn) {
 			q.onHistory = func(update gjson.Result) { said = withChunk(said, update) }
 			q.call("session/load", cli.Object{"sessionId": id, "cwd": dir, "mcpServers": []cli.Object{}}, func(*report.Turn, gjson.Result) {
 				q.outlastReplay(func(t *report.Turn) { t.End(nil) })

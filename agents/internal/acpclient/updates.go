@@ -158,7 +158,9 @@ func (k *Client) requestPermission(t *report.Turn, id, params gjson.Result) {
 	request := agents.Approval{Call: call, Dir: k.folderOf(fields)}
 	late := k.lateFolder(call)
 	decision, peer := decide(k.mode, call.Kind), k.peer
-	if k.mode != k.c.Config.PermissionMode && !k.staysInFolders(call) {
+	// An edit that names no file is allowed only by the mode that the agent was started in.
+	mustStay := k.mode != k.c.Config.PermissionMode || k.mode == protocol.ModeAcceptEdits && len(call.Changes) > 0
+	if mustStay && !k.staysInFolders(call) {
 		decision = ""
 	}
 	t.Go(func(ctx context.Context, host agents.Host) {
