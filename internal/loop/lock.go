@@ -10,6 +10,7 @@ import (
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/attempt"
+	"github.com/harnessd/harness/internal/loop/land"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/loop/site"
@@ -103,15 +104,12 @@ const lingering = 1300 * time.Millisecond
 
 // recover takes each iteration that was cut short through its remaining phases.
 func (r *Run) recover(ctx context.Context) error {
-	files, err := r.private.IterationFiles()
+	undone, err := r.readUndone()
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
-		record, err := records.ReadIteration(file, func() (*config.Config, error) { return r.project.settings(r.env) })
-		if err != nil {
-			return err
-		}
+	for _, left := range undone {
+		file, record := left.file, left.record
 		crash := r.private.LastSeen(file, &record.Entry)
 		time.Sleep(min(lingering, time.Until(crash.Add(records.Pulse+lingering))))
 		if record.Delivery != nil && r.repo != nil { // at any other time, a lock is not ours
@@ -129,6 +127,30 @@ func (r *Run) recover(ctx context.Context) error {
 	site.RemoveTrial(r.project.Project, r.repo)
 	_ = os.Remove(r.private.StepFile()) // there is one only after a crash
 	return nil
+}
+
+// An undoneIteration is one whose record the lock's last owner has left.
+type undoneIteration struct {
+	file   string
+	record records.Iteration
+}
+
+// readUndone puts first an iteration that was in the middle of landing. Its tick is in the list already, and would otherwise be committed with other work.
+func (r *Run) readUndone() ([]undoneIteration, error) {
+	files, err := r.private.IterationFiles()
+	var landing, others []undoneIteration
+	for _, file := range files {
+		record, err := records.ReadIteration(file, func() (*config.Config, error) { return r.project.settings(r.env) })
+		if err != nil {
+			return nil, err
+		}
+		if record.Phase == records.Delivering && (land.List{Project: r.project.Project, Job: &record.Job}).IsTicked() {
+			landing = append(landing, undoneIteration{file, record})
+		} else {
+			others = append(others, undoneIteration{file, record})
+		}
+	}
+	return append(landing, others...), err
 }
 
 func (r *Run) conclude(ctx context.Context, file string, record records.Iteration, crash time.Time) error {

@@ -171,6 +171,10 @@ func (c *coordinator) resumeAway(ctx context.Context) {
 		worker := c.freeSeat()
 		it := c.open(record, attempt.Spec{Job: record.Job}, []string{record.Entry.Agent}, origin{board: c.opening, worker: c.labelOf(worker), resumed: true})
 		c.seat(ctx, it, worker)
+		if it.Phase == records.Delivering && len(it.entrants) == 1 { // these must land in the order that they have here
+			c.drive(ctx, it)
+			continue
+		}
 		c.sendAside(it, func() {
 			if it.Phase != records.Working && len(it.entrants) > 1 { // the race was decided, and the others may still be spending
 				stopped, cancel := context.WithCancel(ctx)

@@ -126,6 +126,28 @@ func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 	}
 }
 
+// The crash comes when b is ticked and not yet merged, while a, which fails beside b, waits to land.
+func TestACrashLeavesNoTickForOtherWorkToCommit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("a", "b"), commits+"[loop]\nmax_attempts_per_task = 2\n[gates]\ncheck_at_start = false\ncommands = ['sh gate']",
+		"gate", `if test -f a.txt; then WAIT=1 sh "${HARNESS_STEP:-/dev/null}"; test ! -f b.txt; fi`)
+	victim, step := victimIn(t, r, 2, 1), filepath.Join(t.TempDir(), "step")
+	require.NoError(t, os.WriteFile(step, fmt.Appendf(nil, `project=%s
+await() { for i in $(seq 3000); do eval "$1" && return; sleep 0.02; done; exit 9; }
+ticked() { grep -q 'x. b' $project/TODO.md; }
+[ -z "$WAIT" ] || await ticked
+if [ . -ef $project ] && ticked; then
+	await '[ $(grep -l phase.:.delivering .git/harness/*/iteration*.json | wc -l) = 2 ]'; kill -9 $VICTIM_PID; exit 9
+fi`, r.dir), 0o644))
+	victim.Env = append(victim.Env, "HARNESS_STEP="+step)
+	require.ErrorContains(t, victim.Run(), "killed")
+
+	r.plays["a"] = crashPlay(r.home, func() {})
+	r.run(protocol.RunParams{Workers: 2, Resume: true}, "no_progress/blocked")
+	assert.Equal(t, "- [-] a\n- [x] b\n", r.read("TODO.md"))
+	assert.Equal(t, []string{"ralph: 2 b"}, r.subjects())
+}
+
 func TestATrainThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {
 	t.Parallel()
 	for _, bad := range []string{"three", "four", "five"} {
