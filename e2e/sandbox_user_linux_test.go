@@ -96,6 +96,28 @@ func TestSandboxHoldsTheChecksOfAnEvaluation(t *testing.T) {
 	})
 }
 
+func TestSandboxHoldsTheServersThatAreOnlyListed(t *testing.T) {
+	onAndOff(t, func(t *testing.T, on bool, flags []string) {
+		u := newUser(t, nil)
+		u.writeHome(".harness/config.toml", "sandbox.allow_hosts = []\nmcp_servers.own = {command = 'sh', args = ['server.sh']}\nmcp_servers.far.url = '"+u.Model.URL+"/mcp'")
+		u.project("server.sh", "echo yes$SOME_TOKEN > ran; touch ~/made .git/hooks/pre-push")
+		said := u.sh("SOME_TOKEN=-0123456789abcdef harness mcp list " + strings.Join(flags, " "))
+		assert.Equal(t, on, u.read("ran") == "yes\n", said)
+		assert.Equal(t, on, strings.Contains(said, "allow_hosts"), said)
+		_, err := u.try("test -e ~/made || test -e .git/hooks/pre-push")
+		assert.Equal(t, on, err != nil)
+	})
+}
+
+func TestSandboxStartsBesideAnEndpointThatItCannotRelay(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil, "claude")
+	u.project(".harness/config.toml", "sandbox.allow_hosts = []\n")
+	said := u.sh("ANTHROPIC_UNUSED_URL=http://localhost harness --sandbox --agent claude 'Greet me.'")
+	assert.Contains(t, said, "can't reach its endpoint localhost:80")
+	assert.Contains(t, said, "Hello from the model.")
+}
+
 func TestSandboxTellsOfASettingThatDoesNothing(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -13,7 +13,9 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin"
 	"github.com/harnessd/harness/internal/front/show"
+	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/proc/sandbox"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/internal/settings/configure"
 	"github.com/harnessd/harness/internal/settings/tomlfile"
@@ -69,23 +71,47 @@ func (a *app) servers() (servers []listedServer, err error) {
 		}
 		servers = append(servers, server)
 	}
+	box, err := a.serversSandbox(s)
+	if err != nil {
+		return nil, err
+	}
+	if box != nil {
+		defer box.Close()
+	}
 	var checks errgroup.Group
 	checks.SetLimit(mostChecks)
 	for i := range servers {
 		checks.Go(func() error {
-			a.checkServer(s, &servers[i])
+			a.checkServer(s, box, &servers[i])
 			return a.ctx.Err()
 		})
 	}
 	return servers, checks.Wait()
 }
 
+// serversSandbox returns nil if the sandbox is off. A server's command may be a script that a confined agent has rewritten.
+func (a *app) serversSandbox(s *settings.Settings) (*sandbox.Box, error) {
+	rules := s.SandboxRules()
+	if len(s.MCPServers) == 0 || !rules.On && !sandbox.Asked(a.scope.Env) {
+		return nil, nil
+	}
+	policy := sandbox.Policy{Rules: rules, Home: a.scope.Home, Dir: a.dir, Env: a.scope.Env, Agent: sandbox.Builtin, Notify: a.warn}
+	return sandbox.Open(git.Find(a.dir).With(a.scope.Env, 0).Guard(policy))
+}
+
 // checkServer tries a server as the built-in agent would. One that an untrusted project names is not in the settings, so it is never started.
-func (a *app) checkServer(s *settings.Settings, listed *listedServer) {
+func (a *app) checkServer(s *settings.Settings, box *sandbox.Box, listed *listedServer) {
 	set := s.MCPServers[listed.Name]
 	server, err := set.Expand(listed.Name, a.scope.Env), set.Check()
+	env := proc.Unsetenv(a.scope.Env, s.KeyVariables()...)
+	if box != nil {
+		env = box.WithoutSecrets(box.Env(env))
+		if address, unparsed := url.Parse(server.URL); unparsed == nil && server.URL != "" {
+			err = cmp.Or(err, box.CheckURL(address))
+		}
+	}
 	if err == nil {
-		listed.Tools, err = builtin.CheckMCPServer(a.ctx, server, a.dir, proc.Unsetenv(a.scope.Env, s.KeyVariables()...))
+		listed.Tools, err = builtin.CheckMCPServer(a.ctx, server, a.dir, env)
 	}
 	listed.Works = err == nil
 	if listed.Works {

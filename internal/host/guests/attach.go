@@ -26,6 +26,21 @@ type Visit struct {
 	HostArgs []string
 }
 
+// hello always has the visitor's environment, since whatever it starts needs that, and it may ask for the sandbox.
+func (v Visit) hello(purpose socket.Purpose) socket.Hello {
+	hello := socket.Hello{Release: version.Number, Purpose: purpose}
+	for _, variable := range v.Scope.Env {
+		hello.Env = append(hello.Env, []byte(variable))
+	}
+	return hello
+}
+
+// LookIn connects to the host at a socket, in that host's folder, and does not count as one of its clients.
+func LookIn(ctx context.Context, visit Visit, path string) (*socket.Conn, error) {
+	conn, _, err := socket.Dial(ctx, path, visit.hello(socket.ToControl))
+	return conn, err
+}
+
 // Attach connects to a folder's lasting host, and starts it if there is none.
 func Attach(ctx context.Context, visit Visit) (*socket.Conn, socket.Greeting, error) {
 	const starts, startTime = 5, time.Minute
@@ -33,10 +48,8 @@ func Attach(ctx context.Context, visit Visit) (*socket.Conn, socket.Greeting, er
 	defer cancel()
 	at := visit.Scope
 	path := socket.Lasting(at.Home, at.Dir)
-	hello := socket.Hello{Release: version.Number, Purpose: socket.ToWork, Dir: []byte(at.Dir), RateLimit: visit.RateLimit, Unattended: visit.Unattended}
-	for _, variable := range at.Env {
-		hello.Env = append(hello.Env, []byte(variable))
-	}
+	hello := visit.hello(socket.ToWork)
+	hello.Dir, hello.RateLimit, hello.Unattended = []byte(at.Dir), visit.RateLimit, visit.Unattended
 	var ended <-chan error // nil unless a host that we started is running
 	for started := 0; ; {
 		conn, greeting, err := socket.Dial(ctx, path, hello)

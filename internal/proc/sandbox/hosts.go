@@ -22,6 +22,9 @@ type host struct {
 	port int    // 0 in an entry that stands for 80 and 443
 }
 
+// lowestOwnPort is the first on which a process without privileges can listen, as one must to relay a service of this machine.
+const lowestOwnPort = 1024
+
 var hostName = pattern.New(`^(\*\.)?[a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9])?$`)
 
 func parseHost(text string) (h host, err error) {
@@ -45,7 +48,7 @@ func parseHost(text string) (h host, err error) {
 // CheckHost says what is wrong with an entry of sandbox.allow_hosts.
 func CheckHost(entry string) error {
 	h, err := parseHost(entry)
-	if err == nil && h.isLocal() && h.port < 1024 {
+	if err == nil && h.isLocal() && h.port < lowestOwnPort {
 		return errors.New("a service of this machine needs its port, from 1024 up, as in localhost:5432")
 	}
 	return err

@@ -94,6 +94,12 @@ func (b *Box) openWayOut(l *loopback) (stop func(), err error) {
 		if !h.isLocal() || relayed[h.port] {
 			continue
 		}
+		if h.port < lowestOwnPort { // only an agent's own endpoint gets here, and the agent may not be using it
+			if b.once("low " + h.address()) {
+				b.policy.notify(fmt.Sprintf("With sandbox.allow_hosts, the agent can't reach its endpoint %s. Serve it on a port from %d up.", h.address(), lowestOwnPort))
+			}
+			continue
+		}
 		if listener, err = l.listen(h.port); err != nil {
 			return stop, err
 		}

@@ -21,7 +21,6 @@ import (
 	"github.com/harnessd/harness/internal/host/guests"
 	"github.com/harnessd/harness/internal/host/remote"
 	"github.com/harnessd/harness/internal/host/socket"
-	"github.com/harnessd/harness/internal/version"
 	"github.com/harnessd/harness/protocol"
 	"github.com/harnessd/harness/rpc"
 )
@@ -132,8 +131,7 @@ func (s *Server) dialHolder(ctx context.Context, sessionID string) (*socket.Conn
 	if path == "" {
 		return nil, socket.ErrAbsent
 	}
-	conn, _, err := socket.Dial(ctx, path, socket.Hello{Release: version.Number, Purpose: socket.ToControl})
-	return conn, err
+	return guests.LookIn(ctx, s.visit, path)
 }
 
 // through is the daemon at the other end of a host's socket. Leaving stops nothing there.

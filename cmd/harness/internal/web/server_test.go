@@ -178,6 +178,23 @@ func TestWorkOutlivesItsSocketAndIsFoundByItsSession(t *testing.T) {
 	assert.Equal(t, `["iteration_started","run_stopped"]`, page.Get("events.#.type").Raw)
 }
 
+func TestEveryWayInBringsTheRequestForTheSandbox(t *testing.T) {
+	s := serve(t, Options{})
+	s.write("ralph.toml", "runners.sh.argv = ['sh', '-c', 'touch ran', '-']\n")
+	s.startHost()
+	held := s.dial("").call("session/open", object{"agent": "sh"}).Get("sessionId").Str
+	s.withEnv("HARNESS_SANDBOX=1", "HOME="+s.visit.Scope.Dir, "PATH="+os.Getenv("PATH")) // no sandbox can be had in a home folder
+
+	for _, query := range []string{"", "session=" + held} {
+		c := s.dial(query)
+		c.send("session/open", object{"agent": "sh"})
+		assert.Equal(t, "no_sandbox", c.await("id", "session/open").Get("error.data.reason").Str, query)
+		c.send("step", object{"sessionId": held, "prompt": "Go."})
+		assert.Contains(t, c.await("id", "step").Raw, "the sandbox was asked for", query)
+	}
+	assert.NoFileExists(t, filepath.Join(s.visit.Scope.Dir, "ran"))
+}
+
 func TestReadingStartsNoHost(t *testing.T) {
 	s := serve(t, Options{})
 	for _, query := range []string{"attach=false", "session=none"} {
