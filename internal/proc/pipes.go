@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -50,10 +51,7 @@ func closeAll(files ...*os.File) {
 // Drain returns a reader of file, which the program writes to. It gives all
 // that the tree wrote and then ends, even if an outsider holds the other end open.
 func (p *Process) Drain(file *os.File) io.ReadCloser {
-	go func() {
-		<-p.done
-		_ = file.SetReadDeadline(time.Unix(1, 0))
-	}()
+	context.AfterFunc(p.alive, func() { _ = file.SetReadDeadline(time.Unix(1, 0)) })
 	const largestPipe = 1 << 20
 	return &drain{file: file, left: largestPipe}
 }

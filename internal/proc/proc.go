@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -42,8 +43,10 @@ type Stdio struct {
 type Process struct {
 	tree
 	pid  int
-	code int // set before done is closed
-	done chan struct{}
+	code int // set before the tree counts as gone
+
+	alive    context.Context // ends when the tree is gone, which can so be awaited without a goroutine
+	noteGone context.CancelFunc
 }
 
 // Start starts a program. When it exits, whatever it leaves behind is ended.
@@ -62,7 +65,8 @@ func Start(cmd Command, stdio Stdio) (*Process, error) {
 			*file = null
 		}
 	}
-	p := &Process{done: make(chan struct{})}
+	p := &Process{}
+	p.alive, p.noteGone = context.WithCancel(context.Background())
 	if err := p.start(path, cmd, stdio); err != nil {
 		return nil, fmt.Errorf("can't start %s: %w", cmd.Argv[0], err)
 	}
@@ -102,17 +106,17 @@ func (c *Command) resolve() (string, error) {
 func (p *Process) Pid() int { return p.pid }
 
 // Done is closed when the program and all its descendants are gone.
-func (p *Process) Done() <-chan struct{} { return p.done }
+func (p *Process) Done() <-chan struct{} { return p.alive.Done() }
 
 // Wait waits for [Process.Done] and returns the program's exit code, which is
 // 128 plus the signal's number if one ended it.
 func (p *Process) Wait() int {
-	<-p.done
+	<-p.Done()
 	return p.code
 }
 
 // Stop ends the tree and waits until it is gone: SIGTERM at once, and SIGKILL a second later.
 func (p *Process) Stop() {
 	p.stop()
-	<-p.done
+	<-p.Done()
 }

@@ -177,7 +177,7 @@ func (p *Process) receive() keeper.Message {
 }
 
 func (p *Process) watch() {
-	defer close(p.done)
+	defer p.noteGone()
 	p.code = 128 + int(syscall.SIGKILL)
 	for message := p.receive(); message.Kind == keeper.Exited; message = p.receive() {
 		p.code = message.Value

@@ -82,7 +82,7 @@ func (p *Process) enlist(process *os.Process) (err error) {
 }
 
 func (p *Process) watch(process *os.Process) {
-	defer close(p.done)
+	defer p.noteGone()
 	p.code = killedCode
 	if state, err := process.Wait(); err == nil {
 		p.code = state.ExitCode()

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
@@ -95,7 +96,7 @@ func (s *Store) Begin() *Turn {
 		if log == t.log || !ownerlock.Owned(lockOf(log)) {
 			continue
 		}
-		if root := readLog(log, "").root; fspath.Within(root, s.root) || fspath.Within(s.root, root) {
+		if root := rootOf(log); fspath.Within(root, s.root) || fspath.Within(s.root, root) {
 			appendNote(log, note{Overlaps: filepath.Base(t.log)})
 			appendNote(t.log, note{Overlaps: filepath.Base(log)})
 		}
@@ -201,14 +202,33 @@ func (t *Turn) Close() {
 
 // sweepLogs removes the logs that no turn under way has yet to read.
 func sweepLogs(home string) {
-	underWay := func(log string) bool {
-		return ownerlock.Owned(lockOf(filepath.Join(turnsDir(home), filepath.Base(log))))
-	}
-	for _, log := range logsIn(home) {
-		if !underWay(log) && !slices.ContainsFunc(readLog(log, "").overlaps, underWay) {
-			_, _ = os.Remove(log), os.Remove(lockOf(log))
+	ended := slices.DeleteFunc(logsIn(home), func(log string) bool { return ownerlock.Owned(lockOf(log)) })
+	unneeded := slices.Clone(ended)
+	// A turn may have begun while those were looked at, so the logs are listed again.
+	for _, reader := range logsIn(home) {
+		if len(unneeded) == 0 {
+			return
+		}
+		if !slices.Contains(ended, reader) {
+			text, _ := os.ReadFile(reader) // a log that has gone names nothing
+			unneeded = slices.DeleteFunc(unneeded, func(log string) bool { return bytes.Contains(text, []byte(filepath.Base(log))) })
 		}
 	}
+	for _, log := range unneeded {
+		_, _ = os.Remove(log), os.Remove(lockOf(log))
+	}
+}
+
+// rootOf reads only a log's first note, since every turn that begins asks this of every other.
+func rootOf(log string) string {
+	file, err := os.Open(log)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var first note
+	_ = json.NewDecoder(file).Decode(&first) // a log that is still being made has no root, and its turn will find ours
+	return first.Root
 }
 
 // An account is what a turn's log says.

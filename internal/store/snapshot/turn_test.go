@@ -74,6 +74,19 @@ func TestWhoseAFileIs(t *testing.T) {
 	}
 }
 
+func TestALogIsKeptOnlyForTheTurnsThatMetIt(t *testing.T) {
+	p := newProject(t)
+	p.sh("mkdir a b")
+	first, second, apart := p.begin("a"), p.begin("a"), p.begin("b")
+	first.Close()
+	later := p.begin("a")
+	assert.ElementsMatch(t, []string{first.log, second.log, apart.log, later.log}, logsIn(p.home))
+	second.Close()
+	assert.ElementsMatch(t, []string{second.log, apart.log, later.log}, logsIn(p.home))
+	later.Close()
+	assert.Equal(t, []string{apart.log}, logsIn(p.home))
+}
+
 func TestWhatWasMovedFromWhereNoSnapshotReaches(t *testing.T) {
 	for script, want := range map[string][]string{
 		"mv .env env":                          {"env"},
