@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/harnessd/harness/internal/front/show"
 	"github.com/harnessd/harness/protocol"
@@ -20,12 +21,16 @@ func prCommand(a *app) *cobra.Command {
 	}
 	var params protocol.PublishParams
 	o := a.runFlags(cmd)
+	var ofRun []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { ofRun = append(ofRun, flag.Name) })
 	cmd.Flags().StringVar(&params.RunID, "run", "", "the run's `id`, in place of the latest")
 	cmd.Flags().BoolVar(&o.params.Follow, "follow", false, "then work on what all the open pull requests need")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		params.TaskID = strings.Join(args, "")
-		if o.detach && !o.params.Follow {
-			return misuse("--detach is for --follow")
+		for _, name := range ofRun {
+			if name != "json" && o.given(name) && !o.params.Follow {
+				return misuse("--%s is for --follow, since no agent works without that", name)
+			}
 		}
 		err := a.publish(params)
 		if o.params.Follow && a.ctx.Err() == nil && (err == nil || errors.Is(err, exitFailure)) {

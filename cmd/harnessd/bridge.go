@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -28,6 +29,9 @@ func bridgeCommand() *cobra.Command {
 	cmd.Flags().TextVar(&level, "log-level", level, "the lowest `level` to log: debug, info, warn or error")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("idle") && !*attach {
+			return errors.New("--idle is for --attach, since a plain daemon ends with its stdin")
+		}
 		logger := newLogger(os.Stderr, level)
 		defer func() { _ = logger.Sync() }() // it has no error
 		if term.IsTerminal(int(os.Stdin.Fd())) {

@@ -59,6 +59,7 @@ func TestCommandLine(t *testing.T) {
 		"--help":          {0, "--rate-limit"},
 		"brigde":          {2, "bridge"},
 		"--rate-limit -1": {2, "--rate-limit"},
+		"--idle 1m":       {1, "--idle is for --attach"},
 	} {
 		cmd := daemonIn(t, nil, strings.Fields(args)...)
 		output, _ := cmd.CombinedOutput()
