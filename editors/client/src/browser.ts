@@ -48,7 +48,7 @@ export class HarnessSocket {
     await this.#connect();
     const result = await this.#send(method, params);
     const { sessionId = "" } = params as { sessionId?: string };
-    if (method === "session/open") {
+    if (method === "session/open" || method === "session/import") {
       const opened = result as Result<"session/open">;
       this.#sequencer.follow(opened.sessionId, opened.lastSeq);
     }
