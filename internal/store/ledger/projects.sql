@@ -2,12 +2,14 @@
 ALTER TABLE attempts ADD COLUMN project TEXT AS (coalesce(report ->> 'project', ''));
 ALTER TABLE attempts ADD COLUMN project_task TEXT AS (json_array(task, iif(task = '', '', project)));
 
+-- A task's key becomes its id and its project. It takes two steps, since a new key could equal an old one that is yet to change.
 UPDATE hours SET dimension = 'task of version 1' WHERE dimension = 'task';
 UPDATE hours SET dimension = 'task', key = json_array(key, '') WHERE dimension = 'task of version 1';
 INSERT INTO hours
 SELECT 'project', '', started, sum(attempts), sum(unpriced), sum(input), sum(output), sum(cache_read), sum(cache_write), sum(thinking), sum(total), sum(cost)
 FROM hours WHERE dimension = 'agent' GROUP BY started;
 
+-- A ledger that version 1 wrote has an older trigger of this name. A new one has none yet.
 DROP TRIGGER IF EXISTS sum_hours;
 CREATE TRIGGER sum_hours AFTER INSERT ON attempts BEGIN
   INSERT INTO hours
