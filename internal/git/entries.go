@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"os"
-	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -111,12 +110,5 @@ func indexVersion(path string) (info os.FileInfo, checksum [sha256.Size]byte) {
 
 func (r *Repo) listEntries() (Entries, error) {
 	out, err := r.ask("ls-files", "--stage", "-z")
-	entries := make(Entries, 0, strings.Count(out, "\x00"))
-	for line := range strings.SplitSeq(out, "\x00") {
-		if columns, path, found := strings.Cut(line, "\t"); found {
-			entries = append(entries, Entry{Path: path, Object: columns[:len(columns)-len(" 0")]})
-		}
-	}
-	// A file with a conflict is there once for each side.
-	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }), err
+	return indexEntriesIn(out), err
 }

@@ -25,13 +25,7 @@ func (r *Repo) Since(base, tip string) ([]Logged, error) {
 		args = append(args, "^"+base)
 	}
 	out, err := r.ask(append(args, "--")...)
-	var commits []Logged
-	for _, entry := range fields(out) {
-		lines := append(strings.Split(entry, "\n"), "", "")
-		ids := strings.Fields(lines[0])
-		commits = append(commits, Logged{ID: ids[0], Subject: lines[1], Attempt: lines[2], Merge: len(ids) > 2})
-	}
-	return commits, err
+	return commitsIn(out), err
 }
 
 // Contains reports whether HEAD has the commit that ref names.
@@ -99,12 +93,7 @@ func (r *Repo) changes(verb string, args ...string) ([]treeChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	var changes []treeChange
-	for pair := range slices.Chunk(fields(out), 2) {
-		columns := strings.Fields(strings.TrimPrefix(pair[0], ":"))
-		changes = append(changes, treeChange{path: pair[1], old: columns[0] + " " + columns[2], new: columns[1] + " " + columns[3]})
-	}
-	return changes, nil
+	return changesIn(out), nil
 }
 
 // treeOf returns commit or, before the first one, the empty tree.

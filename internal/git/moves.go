@@ -29,7 +29,7 @@ type Moves struct {
 // size is the reflog's at that time, or 0. HEAD may have come back to the commit since.
 func (r *Repo) Moves(from, to, mark string, size int64) (m Moves, err error) {
 	out, _ := r.ask("log", "--walk-reflogs", "-n", "500", "-z", "--no-show-signature", "--format=%H%n%gs%n%s", "HEAD", "--")
-	entries := fields(out)
+	entries := reflogIn(out)
 	end := slices.IndexFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, from+"\n") })
 	if added := r.reflogEntriesSince(size); added < len(entries) && strings.HasPrefix(entries[added], from+"\n") {
 		end = added

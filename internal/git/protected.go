@@ -79,14 +79,9 @@ func (r *Repo) checkProtected(ctx context.Context, names []string, before, after
 }
 
 // listTree returns the files of a commit or a tree.
-func (r *Repo) listTree(tree string) (entries Entries, _ error) {
+func (r *Repo) listTree(tree string) (Entries, error) {
 	out, err := r.ask("ls-tree", "-r", "-z", tree)
-	for _, line := range fields(out) {
-		about, name, _ := strings.Cut(line, "\t")
-		columns := strings.Fields(about)
-		entries = append(entries, Entry{Path: name, Object: columns[0] + " " + columns[2]})
-	}
-	return entries, err
+	return treeEntriesIn(out), err
 }
 
 // listFiles returns the entries that the index would have with names staged as they are in the work tree.

@@ -42,8 +42,13 @@ func (r *Repo) Status(ctx context.Context, paths ...string) (Status, error) {
 		args = append(args, literal(paths)...)
 	}
 	out, err := r.run(ctx, "", args...)
+	return r.statusIn(out), err
+}
+
+// statusIn reads git status --porcelain=v2 -z.
+func (r *Repo) statusIn(out string) Status {
 	s := Status{Dirty: map[string]Dirt{}}
-	for _, entry := range fields(out) {
+	for _, entry := range wholeFields(out) {
 		switch kind, rest, _ := strings.Cut(entry, " "); kind {
 		case "!":
 			s.Ignored = append(s.Ignored, rest)
@@ -53,12 +58,16 @@ func (r *Repo) Status(ctx context.Context, paths ...string) (Status, error) {
 			dirt.Untracked, dirt.Nested = true, nested
 			s.Dirty[path] = dirt
 		case "1":
-			s.addTracked(r, strings.SplitN(rest, " ", 8))
+			if columns := strings.SplitN(rest, " ", 8); len(columns) == 8 && len(columns[0]) == len("XY") && len(columns[1]) == len("N...") {
+				s.addTracked(r, columns)
+			}
 		case "u":
-			s.Dirty[strings.SplitN(rest, " ", 10)[9]] = Dirt{Staged: "unmerged", unstaged: true}
+			if columns := strings.SplitN(rest, " ", 10); len(columns) == 10 {
+				s.Dirty[columns[9]] = Dirt{Staged: "unmerged", unstaged: true}
+			}
 		}
 	}
-	return s, err
+	return s
 }
 
 // addTracked reads the columns of an ordinary line of git status --porcelain=v2.

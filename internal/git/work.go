@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -18,15 +17,7 @@ func (r *Repo) Spans(commits []string) (spans []Span, err error) {
 		return nil, nil
 	}
 	out, err := r.ask(slices.Concat([]string{"rev-list", "--no-walk=unsorted", "--parents", "--end-of-options"}, commits, []string{"--"})...)
-	for line := range strings.Lines(out) {
-		ids := append(strings.Fields(line), "") // the first commit has no parent
-		if last := len(spans) - 1; last >= 0 && spans[last].To == ids[1] {
-			spans[last].To = ids[0]
-		} else {
-			spans = append(spans, Span{From: ids[1], To: ids[0]})
-		}
-	}
-	return spans, err
+	return spansIn(out), err
 }
 
 // Now returns the commit of HEAD's that stands for one which may have been rebased, or "". It goes by the author, the time and the subject.
@@ -69,29 +60,13 @@ func (r *Repo) diffSpan(from, to string, without []string, options ...string) (s
 // Stats lists the files that a span changes, but for some.
 func (r *Repo) Stats(span Span, without []string) (stats []FileStat, err error) {
 	out, err := r.diffSpan(span.From, span.To, without, "--numstat", "-z")
-	for _, entry := range fields(out) {
-		columns := strings.SplitN(entry, "\t", 3)
-		added, _ := strconv.Atoi(columns[0]) // it is a dash for a binary file
-		removed, _ := strconv.Atoi(columns[1])
-		stats = append(stats, FileStat{columns[2], added, removed})
-	}
-	return stats, err
+	return statsIn(out), err
 }
 
 // Patches returns a patch for each file of [Repo.Stats], in the same order.
 func (r *Repo) Patches(span Span, without []string) (patches []string, err error) {
-	const start = "diff --git "
 	out, err := r.diffSpan(span.From, span.To, without, "--patch")
-	previous := ""
-	for _, rest := range strings.Split("\n"+strings.TrimSuffix(out, "\n"), "\n"+start)[1:] {
-		patch := start + rest + "\n"
-		if names, _, _ := strings.Cut(rest, "\n"); names == previous { // a file that became a link has two
-			patches[len(patches)-1] += patch
-		} else {
-			patches, previous = append(patches, patch), names
-		}
-	}
-	return patches, err
+	return patchesIn(out), err
 }
 
 // Revert returns a commit, on no branch yet, that follows on and takes back the spans, but for some paths.
