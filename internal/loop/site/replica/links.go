@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -100,12 +99,22 @@ func (r *Replica) linkBuildCache() error {
 
 // Redirect returns text with each path into the original turned into one into the copy.
 func (r *Replica) Redirect(text string) string {
-	if !strings.Contains(text, r.Root) {
-		return text
+	var out strings.Builder
+	for at := 0; ; {
+		i := strings.Index(text[at:], r.Root)
+		if i < 0 {
+			return out.String() + text[at:]
+		}
+		start, end, root := at+i, at+i+len(r.Root), r.Copy
+		if before := text[max(start-1, 0):start]; before == "/" || partOfName.In(before+text[end:min(end+1, len(text))]) {
+			root = r.Root
+		}
+		out.WriteString(text[at:start] + root)
+		at = end
 	}
-	whole := regexp.MustCompile(`(^|[^\w./-])` + regexp.QuoteMeta(r.Root) + `($|[^\w.-])`)
-	return whole.ReplaceAllString(text, "${1}"+strings.ReplaceAll(r.Copy, "$", "$$")+"${2}")
 }
+
+var partOfName = pattern.New(`[\w.-]`)
 
 // Env returns the environment for a gate in the copy. changed are the files of code that the task changed.
 func (r *Replica) Env(env, changed []string) []string {
