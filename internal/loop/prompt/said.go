@@ -16,7 +16,7 @@ const (
 var (
 	// marked allows for the emphasis, bullets and headings that models like to add.
 	marked  = pattern.New("^[\\s#>*_`-]*(TESTS_CHANGED|CANNOT_DO|QUESTION)[*_`]*:[*_`]*(.*)$")
-	nothing = pattern.New(`(?i)^\W*(none|no|n/?a|false|nothing)\W*$`)
+	nothing = pattern.New(`(?i)^[^\pL\pN]*(none|no|n/?a|false|nothing)[^\pL\pN]*$`)
 )
 
 // Said returns what a final message says after one of those words, to the end of its paragraph, or "". Code in a fence does not count.
@@ -40,5 +40,5 @@ func Said(message, word string) string {
 			said = append(said, line)
 		}
 	}
-	return strings.Join(said, " ")
+	return nothing.Without(strings.Join(said, " ")) // "None" may stand on a line of its own
 }
