@@ -20,7 +20,7 @@ func ReadIteration(path string, inForce func() (*config.Config, error)) (Iterati
 		return Iteration{}, err
 	}
 	it := stored.Iteration
-	if it.Parse() != nil || it.Settings == nil || it.Decider < 0 || it.Decider >= len(it.Sites) {
+	if it.Parse() != nil || it.Settings == nil || it.Decider < 0 || it.Decider >= len(it.Sites) || it.Phase == Delivering && it.Delivery == nil {
 		return it, fmt.Errorf("%s is damaged; check the ticks in the task list, and delete it", path)
 	}
 	if it.Version == iterationVersion {

@@ -48,7 +48,17 @@ func readCopy(home string) (storedCopy, error) {
 	if err != nil || stored.Version != storedVersion {
 		return storedCopy{}, fmt.Errorf("%s is damaged", path)
 	}
+	for provider, models := range stored.Providers {
+		stored.Providers[provider] = slices.DeleteFunc(models, isAbsurd)
+	}
 	return stored, nil
+}
+
+// isAbsurd reports whether a model has a size below zero, or a price that would make a bill negative or infinite.
+func isAbsurd(m Model) bool {
+	const highest = 1e9
+	isOutOfRange := func(price *float64) bool { return price != nil && (*price < 0 || *price > highest) }
+	return min(m.ContextTokens, m.MaxOutputTokens) < 0 || slices.ContainsFunc([]*float64{m.Input, m.Output, m.CacheRead, m.CacheWrite}, isOutOfRange)
 }
 
 // Update fetches the catalogue from the service at url, stores it in home, and returns how many models it has.
