@@ -14,6 +14,7 @@ import (
 
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/text/fspath"
+	"github.com/harnessd/harness/internal/text/textfile"
 )
 
 const (
@@ -72,7 +73,8 @@ func SetTrusted(home, project string, trusted bool) error {
 func readTrust(home string) (trustList, error) {
 	list := trustList{Version: trustVersion}
 	path := filepath.Join(home, trustFile)
-	data, err := os.ReadFile(path)
+	const largest = 8 << 20
+	data, _, err := textfile.Read(path, largest)
 	if errors.Is(err, fs.ErrNotExist) {
 		return list, nil
 	}
