@@ -52,15 +52,26 @@ func (c *chat) approval(asked protocol.PermissionRequested) *ask {
 
 // editable returns what a user edits of a call: its command, or else all of its input.
 func editable(input json.RawMessage) string {
-	if command := gjson.GetBytes(input, "command"); command.Type == gjson.String {
-		return command.Str
+	if hasOneCommand(input) {
+		return gjson.GetBytes(input, "command").Str
 	}
 	return strings.TrimSpace(string(pretty.Pretty(input)))
 }
 
+// hasOneCommand is false if a model has written the name twice, since the agent might run the one that was not edited.
+func hasOneCommand(input json.RawMessage) bool {
+	count := 0
+	for name := range gjson.ParseBytes(input).ForEach {
+		if strings.EqualFold(name.Str, "command") {
+			count++
+		}
+	}
+	return count == 1 && gjson.GetBytes(input, "command").Type == gjson.String
+}
+
 // edited is the reverse of [editable].
 func edited(input json.RawMessage, text string) (_ json.RawMessage, ok bool) {
-	if gjson.GetBytes(input, "command").Type == gjson.String {
+	if hasOneCommand(input) {
 		input, err := sjson.SetBytes(input, "command", text)
 		return input, err == nil
 	}
