@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -72,17 +73,24 @@ func WithImport(spec cli.Spec, env []string, args ...string) cli.Spec {
 
 func (q *query) list(params cli.Object, found *[]protocol.AgentConversation) {
 	q.call("session/list", params, func(t *report.Turn, page gjson.Result) {
-		for _, session := range page.Get("sessions").Array() {
-			*found = append(*found, protocol.AgentConversation{
-				AgentSessionID: session.Get("sessionId").Str, Title: report.Clip(session.Get("title").Str), UpdatedAt: session.Get("updatedAt").Time().UTC(),
-			})
-		}
+		*found = append(*found, conversationsIn(page)...)
 		if cursor := page.Get("nextCursor").Str; cursor != "" && cursor != params["cursor"] {
 			q.list(cli.Object{"cwd": params["cwd"], "cursor": cursor}, found)
 		} else {
 			t.End(nil)
 		}
 	})
+}
+
+func conversationsIn(page gjson.Result) (found []protocol.AgentConversation) {
+	for _, session := range page.Get("sessions").Array() {
+		updated := session.Get("updatedAt").Time().UTC()
+		if _, err := updated.MarshalJSON(); err != nil { // it would spoil the whole list
+			updated = time.Time{}
+		}
+		found = append(found, protocol.AgentConversation{AgentSessionID: session.Get("sessionId").Str, Title: report.Clip(session.Get("title").Str), UpdatedAt: updated})
+	}
+	return found
 }
 
 // withChunk adds an update of a replay to the messages so far. Chunks from one speaker in a row are one message.

@@ -49,7 +49,7 @@ func (p *Policy) Cause(text string, refused []string) string {
 	}
 	for _, entry := range p.Env {
 		name, _, _ := strings.Cut(entry, "=")
-		if p.isSecret(entry) && regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString(text) {
+		if p.isSecret(entry) && regexp.MustCompile(`\b`+regexp.QuoteMeta(strings.ToValidUTF8(name, "\ufffd"))+`\b`).MatchString(text) {
 			return fmt.Sprintf("No secret variable reaches a gate, and %s is one. Give it a value for tests in the gate's own line.", name)
 		}
 	}
