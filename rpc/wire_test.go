@@ -195,12 +195,16 @@ func TestClientThatDoesNotReadLosesNothingAndCanStillStop(t *testing.T) {
 }
 
 func FuzzParseLine(f *testing.F) {
-	for _, seed := range []string{ping, "[" + ping + ",1]", `{"id":"\"[","method":"a"}`, "\ufeff[[", `{"id":null}`} {
+	for _, seed := range []string{ping, "[" + ping + ",1]", `{"id":"\"[","method":"a"}`, "\ufeff[[", `{"id":null}`, `{"tools":[{"nmae":"a"}],"paths":1,"CWD":""}`} {
 		f.Add([]byte(seed))
 	}
+	all := methods()
 	f.Fuzz(func(t *testing.T, line []byte) {
 		requests, batch := parseLine(line)
 		require.True(t, batch || len(requests) <= 1)
+		for _, m := range all {
+			require.True(t, json.Valid(withIgnored([]byte(`{}`), m.ignored(line))), m.name)
+		}
 		for _, r := range requests {
 			require.True(t, r.id == nil || json.Valid(r.id))
 			require.True(t, r.refusal == nil && r.method != "" || r.refusal != nil && r.id != nil)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/harnessd/harness/agents"
 	"github.com/harnessd/harness/agents/internal/cli"
 	"github.com/harnessd/harness/agents/internal/report"
@@ -11,8 +13,12 @@ import (
 )
 
 // conversations lists a folder's threads, less those that we began.
-func conversations(ctx context.Context, program cli.Program, dir string) (found []protocol.AgentConversation, err error) {
+func conversations(ctx context.Context, program cli.Program, dir string) ([]protocol.AgentConversation, error) {
 	threads, err := askForAll(ctx, program, "thread/list", cli.Object{"cwd": dir, "limit": 100})
+	return conversationsIn(threads), err
+}
+
+func conversationsIn(threads []gjson.Result) (found []protocol.AgentConversation) {
 	for _, thread := range threads {
 		if thread.Get("originator").Str != clientName {
 			found = append(found, protocol.AgentConversation{
@@ -21,11 +27,15 @@ func conversations(ctx context.Context, program cli.Program, dir string) (found 
 			})
 		}
 	}
-	return found, err
+	return found
 }
 
-func messages(ctx context.Context, program cli.Program, _, id string) (said []agents.Message, err error) {
+func messages(ctx context.Context, program cli.Program, _, id string) ([]agents.Message, error) {
 	turns, err := askForAll(ctx, program, "thread/turns/list", cli.Object{"threadId": id, "sortDirection": "asc", "limit": 100})
+	return messagesIn(turns), err
+}
+
+func messagesIn(turns []gjson.Result) (said []agents.Message) {
 	for _, turn := range turns {
 		for _, item := range turn.Get("items").Array() {
 			switch item.Get("type").Str {
@@ -36,5 +46,5 @@ func messages(ctx context.Context, program cli.Program, _, id string) (said []ag
 			}
 		}
 	}
-	return said, err
+	return said
 }

@@ -22,7 +22,8 @@ func FuzzText(f *testing.F) {
 		encoded, err := json.Marshal(text)
 		require.NoError(t, err)
 		assert.JSONEq(t, string(encoded), show.JSON(encoded))
-		for _, shown := range []string{show.Text(text), show.Exact(text), show.Line(text), show.JSON(encoded)} {
+		assert.Equal(t, show.Refusal(&protocol.Error{Message: "a " + text}, nil), (&protocol.Error{Message: "a " + text}).Error())
+		for _, shown := range []string{show.Text(text), show.Exact(text), show.Line(text), show.Output(text), show.JSON(encoded)} {
 			assert.Equal(t, strings.ToValidUTF8(shown, ""), shown)
 			assert.Negative(t, strings.IndexFunc(shown, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' || r == '\u202e' }))
 		}

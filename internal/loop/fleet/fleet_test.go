@@ -183,7 +183,9 @@ func TestOnlyNewsIsPushed(t *testing.T) {
 
 func FuzzParseParcel(f *testing.F) {
 	f.Add(sample(f, "parcel"))
+	f.Add([]byte("git@Host:a/b.git"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		require.Regexp(t, `^[0-9a-f]{16}$`, RepoKey(string(data)), "it must reveal nothing of the address")
 		parcel, err := ParseParcel(data)
 		if err != nil {
 			return

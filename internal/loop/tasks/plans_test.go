@@ -182,6 +182,7 @@ func FuzzAppend(f *testing.F) {
 	f.Add("## Phase 1\n- [ ] T001 [P] a\n- [x] 2. b\n  - [ ]* 2.1 c\n  - Depends on: T001\n")
 	f.Add("### Task 1: a ✅\n- [ ] Step 1\nVerify: `x`\n\n## Task 2\n")
 	f.Add(`{"master": {"tasks": [{"id": 1}]}, "tasks": [{"id": "U-1", "title": "a", "status": "todo"}]}`)
+	f.Add("- [ ] a\n- [ ] b\n- [ ] c\n  - Depends on: #1-#2 (both), task 1; 02\n")
 	f.Add("tasks:\n- id: 1\n  title: a # why\n  done: no\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range []Format{Markdown, Kiro, SpecKit, Headings, JSON, taskMaster + "master", YAML} {
@@ -191,6 +192,9 @@ func FuzzAppend(f *testing.F) {
 			}
 			for _, box := range list.PassedOver() {
 				require.Positive(t, box.Line)
+			}
+			if later, err := Parse("list", format, []byte("- [ ] Put first\n"+text)); err == nil {
+				require.Len(t, list.Renumber(later).Tasks, len(later.Tasks))
 			}
 			next, err := list.Append(Addition{"New", []string{"It works"}})
 			if err != nil {

@@ -108,7 +108,12 @@ func TestReadsVersion1(t *testing.T) {
 func FuzzParsers(f *testing.F) {
 	f.Add("a/**/[[:alpha:]-]\\", "a/b/c")
 	f.Add(string(encodeFolder([]entry{{record: record{name: "a", kind: file}}})), formatID("1-A", object{}))
+	f.Add(`{"version":1,"overlaps":"a","edited":"b"}`+"\n", "a")
+	log := filepath.Join(f.TempDir(), "log")
 	f.Fuzz(func(t *testing.T, text, name string) {
+		require.NoError(t, os.WriteFile(log, []byte(text+"\ndamaged\n"), 0o600))
+		require.True(t, readLog(log, name).blind, "a damaged log was believed")
+		require.LessOrEqual(t, len(PacksNamedIn(log)), len(text))
 		rules{}.withText(text).enter(name).ignores(name, true)
 		if children, whole := decodeFolder([]byte(text)); whole {
 			require.Equal(t, text, string(encodeFolder(children)))

@@ -81,6 +81,7 @@ func FuzzTasks(f *testing.F) {
 	f.Add("check: true\n\nDo it.\n-- start/a --\n")
 	f.Add(`[{"instance_id":"a"}]`)
 	f.Fuzz(func(t *testing.T, text string) {
+		assert.Len(t, causeFirst(text), len(text))
 		tasks, _ := parseInstances([]byte(text), "")
 		if task, err := parseArchive("t", text); err == nil {
 			tasks = append(tasks, task)

@@ -41,7 +41,10 @@ func FuzzBegun(f *testing.F) {
 	for _, seed := range []string{"see @sr", `@"my no`, "me@home", "@a.go "} {
 		f.Add(seed)
 	}
+	dir := f.TempDir()
+	f.Add(`@. and @"./" or @~/.`)
 	f.Fuzz(func(t *testing.T, text string) {
+		assert.LessOrEqual(t, len(Attachments(text, dir, dir)), strings.Count(text, "@"))
 		written, path := Begun(text)
 		assert.True(t, strings.HasSuffix(text, written) && strings.HasSuffix(written, path))
 	})

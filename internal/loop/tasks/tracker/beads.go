@@ -41,6 +41,10 @@ func (b beads) list(ctx context.Context, command string, args ...string) ([]bead
 	if err != nil {
 		return nil, err
 	}
+	return beadsIn(command, out)
+}
+
+func beadsIn(command string, out []byte) ([]bead, error) {
 	if data := gjson.GetBytes(out, "data"); data.Exists() {
 		out = []byte(data.Raw)
 	}
@@ -71,9 +75,14 @@ func (b beads) Fetch(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return copyOfBeads(all, ready, waiting, sync.OnceValue(func() string { return b.actor(ctx) }))
+}
+
+// copyOfBeads makes the task list from what bd list, bd ready and bd blocked have printed.
+func copyOfBeads(all, ready, waiting []bead, actor func() string) ([]byte, error) {
 	all = slices.DeleteFunc(all, func(one bead) bool { return !one.isWork() })
 	slices.SortFunc(all, func(a, b bead) int { return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID)) })
-	view := board{work: byID(all), ready: byID(ready), waiting: byID(waiting), actor: sync.OnceValue(func() string { return b.actor(ctx) })}
+	view := board{work: byID(all), ready: byID(ready), waiting: byID(waiting), actor: actor}
 	var issues []issue
 	for _, one := range all {
 		issues = append(issues, view.issue(one))
