@@ -3,6 +3,7 @@ package sessions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -41,7 +42,10 @@ func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams
 	if err := s.try(ctx, s.currentAgent(), after); err != nil {
 		return result, err
 	}
-	err := s.store.update(apply)
+	err := s.unlessReconfigured(before, func() error { return s.store.update(apply) })
+	if errors.Is(err, errReconfigured) {
+		return s.Configure(ctx, change)
+	}
 	s.announceSettings()
 	if after.PermissionMode != before.PermissionMode {
 		result.MidTurn = s.switchMode(ctx, after.PermissionMode)
@@ -50,6 +54,20 @@ func (s *Session) Configure(ctx context.Context, change protocol.ConfigureParams
 		s.tighten(after.PermissionMode)
 	}
 	return result, err
+}
+
+var errReconfigured = errors.New("the session was configured meanwhile")
+
+// unlessReconfigured calls keep if the agent, model, effort and mode are still as before.
+// Trying a change takes time, and what another request has chosen meanwhile must be tried with it.
+func (s *Session) unlessReconfigured(before settings, keep func() error) error {
+	s.choosing.Lock()
+	defer s.choosing.Unlock()
+	now := s.store.get()
+	if now.Agent != before.Agent || now.Model != before.Model || now.Effort != before.Effort || now.PermissionMode != before.PermissionMode {
+		return errReconfigured
+	}
+	return keep()
 }
 
 // usualModel returns the model that a new conversation would have, for an agent that keeps its own record of conversations.

@@ -64,29 +64,37 @@ func (s *Session) adopt(ctx context.Context, job Job) error {
 	if before.Agent == agent.Name && (job.Model == "" || job.Model == before.Model) {
 		return nil
 	}
-	after := before.forAgent(agent)
-	after.Model = cmp.Or(job.Model, after.Model)
-	weakened := after.PermissionMode == protocol.ModeAsk && !hasMode(agent, protocol.ModeAsk)
-	if weakened {
-		after.PermissionMode = protocol.ModeDefault
+	choose := func(st *settings) {
+		*st = st.forAgent(agent)
+		st.Model = cmp.Or(job.Model, st.Model)
+		if st.PermissionMode == protocol.ModeAsk && !hasMode(agent, protocol.ModeAsk) {
+			st.PermissionMode = protocol.ModeDefault
+		}
 	}
+	after := before
+	choose(&after)
 	if err := s.try(ctx, job.Agent, after); err != nil {
 		return err
 	}
-	s.putAway()
-	if before.Agent == agent.Name {
-		return s.store.update(func(st *settings) { st.Model = after.Model })
+	err := s.unlessReconfigured(before, func() error {
+		s.putAway()
+		if before.Agent != agent.Name {
+			s.mu.Lock()
+			s.agent, s.commands = job.Agent, nil
+			s.mu.Unlock()
+		}
+		return s.store.update(choose)
+	})
+	if errors.Is(err, errReconfigured) {
+		return s.adopt(ctx, job)
 	}
-	if weakened {
+	if before.PermissionMode == protocol.ModeAsk && after.PermissionMode != protocol.ModeAsk {
 		s.notice(protocol.LevelWarning, "%s can't ask before it acts, so it runs as it does by default.", agent.Name)
 	}
-	if len(s.tools) > 0 && !agent.Capabilities.MCP {
+	if before.Agent != agent.Name && len(s.tools) > 0 && !agent.Capabilities.MCP {
 		s.notice(protocol.LevelInfo, "%s can't be given tools, so it works without yours.", agent.Name)
 	}
-	s.mu.Lock()
-	s.agent, s.commands = job.Agent, nil
-	s.mu.Unlock()
-	return s.store.update(func(st *settings) { *st = after })
+	return err
 }
 
 // converse is a whole prompt step, from iteration_started to iteration_finished.

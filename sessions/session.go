@@ -40,6 +40,8 @@ type Session struct {
 
 	news string // what the agent should know before the next prompt; it belongs to the activity
 
+	choosing sync.Mutex // held while a change of agent, model, effort or mode is stored; taken before mu
+
 	mu            sync.Mutex
 	agent         agents.Agent // nil in the default session
 	link          *link        // the session's own conversation, while one is open

@@ -19,7 +19,7 @@ func (s *Session) entitle(prompt string) {
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
 	title := []rune(strings.TrimSpace(s.stream.secrets().String(line)))
-	if err := s.store.update(func(st *settings) { st.Title = string(title[:min(len(title), maxTitle)]) }); err != nil {
+	if err := s.store.update(func(st *settings) { st.Title = cmp.Or(st.Title, string(title[:min(len(title), maxTitle)])) }); err != nil {
 		s.journalBroke(err)
 	}
 }
