@@ -104,10 +104,23 @@ func (s *Session) answerInSchema(activity *Activity, job Job, input userInput, i
 			before.fail(protocol.CodeInvalidConfiguration, err)
 			return before, nil
 		}
-		result.Usage, result.CostUSD = cmp.Or(result.Usage, before.Usage), cmp.Or(result.CostUSD, before.CostUSD)
-		result.Denials = cmp.Or(before.Denials, result.Denials)
+		result.goOnFrom(before)
 	}
 	return result, err
+}
+
+// goOnFrom adds what the step's earlier turns have left. A turn's figures hold theirs already, unless it was stopped before it began.
+func (r *Result) goOnFrom(before Result) {
+	r.Usage, r.CostUSD, r.AssumedUSD = cmp.Or(r.Usage, before.Usage), cmp.Or(r.CostUSD, before.CostUSD), cmp.Or(r.AssumedUSD, before.AssumedUSD)
+	r.Text = cmp.Or(r.Text, before.Text)
+	if before.Denials == nil {
+		return
+	}
+	later := protocol.OrZero(r.Denials)
+	r.Denials = &protocol.Denials{Count: before.Denials.Count + later.Count, Calls: slices.Clone(before.Denials.Calls)}
+	for _, denial := range later.Calls {
+		listDenial(r.Denials, denial)
+	}
 }
 
 // fit returns the JSON of an answer, which a model may have put in a code fence.

@@ -119,7 +119,6 @@ func (h host) Denied(denial protocol.Denial) {
 
 // countDenial enters a denial in the result of the turn that the user sees, and reports whether it is news.
 func (t *turn) countDenial(denial protocol.Denial) bool {
-	const mostListed = 20
 	if t.parent != nil {
 		return t.parent.countDenial(denial)
 	}
@@ -132,11 +131,17 @@ func (t *turn) countDenial(denial protocol.Denial) bool {
 		t.denials = &protocol.Denials{}
 	}
 	t.denials.Count++
-	if slices.Contains(t.denials.Calls, denial) {
+	return listDenial(t.denials, denial)
+}
+
+// listDenial names a denial once, if there is room, and reports whether it was not named yet.
+func listDenial(denials *protocol.Denials, denial protocol.Denial) bool {
+	const mostListed = 20
+	if slices.Contains(denials.Calls, denial) {
 		return false
 	}
-	if len(t.denials.Calls) < mostListed {
-		t.denials.Calls = append(t.denials.Calls, denial)
+	if len(denials.Calls) < mostListed {
+		denials.Calls = append(denials.Calls, denial)
 	}
 	return true
 }
