@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/tasks"
@@ -28,14 +29,14 @@ func (l List) Note(e records.Entry) error {
 	}
 	// The time and the number alone could be those of another clone's iteration, whose line must stay.
 	label := fmt.Sprintf("- [%s] iteration %d, %s, task %s (", e.StartedAt.Format(time.RFC3339), e.Iteration, e.Agent, e.TaskID)
-	line := fmt.Sprintf("%s%s): %s", label, quote.Line(e.Title, 200), outcome)
+	line := fmt.Sprintf("%s%s): %s", label, quote.Line(e.Title, longestTitle), outcome)
 	return l.AddProgress(label, quote.Line(line, 1000))
 }
 
 // NoteUnblocked ends what the progress file says of a task's block.
 func (l List) NoteUnblocked() error {
 	task := l.Job.Task()
-	return l.AddProgress("", fmt.Sprintf("- [%s] by the user, task %s (%s): unblocked", time.Now().UTC().Format(time.RFC3339), task.ID, quote.Line(task.Title, 200)))
+	return l.AddProgress("", fmt.Sprintf("- [%s] by the user, task %s (%s): unblocked", time.Now().UTC().Format(time.RFC3339), task.ID, quote.Line(task.Title, longestTitle)))
 }
 
 // A Note is the last line that the progress file has for a task.
@@ -44,27 +45,48 @@ type Note struct {
 	AttemptID, Agent, Outcome string
 }
 
-var notedLine = pattern.New(`^- \[([^]]+)\] (?:iteration (\d+), (.*?)|by the user), task \S+ \((.*?)\): ((?:blocked: |not done: |done|unblocked).*)$`)
+var (
+	notedLine    = pattern.New(`^- \[([^]]+)\] (?:iteration (\d+), (.*?)|by the user), task .+? \((.*)$`)
+	notedOutcome = pattern.New(`^(?:blocked:|not done:|done, but |done$|unblocked$)`)
+)
+
+// longestTitle is how many characters of a title a line has.
+const longestTitle = 200
 
 // Notes reads the progress file, which is all that a fresh clone has of earlier work. They are by position in list.
 func Notes(progressFile string, list *tasks.List) map[int]Note {
 	const largest = 16 << 20
 	text, _, _ := textfile.Read(progressFile, largest) // there may be none
-	latest := map[string]Note{}
+	notes, positions := map[int]Note{}, map[string][]int{}
+	for i := 0; i < len(list.Tasks) && len(text) > 0; i++ {
+		title := quote.Line(list.Tasks[i].Title, longestTitle)
+		positions[title] = append(positions[title], i)
+	}
 	for line := range strings.Lines(string(text)) {
 		if parts := notedLine().FindStringSubmatch(strings.TrimSpace(line)); parts != nil {
 			began, _ := time.Parse(time.RFC3339, parts[1]) // with another time, no commit is found
 			number, _ := strconv.Atoi(parts[2])
-			latest[parts[4]] = Note{AttemptID: records.AttemptID(began, number), Agent: parts[3], Outcome: parts[5], Line: parts[0]}
-		}
-	}
-	notes := map[int]Note{}
-	for i := 0; i < len(list.Tasks) && len(latest) > 0; i++ {
-		if note, noted := latest[quote.Line(list.Tasks[i].Title, 200)]; noted {
-			notes[i] = note
+			noted, outcome := cutTitle(parts[4], positions)
+			for _, i := range noted {
+				notes[i] = Note{AttemptID: records.AttemptID(began, number), Agent: parts[3], Outcome: outcome, Line: parts[0]}
+			}
 		}
 	}
 	return notes
+}
+
+// cutTitle parts "title): outcome", and returns the positions of the tasks with that title.
+// Either part may hold "): done" itself, so the title is the longest that the list has.
+func cutTitle(text string, positions map[string][]int) (noted []int, outcome string) {
+	const separator = "): "
+	head := text[:min(len(text), (longestTitle+1)*utf8.UTFMax+len(separator))]
+	for end := strings.LastIndex(head, separator); end >= 0; end = strings.LastIndex(head[:end], separator) {
+		noted, outcome = positions[text[:end]], text[end+len(separator):]
+		if noted != nil && notedOutcome.In(outcome) {
+			return noted, outcome
+		}
+	}
+	return nil, ""
 }
 
 // AddProgress appends text to the progress file. If the last line starts with label, the text takes its place.

@@ -25,6 +25,25 @@ func TestANoteReplacesOnlyItsOwnIterationsLine(t *testing.T) {
 	require.Equal(t, 1, strings.Count(string(text), "task 2 ("))
 }
 
+func TestATitleMayLookLikeAnOutcome(t *testing.T) {
+	list, err := tasks.Parse("TODO.md", tasks.Markdown, []byte("- [ ] Say (it\n- [ ] Say (it): done\n- [ ] Log (x): blocked: no\n- [ ] Go (on\n"))
+	require.NoError(t, err)
+	own := List{Project: records.Project{Dir: t.TempDir()}, Job: &records.Job{Settings: config.Default()}}
+	for _, entry := range []records.Entry{
+		{TaskID: "1", Title: "Say (it", Reason: "a gate (make): done"},
+		{TaskID: "2", Title: "Say (it): done", Blocked: true, Reason: "why"},
+		{TaskID: "an id", Title: "Log (x): blocked: no", Reason: "not yet"},
+		{TaskID: "5", Title: "Go (on): done or not", Reason: "it has left the list"},
+	} {
+		require.NoError(t, own.Note(entry))
+	}
+	outcomes := map[int]string{}
+	for position, note := range Notes(own.Project.Path(own.Job.Settings.Files.Progress), list) {
+		outcomes[position] = note.Outcome
+	}
+	require.Equal(t, map[int]string{0: "not done: a gate (make): done", 1: "blocked: why", 2: "not done: not yet"}, outcomes)
+}
+
 // FuzzNotes reads a block that the loop has noted after whatever people and agents have written.
 func FuzzNotes(f *testing.F) {
 	f.Add("- [2026-01-02T03:04:05Z] iteration 7, a, task 1 (one): done\r\nnotes", "a gate (make): done with 2")
