@@ -58,6 +58,12 @@ func refusedWith(err error, status int) bool {
 	return ok && refused.status == status
 }
 
+// IsRefused reports whether an error is an answer that asking again won't change.
+func IsRefused(err error) bool {
+	_, refused := errors.AsType[*refusal](err)
+	return refused
+}
+
 // IsMissing reports whether an error says that the forge has no such thing.
 func IsMissing(err error) bool { return refusedWith(err, http.StatusNotFound) }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/harnessd/harness/internal/loop/forge"
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
-	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // reviewLabel marks an issue that is done, and stays open until its pull request is merged.
@@ -87,22 +86,8 @@ func (t issues) issue(from gjson.Result) issue {
 	case slices.ContainsFunc(t.blockedLabels(), has):
 		i.Status = tasks.Blocked
 	}
-	i.DependsOn = dependenciesIn(i.Description)
+	i.DependsOn = dependenciesIn(i.Description, from.Get("html_url").Str)
 	return i
-}
-
-// issueNumbers matches a list of numbers with which a text begins, a reference such as #2, and the end of a link to an issue.
-var issueNumbers = pattern.New(`^(?:[\W\d_]|(?:and|issue|task)s?\b)+|\B#\d+|/(?:issues|pulls?)/\d+`)
-
-// dependenciesIn returns the issues that a body names after "Depends on". A number in prose, as in "Depends on Python 3", names none.
-func dependenciesIn(body string) (ids []string) {
-	for line := range strings.Lines(strings.ToLower(body)) {
-		if rest, ok := strings.CutPrefix(strings.TrimLeft(line, "-* "), "depends on"); ok {
-			numbers := strings.Join(issueNumbers().FindAllString(rest, -1), " ")
-			ids = append(ids, strings.FieldsFunc(numbers, func(r rune) bool { return r < '0' || r > '9' })...)
-		}
-	}
-	return ids
 }
 
 func (t issues) doneLabels() []string {
@@ -142,34 +127,58 @@ func (t issues) Set(ctx context.Context, id string, to tasks.State, note string)
 	}
 	path := "/issues/" + url.PathEscape(id)
 	now, err := api.Get(ctx, path)
-	if status := t.issue(now).Status; err != nil || status == to || status == tasks.Done && to == InReview {
+	if err != nil {
 		return err
 	}
+	status, labels := t.issue(now).Status, now.Get("labels").Array()
+	if to == InReview && status == tasks.Done && !labelOf(labels, reviewLabel).Exists() {
+		return nil
+	}
+	// An earlier call may have failed after it set the state, so the rest is still done.
+	repeated := status == to || status == tasks.Done && to == InReview
 	send := func(method, path string, fields forge.Fields) {
 		if err == nil {
 			_, err = api.Send(ctx, method, path, fields)
 		}
 	}
 	state, add, remove := t.marks(to)
-	if now.Get("state").Str != state {
+	if !repeated && now.Get("state").Str != state {
 		send(http.MethodPatch, path, forge.Fields{"state": state})
 	}
 	for _, name := range add {
+		if labelOf(labels, name).Exists() {
+			continue
+		}
 		if err == nil && t.name == config.ForgeGitea {
 			name, err = giteaLabel(ctx, api, name)
 		}
 		send(http.MethodPost, path+"/labels", forge.Fields{"labels": []string{name}})
 	}
 	for _, name := range remove {
-		if label := labelOf(now.Get("labels").Array(), name); label.Exists() && t.name == config.ForgeGitea {
+		if label := labelOf(labels, name); label.Exists() && t.name == config.ForgeGitea {
 			send(http.MethodDelete, path+"/labels/"+label.Get("id").String(), nil)
 		} else if label.Exists() {
 			send(http.MethodDelete, path+"/labels/"+url.PathEscape(name), nil)
 		}
 	}
-	if to != tasks.Open && t.settings.CommentOnDone {
-		send(http.MethodPost, path+"/comments", forge.Fields{"body": note})
+	if err == nil && to != tasks.Open && t.settings.CommentOnDone {
+		err = comment(ctx, api, path, note, repeated)
 	}
+	if repeated && forge.IsRefused(err) { // a locked issue, for one, must not hold up every later run
+		return nil
+	}
+	return err
+}
+
+// comment posts a note on the issue at path. One that may have been posted before is looked for first, since only the answer may have been lost.
+func comment(ctx context.Context, api forge.API, path, note string, repeated bool) error {
+	if repeated {
+		posted, err := api.List(ctx, path+"/comments", "")
+		if err != nil || slices.ContainsFunc(posted, func(one gjson.Result) bool { return one.Get("body").Str == note }) {
+			return err
+		}
+	}
+	_, err := api.Send(ctx, http.MethodPost, path+"/comments", forge.Fields{"body": note})
 	return err
 }
 

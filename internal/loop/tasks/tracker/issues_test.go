@@ -20,11 +20,21 @@ var dependencies = map[string]string{
 	"Depends on https://example.com/a/b2/issues/7":     "7",
 	"Depends on Python 3":                              "",
 	"Depends on Go 1.22, and on another/repository#12": "",
+
+	"Depends on https://example.com/a/other/issues/7 and #8":       "8",
+	"Depends on https://elsewhere.example/a/b2/issues/7":           "",
+	"Depends on [#7](https://example.com/c/d/pull/7#comment-1), 9": "9",
+	"Depends on [the schema](https://example.com/A/B2/issues/7)":   "7",
+	"Depends on 42/tools#7, a/b-#8 and 3rd parties":                "",
+	"Depends on A/b2#7 and ba/b2#8":                                "7",
+	"Depends on [it](../issues/7)":                                 "7",
 }
 
 func TestOnlyAReferenceToAnIssueIsADependency(t *testing.T) {
 	for body, want := range dependencies {
-		assert.Equal(t, want, strings.Join(dependenciesIn(body), " "), body)
+		answer, err := json.Marshal(map[string]any{"body": body, "html_url": "https://example.com/a/B2/issues/1"})
+		require.NoError(t, err)
+		assert.Equal(t, want, strings.Join(issues{}.issue(gjson.ParseBytes(answer)).DependsOn, " "), body)
 	}
 }
 
