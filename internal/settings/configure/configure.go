@@ -84,9 +84,6 @@ func (p Place) File(path tomlfile.Key) string {
 
 // Set gives a key the value that text spells: a number, a boolean or a list if the key takes one, else a string.
 func (p Place) Set(path tomlfile.Key, text string) error {
-	if p.Project && tomlfile.Bare(path[len(path)-1]) == "apikey" {
-		return refuse("a key in the project's settings would be committed with them: set it without --project, or use api_key_env")
-	}
 	readings := []any{text}
 	var typed map[string]any
 	if toml.Unmarshal([]byte("v = "+text), &typed) == nil && len(typed) == 1 {
@@ -112,6 +109,13 @@ func (p Place) Set(path tomlfile.Key, text string) error {
 
 // Apply makes changes, all or none, in the file of the first. It reports whether the file is now different.
 func (p Place) Apply(changes ...Change) (changed bool, err error) {
+	for _, change := range changes {
+		if p.Project && change.Value != nil {
+			if err := refuseSecrets(change.Path, change.Value); err != nil {
+				return false, err
+			}
+		}
+	}
 	file := p.File(changes[0].Path)
 	return p.rewrite(file, func(text []byte) ([]byte, error) {
 		for _, change := range changes {

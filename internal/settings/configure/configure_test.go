@@ -12,6 +12,7 @@ import (
 
 	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
+	"github.com/harnessd/harness/internal/settings/tomlfile"
 )
 
 func TestWithoutServer(t *testing.T) {
@@ -50,4 +51,32 @@ func TestSetKeepsTheEncodingAndTheLink(t *testing.T) {
 	written, err := os.ReadFile(real)
 	require.NoError(t, err)
 	assert.Equal(t, utf16("# mine\r\nagent = '4.1'\r\n"), string(written))
+}
+
+func TestNoSecretIsWrittenIntoTheProjectsFile(t *testing.T) {
+	place := Place{Scope: scope.Scope{Home: t.TempDir(), Dir: t.TempDir()}, Project: true}
+	for key, value := range map[string]string{
+		"providers.openai.api_key":           "planted",
+		"providers.openai.API-Key":           "12345",
+		"providers.openai":                   `{ api_key = "planted" }`,
+		"providers":                          `{ openai = { "apiKey" = 'planted' } }`,
+		"Providers":                          `{ openai.api-key = "planted" }`,
+		"providers.openai.headers":           `{ Authorization = "Bearer planted" }`,
+		"providers.openai.headers.x-api-key": "planted",
+		"providers.openai.endpoint":          "https://me:planted@api.example/v1",
+		"mcp_servers.files":                  `{ command = "files", env = { MY_TOKEN = "planted" } }`,
+	} {
+		err := place.Set(tomlfile.ParseKey(key), value)
+		if assert.Error(t, err, key) {
+			assert.NotContains(t, err.Error(), "planted")
+		}
+	}
+	assert.ErrorContains(t, place.Set([]string{"providers", "openai"}, `{ apiKey = "planted" }`), "providers.openai.apiKey is a secret")
+	assert.ErrorContains(t, place.AddServer("files", settings.MCPServer{Command: "files", Env: map[string]string{"TOKEN": "planted"}}), "${NAME}")
+	require.NoFileExists(t, settings.ProjectFile(place.Dir))
+
+	assert.NoError(t, place.Set([]string{"providers", "openai"}, `{ api_key_env = "MY_KEY" }`))
+	assert.NoError(t, place.AddServer("files", settings.MCPServer{Command: "files", Env: map[string]string{"API_KEY": "${MINE}", "LEVEL": "3"}}))
+	place.Project = false
+	assert.NoError(t, place.Set([]string{"providers", "openai"}, `{ api_key = "planted" }`))
 }
