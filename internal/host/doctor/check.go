@@ -18,7 +18,7 @@ func Check(ctx context.Context, svc *service.Service, params protocol.DoctorPara
 	if err != nil {
 		return err
 	}
-	svc.Examine(ctx, agents)
+	svc.Examine(ctx, at, agents)
 	Agents(agents, len(params.Agents) > 0, section("Agents"))
 	if len(params.Agents) == 0 {
 		project(ctx, svc, params.SessionParams, at, section("Project"))

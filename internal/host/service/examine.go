@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/harnessd/harness/internal/scope"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
 )
@@ -12,11 +13,11 @@ import (
 const examineTime = 15 * time.Second
 
 // Examine probes again those agents that [Service.Agents] could not wait for, with time for a slow CLI.
-// It runs nothing of a project that is not trusted.
-func (s *Service) Examine(ctx context.Context, infos []protocol.AgentInfo) {
+// It goes by the settings and variables of at, and runs nothing of a project that is not trusted.
+func (s *Service) Examine(ctx context.Context, at scope.Scope, infos []protocol.AgentInfo) {
 	ctx, cancel := context.WithTimeout(ctx, examineTime)
 	defer cancel()
-	resolved := settings.Resolve(s.scope)
+	resolved := settings.Resolve(at)
 	var probes sync.WaitGroup
 	for i, info := range infos {
 		if !info.Installed || info.LoggedIn != nil && info.Version != nil {

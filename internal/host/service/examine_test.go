@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,6 +25,25 @@ func TestAPanicInAProbeCostsThatAgentsEntry(t *testing.T) {
 	defer s.Close()
 
 	infos := []protocol.AgentInfo{{Name: "faulty", Installed: true}}
-	s.Examine(t.Context(), infos)
+	s.Examine(t.Context(), at, infos)
 	require.Contains(t, protocol.OrZero(infos[0].Hint), "out of range")
+}
+
+// An envProbe gives its variables as its hint.
+type envProbe struct{ agents.Agent }
+
+func (envProbe) Describe() agents.Description { return agents.Description{Name: "env"} }
+
+func (envProbe) Probe(_ context.Context, env []string) agents.Readiness {
+	return agents.Readiness{Installed: true, Hint: strings.Join(env, " ")}
+}
+
+func TestAnAgentIsExaminedWhereItWasAskedAbout(t *testing.T) {
+	own := scope.Scope{Home: t.TempDir(), Dir: t.TempDir(), Env: []string{"PLACE=default"}}
+	s := service.New(service.Options{Scope: own, Agents: []agents.Agent{envProbe{}}})
+	defer s.Close()
+
+	infos := []protocol.AgentInfo{{Name: "env", Installed: true}}
+	s.Examine(t.Context(), scope.Scope{Home: own.Home, Dir: t.TempDir(), Env: []string{"PLACE=asked"}}, infos)
+	require.Contains(t, protocol.OrZero(infos[0].Hint), "PLACE=asked")
 }
