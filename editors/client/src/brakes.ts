@@ -7,6 +7,7 @@ const brakeOf: Partial<Record<Method, Method>> = {
   "session/steer": "stop",
   "session/compact": "stop",
   "plan/approve": "stop",
+  "project/plan": "stop",
   chat: "chat/cancel",
 };
 

@@ -59,6 +59,7 @@ test("a stop withdraws the work that the rate limit held back", async (t) => {
   const work = [
     client.request("step", { sessionId, prompt: "touch ran" }),
     client.request("session/steer", { sessionId, text: "touch ran" }),
+    client.request("project/plan", { sessionId, goal: "touch ran" }),
     client.request("run", {}),
     client.request("chat", { requestId: "mine", candidates: [], messages: [] }),
   ];
