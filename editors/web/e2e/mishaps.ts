@@ -176,6 +176,20 @@ await play(site, { page }, {
     await gone(page.getByText("This turn was cut off"));
   },
 
+  async "a stored draft opens, with a version or without, and is gone once it is sent"() {
+    for (const stored of ['["message","ID"]', 'v1:["message","ID"]']) {
+      const sessionId = await converse("echo", "default", "Turn 0");
+      const keys = (): Promise<string[]> => page.evaluate((id) => Object.keys(localStorage).filter((key) => key.includes(id)), sessionId);
+      await page.evaluate((key) => localStorage.setItem(key, "Half a thought"), stored.replace("ID", sessionId));
+      await page.reload();
+      assert.equal(await page.getByLabel("Your message").inputValue(), "Half a thought");
+      await page.getByLabel("Your message").fill("A whole thought");
+      assert.deepEqual(await keys(), [`v1:["message","${sessionId}"]`]);
+      await button(page, "Send").click();
+      await page.waitForFunction((id) => !Object.keys(localStorage).some((key) => key.includes(id)), sessionId);
+    }
+  },
+
   async "earlier events are shown above the place where one was reading"() {
     const sessionId = await converse("echo", "default", "Turn 0");
     for (let turn = 1; turn <= 14; turn++) await request("step", { sessionId, prompt: `Turn ${turn}\n${"More\n".repeat(10)}` });

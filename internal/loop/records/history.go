@@ -1,19 +1,12 @@
 package records
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/harnessd/harness/internal/loop/tasks"
 )
-
-func olderHistory(stateFile string) string {
-	return filepath.Join(filepath.Dir(stateFile), "logs", "history.jsonl")
-}
 
 // entriesByPosition sorts iterations by the place that their tasks have in list now.
 func entriesByPosition(lines []json.RawMessage, list *tasks.List) map[int][]Entry {
@@ -50,14 +43,6 @@ func (s *State) AttemptsThatFinished(stateFile string, list *tasks.List) map[int
 		}
 	}
 	return found
-}
-
-func (s *State) wholeHistory(stateFile string) (lines []json.RawMessage) {
-	older, _ := os.ReadFile(olderHistory(stateFile)) // there is none until the history is long
-	for line := range bytes.Lines(older) {
-		lines = append(lines, line)
-	}
-	return append(lines, s.history...)
 }
 
 // Attempts returns every attempt at a task, oldest first.

@@ -265,14 +265,7 @@ func (s *State) NextIteration() int {
 // Save writes the state to path.
 func (s *State) Save(path string) error {
 	if extra := len(s.history) - keptHistory; extra > 0 {
-		var lines bytes.Buffer
-		for _, raw := range s.history[:extra] {
-			if err := json.Compact(&lines, raw); err != nil {
-				return err
-			}
-			lines.WriteByte('\n')
-		}
-		if err := Append(olderHistory(path), lines.Bytes()); err != nil {
+		if err := s.moveAside(olderHistory(path), extra); err != nil {
 			return err
 		}
 		s.history = s.history[extra:]

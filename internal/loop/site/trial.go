@@ -21,7 +21,7 @@ func NewTrial(ctx context.Context, place Place, commit string) (Trial, error) {
 	record := records.Site{Worktree: filepath.Join(place.Project.WorktreeRoot(place.Job.Settings), "trial"), Base: commit}
 	place.Slot = max(place.Slot, 1)
 	w := openWorktree(newTree(place, record))
-	err := records.Replace(trialNote(place.Project, place.Repo), []byte(record.Worktree), records.Crash)
+	err := records.WriteTrial(trialNote(place.Project, place.Repo), record.Worktree)
 	if err == nil {
 		err = w.add()
 	}
@@ -40,10 +40,10 @@ func (t Trial) Close() { RemoveTrial(t.w.t.Project, t.w.project.Git) }
 // RemoveTrial removes the project's trial worktree, if it has one, as it may after a crash.
 func RemoveTrial(project records.Project, repo *git.Repo) {
 	note := trialNote(project, repo)
-	if path, err := os.ReadFile(note); err == nil && repo != nil && filepath.Base(string(path)) == "trial" {
-		if repo.RemoveWorktree(string(path)) != nil { // the next trial needs its place
-			_ = os.Rename(string(path), string(path)+"-"+records.NewID())
+	if path, err := records.ReadTrial(note); err == nil && repo != nil && filepath.Base(path) == "trial" {
+		if repo.RemoveWorktree(path) != nil { // the next trial needs its place
+			_ = os.Rename(path, path+"-"+records.NewID())
 		}
-		_, _ = os.Remove(filepath.Dir(string(path))), os.Remove(note) // the folder goes only if it is empty
+		_, _ = os.Remove(filepath.Dir(path)), os.Remove(note) // the folder goes only if it is empty
 	}
 }

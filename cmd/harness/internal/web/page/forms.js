@@ -107,12 +107,15 @@ export function form(work, ...children) {
   return made;
 }
 
+/** The version of a draft's format starts its key. A draft whose key has none is of the first. */
+const draftVersion = "v1:";
+
 /** Drafts are kept in the browser. Where that is full or forbidden, they last as long as their fields. */
 export const drafts = {
   /** @param {string} key */
   get(key) {
     try {
-      return localStorage.getItem(key) ?? "";
+      return localStorage.getItem(draftVersion + key) ?? localStorage.getItem(key) ?? "";
     } catch {
       return "";
     }
@@ -123,8 +126,9 @@ export const drafts = {
    */
   set(key, text) {
     try {
-      if (text === "") localStorage.removeItem(key);
-      else localStorage.setItem(key, text);
+      if (text === "") localStorage.removeItem(draftVersion + key);
+      else localStorage.setItem(draftVersion + key, text);
+      localStorage.removeItem(key);
     } catch {
       toast("This browser can't keep your draft, so don't reload before you have sent it.", "warn");
     }
