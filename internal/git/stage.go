@@ -10,10 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/proc/sandbox"
+	"github.com/harnessd/harness/internal/text/quote"
 )
 
 //go:embed stage.sh
@@ -44,8 +44,7 @@ func NewStage(repo *Repo, parent string, env []string) (*Stage, error) {
 		return nil, err
 	}
 	s.box = sandbox.Of(env)
-	quoted := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	script := fmt.Sprintf("#!/bin/sh\ngit=%s repository=%s stage=%s\n%s", quoted(program), quoted(repo.GitDir), quoted(path), gitScript)
+	script := fmt.Sprintf("#!/bin/sh\ngit=%s repository=%s stage=%s\n%s", quote.Shell(program), quote.Shell(repo.GitDir), quote.Shell(path), gitScript)
 	if err := errors.Join(s.dir.Mkdir("bin", 0o700), s.dir.WriteFile("bin/git", []byte(script), 0o700)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

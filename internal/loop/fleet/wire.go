@@ -17,7 +17,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/settings/config"
-	"github.com/harnessd/harness/internal/text/pattern"
+	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -42,28 +42,19 @@ type Server struct {
 func (s Server) WorkerCommand(agents ...string) string {
 	command := Program + " worker"
 	if s.Address != "" {
-		command += " --temporal " + shellWord(s.Address)
+		command += " --temporal " + quote.Shell(s.Address)
 	}
 	if s.Namespace != "" {
-		command += " --namespace " + shellWord(s.Namespace)
+		command += " --namespace " + quote.Shell(s.Namespace)
 	}
 	if s.Queue != config.Default().Fleet.Queue {
-		command += " --queue " + shellWord(s.Queue)
+		command += " --queue " + quote.Shell(s.Queue)
 	}
 	command += " --repo URL"
 	if len(agents) > 0 {
-		command += " --agent " + shellWord(strings.Join(agents, ","))
+		command += " --agent " + quote.Shell(strings.Join(agents, ","))
 	}
 	return command
-}
-
-var plainWord = pattern.New(`^[\w.,:/-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.In(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // A Request is a line that `harness-fleet relay` reads. With a ticket it is answered until the order is over, and without one once, with the pool.

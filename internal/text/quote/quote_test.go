@@ -1,12 +1,14 @@
 package quote
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
 
@@ -36,4 +38,15 @@ func TestNoCutSplitsACharacterAndNothingClosesAFence(t *testing.T) {
 		fence, _, _ := strings.Cut(Fence(text), "\n")
 		assert.NotContains(t, text, fence)
 	})
+}
+
+func TestAShellTakesQuotedTextAsText(t *testing.T) {
+	texts := []string{"", "plain/a.b", "it's", "''", "a b", "a\nb\t\r", "$(echo x)", "`echo x`", "$HOME", "~", "*", "{a,b}", `\`, `"`, "#", "a;b", "a=b", "!!", "\xff\x1b", "é"}
+	script := `printf '%s\0'`
+	for _, text := range texts {
+		script += " " + Shell(text)
+	}
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", script).Output()
+	require.NoError(t, err)
+	assert.Equal(t, append(texts, ""), strings.Split(string(out), "\x00"))
 }

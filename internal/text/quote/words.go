@@ -30,3 +30,13 @@ func SplitCommand(text string) (name, rest string) {
 	name = strings.Fields(text)[0]
 	return name[1:], strings.TrimSpace(text[len(name):])
 }
+
+// Shell returns text as one argument for any POSIX shell.
+// The Quote of mvdan.cc/sh can't do that: for such a shell it refuses a line break, a tab and bytes that are not UTF-8.
+func Shell(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,:/-"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

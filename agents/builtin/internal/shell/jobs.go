@@ -9,6 +9,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/quote"
 )
 
 // A job is a command in a shell of its own. One goroutine reads it until its tree is gone.
@@ -32,7 +33,7 @@ func (s *Shell) startJob(command string) tool.Result {
 	}
 	j := &job{process: process, output: &capture{folder: s.Scratch}, ended: make(chan struct{})}
 	s.jobs = append(s.jobs, j)
-	script := fmt.Sprintf("%scommand eval %s </dev/null; set -- $?; wait; exit $1\n", s.restore(), shellQuoted(command))
+	script := fmt.Sprintf("%scommand eval %s </dev/null; set -- $?; wait; exit $1\n", s.restore(), quote.Shell(command))
 	go func() {
 		defer close(j.ended)
 		defer pipes.Close()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/harnessd/harness/internal/proc"
+	"github.com/harnessd/harness/internal/text/quote"
 )
 
 // A report is what the shell says of itself after each command.
@@ -47,7 +48,7 @@ func (s *session) script(command string) string {
 	printMark := fmt.Sprintf(`command printf '%%s%%s' %s %s`, s.mark[:8], s.mark[8:])
 	// After a syntax error in eval, bash misreads the first word of the next line, so that line is blank.
 	return fmt.Sprintf("\n"+`{ command eval %s; } </dev/null >&9 2>&9 9>&-; { command printf '%%s%%s%%d\0%%s\0' %s %s "$?" "$PWD"; export -p; %s; } >&9 2>/dev/null`+"\n",
-		shellQuoted(command), s.mark[:8], s.mark[8:], printMark)
+		quote.Shell(command), s.mark[:8], s.mark[8:], printMark)
 }
 
 func (s *session) stop() {
@@ -95,5 +96,3 @@ func parseReport(text string) (r report) {
 	r.dir, r.exports, _ = strings.Cut(rest, "\x00")
 	return r
 }
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -141,7 +141,7 @@ func (s *Shell) restore() string {
 	if s.last.dir == "" {
 		return ""
 	}
-	return fmt.Sprintf("command eval %s 2>/dev/null; cd %s\n", shellQuoted(s.last.exports), shellQuoted(s.last.dir))
+	return fmt.Sprintf("command eval %s 2>/dev/null; cd %s\n", quote.Shell(s.last.exports), quote.Shell(s.last.dir))
 }
 
 // start starts a shell that reads its commands from a pipe. The caller holds s.mu.
