@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/sjson"
 
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/protocol"
@@ -126,9 +128,8 @@ func TestKilledWhileWorkWaitsToLand(t *testing.T) {
 	}
 }
 
-// The crash comes when b is ticked and not yet merged, while a, which fails beside b, waits to land.
-func TestACrashLeavesNoTickForOtherWorkToCommit(t *testing.T) {
-	t.Parallel()
+// crashedWhileLanding has its crash when b is ticked and not yet merged, while a, which fails beside b, waits to land.
+func crashedWhileLanding(t *testing.T) *rig {
 	r := newRig(t, todo("a", "b"), commits+"[loop]\nmax_attempts_per_task = 2\n[gates]\ncheck_at_start = false\ncommands = ['sh gate']",
 		"gate", `if test -f a.txt; then WAIT=1 sh "${HARNESS_STEP:-/dev/null}"; test ! -f b.txt; fi`)
 	victim, step := victimIn(t, r, 2, 1), filepath.Join(t.TempDir(), "step")
@@ -141,11 +142,45 @@ if [ . -ef $project ] && ticked; then
 fi`, r.dir), 0o644))
 	victim.Env = append(victim.Env, "HARNESS_STEP="+step)
 	require.ErrorContains(t, victim.Run(), "killed")
+	return r
+}
 
+func TestACrashLeavesNoTickForOtherWorkToCommit(t *testing.T) {
+	t.Parallel()
+	r := crashedWhileLanding(t)
 	r.plays["a"] = crashPlay(r.home, func() {})
 	r.run(protocol.RunParams{Workers: 2, Resume: true}, "no_progress/blocked")
 	assert.Equal(t, "- [-] a\n- [x] b\n", r.read("TODO.md"))
 	assert.Equal(t, []string{"ralph: 2 b"}, r.subjects())
+}
+
+// The crash's records are made a fleet's. It has no remote and no server, as work that has passed needs neither to land.
+func TestAResumedFleetLandsFirstWhatWasLanding(t *testing.T) {
+	t.Parallel()
+	r := crashedWhileLanding(t)
+	files, err := filepath.Glob(filepath.Join(r.dir, ".git/harness/*/iteration*.json"))
+	require.NoError(t, err)
+	for _, file := range files {
+		record, err := sjson.Set(r.read(file), "fleet", records.Assignment{Orders: "orders/"})
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(file, []byte(record), 0o600))
+	}
+	run, err := r.project.take(t.Context(), r.host)
+	require.NoError(t, err)
+	defer run.release()
+	require.Len(t, run.away, 2)
+	run.opening, err = run.board(t.Context())
+	require.NoError(t, err)
+	run.workers, run.isolated, run.pool = 2, true, &pool{}
+
+	ctx, stop := context.WithCancel(t.Context())
+	c := newCoordinator(run)
+	c.resumeAway(ctx)
+	assert.Equal(t, []string{"ralph: 2 b"}, r.subjects(), "its place in line must not depend on which goroutine comes back first")
+	for stop(); len(c.busy()) > 0; {
+		c.wait(ctx, time.Time{})
+	}
+	assert.Equal(t, "- [ ] a\n- [x] b", r.sh("git show HEAD:TODO.md"))
 }
 
 func TestATrainThatFailsCostsOnlyTheTaskToBlame(t *testing.T) {
