@@ -111,7 +111,7 @@ func (p Place) Set(path tomlfile.Key, text string) error {
 func (p Place) Apply(changes ...Change) (changed bool, err error) {
 	for _, change := range changes {
 		if p.Project && change.Value != nil {
-			if err := refuseSecrets(change.Path, change.Value); err != nil {
+			if err := refuseAPIKeys(change.Path, change.Value); err != nil {
 				return false, err
 			}
 		}

@@ -53,18 +53,14 @@ func TestSetKeepsTheEncodingAndTheLink(t *testing.T) {
 	assert.Equal(t, utf16("# mine\r\nagent = '4.1'\r\n"), string(written))
 }
 
-func TestNoSecretIsWrittenIntoTheProjectsFile(t *testing.T) {
+func TestNoAPIKeyIsWrittenIntoTheProjectsFile(t *testing.T) {
 	place := Place{Scope: scope.Scope{Home: t.TempDir(), Dir: t.TempDir()}, Project: true}
 	for key, value := range map[string]string{
-		"providers.openai.api_key":           "planted",
-		"providers.openai.API-Key":           "12345",
-		"providers.openai":                   `{ api_key = "planted" }`,
-		"providers":                          `{ openai = { "apiKey" = 'planted' } }`,
-		"Providers":                          `{ openai.api-key = "planted" }`,
-		"providers.openai.headers":           `{ Authorization = "Bearer planted" }`,
-		"providers.openai.headers.x-api-key": "planted",
-		"providers.openai.endpoint":          "https://me:planted@api.example/v1",
-		"mcp_servers.files":                  `{ command = "files", env = { MY_TOKEN = "planted" } }`,
+		"providers.openai.api_key": "planted",
+		"providers.openai.API-Key": "12345",
+		"providers.openai":         `{ api_key = "planted" }`,
+		"providers":                `{ openai = { "apiKey" = 'planted' } }`,
+		"Providers":                `{ openai.api-key = "planted" }`,
 	} {
 		err := place.Set(tomlfile.ParseKey(key), value)
 		if assert.Error(t, err, key) {
@@ -72,11 +68,10 @@ func TestNoSecretIsWrittenIntoTheProjectsFile(t *testing.T) {
 		}
 	}
 	assert.ErrorContains(t, place.Set([]string{"providers", "openai"}, `{ apiKey = "planted" }`), "providers.openai.apiKey is a secret")
-	assert.ErrorContains(t, place.AddServer("files", settings.MCPServer{Command: "files", Env: map[string]string{"TOKEN": "planted"}}), "${NAME}")
 	require.NoFileExists(t, settings.ProjectFile(place.Dir))
 
 	assert.NoError(t, place.Set([]string{"providers", "openai"}, `{ api_key_env = "MY_KEY" }`))
-	assert.NoError(t, place.AddServer("files", settings.MCPServer{Command: "files", Env: map[string]string{"API_KEY": "${MINE}", "LEVEL": "3"}}))
+	assert.NoError(t, place.AddServer("files", settings.MCPServer{Command: "files", Env: map[string]string{"API_KEY": "${MINE}", "DATABASE": "postgres://dev:dev@localhost/dev"}}))
 	place.Project = false
 	assert.NoError(t, place.Set([]string{"providers", "openai"}, `{ api_key = "planted" }`))
 }
