@@ -8,12 +8,12 @@ import (
 // A trialNote says where the worktree for trying the gates is, so that it can be removed after a crash.
 type trialNote struct {
 	Version  int    `json:"version"`
-	Worktree string `json:"worktree"`
+	Worktree []byte `json:"worktree"` // bytes, since a path need not be UTF-8
 }
 
 // WriteTrial notes in file where a trial worktree is.
 func WriteTrial(file, worktree string) error {
-	return WriteJSON(file, trialNote{Version, worktree}, Crash)
+	return WriteJSON(file, trialNote{Version, []byte(worktree)}, Crash)
 }
 
 // ReadTrial returns the worktree that file names. A note without a version is the bare path.
@@ -24,5 +24,5 @@ func ReadTrial(file string) (worktree string, err error) {
 	}
 	var note trialNote
 	err = ReadJSON(file, &note)
-	return note.Worktree, err
+	return string(note.Worktree), err
 }

@@ -22,6 +22,11 @@ func TestStoredNotesOfATrial(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(data), `"version": 1`)
 
+	require.NoError(t, WriteTrial(written, "/caf\xe9/trial"))
+	noted, err := ReadTrial(written)
+	require.NoError(t, err)
+	assert.Equal(t, "/caf\xe9/trial", noted)
+
 	require.NoError(t, os.WriteFile(written, []byte(`{"version": 2, "worktree": "/trial"}`), 0o644))
 	_, err = ReadTrial(written)
 	assert.ErrorContains(t, err, "upgrade")
