@@ -51,12 +51,14 @@ func scan(text []byte) ([]statement, error) {
 }
 
 // Edit returns text with the key at path set to value, or removed with all under it if value is nil. No other line changes.
+// A key that stands in several spellings is changed in each, since any of them may be the one that counts.
 func (s Schema) Edit(text []byte, path Key, value any) ([]byte, error) {
 	all, err := scan(text)
 	if err != nil {
 		return nil, err
 	}
-	for _, st := range all {
+	rewritten := false
+	for _, st := range slices.Backward(all) {
 		if st.header || st.inArray || !s.Within(path, st.path) || value == nil && len(path) == len(st.path) {
 			continue
 		}
@@ -65,17 +67,29 @@ func (s Schema) Edit(text []byte, path Key, value any) ([]byte, error) {
 			return nil, err
 		}
 		written, err := Encode(s.replaced(old.V, path, len(st.path), value))
-		return slices.Concat(text[:st.value], []byte(written), text[st.rest:]), err
+		if err != nil {
+			return nil, err
+		}
+		text, rewritten = slices.Concat(text[:st.value], []byte(written), text[st.rest:]), true
 	}
-	if value != nil {
-		return s.insert(text, all, path, value)
+	switch {
+	case value == nil:
+		return s.withoutLines(text, path)
+	case rewritten:
+		return text, nil
 	}
+	return s.insert(text, all, path, value)
+}
+
+// withoutLines removes the statements that are at path, or under it.
+func (s Schema) withoutLines(text []byte, path Key) ([]byte, error) {
+	all, err := scan(text)
 	for _, st := range slices.Backward(all) {
 		if s.Within(st.path, path) {
 			text = slices.Concat(text[:st.start], text[st.end:])
 		}
 	}
-	return text, nil
+	return text, err
 }
 
 // replaced returns the value at path[:depth], an inline table, with the rest of path set or removed in it.
@@ -90,15 +104,19 @@ func (s Schema) replaced(old any, path Key, depth int, value any) any {
 		}
 		table = map[string]any{}
 	}
-	key := path[depth]
+	var spellings []string
 	for written := range table {
 		if s.Within(path[:depth].With(written), path[:depth+1]) {
-			key = written
+			spellings = append(spellings, written)
 		}
 	}
-	table[key] = s.replaced(table[key], path, depth+1, value)
-	if table[key] == nil {
-		delete(table, key)
+	if spellings == nil {
+		spellings = []string{path[depth]}
+	}
+	for _, key := range spellings {
+		if table[key] = s.replaced(table[key], path, depth+1, value); table[key] == nil {
+			delete(table, key)
+		}
 	}
 	return table
 }

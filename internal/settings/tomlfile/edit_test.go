@@ -40,6 +40,18 @@ func TestEdit(t *testing.T) {
 	}
 }
 
+func TestAKeyInTwoSpellingsIsChangedInBoth(t *testing.T) {
+	for _, text := range []string{"t = {x = 7, X = 7}\n", "[t]\nx = 7\nX = 7\n", "t = {x = 7}\nT.x = 7\n"} {
+		set, err := schema().Edit([]byte(text), Key{"t", "x"}, 8)
+		require.NoError(t, err)
+		assert.NotContains(t, string(set), "7", text)
+		assert.Contains(t, string(set), "8", text)
+		unset, err := schema().Edit([]byte(text), Key{"t", "x"}, nil)
+		require.NoError(t, err)
+		assert.NotContains(t, string(unset), "7", text)
+	}
+}
+
 // FuzzEdit checks that an edit which leaves valid TOML has set its key, and that a second changes nothing.
 func FuzzEdit(f *testing.F) {
 	for _, c := range editCases() {
