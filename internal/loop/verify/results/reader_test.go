@@ -93,6 +93,20 @@ func FuzzReader(f *testing.F) {
 	})
 }
 
+func TestATestIsNotLostBecauseItsNamesakeWasAlwaysSkipped(t *testing.T) {
+	of := func(statuses ...Status) (run Run) {
+		for _, status := range statuses {
+			run.Tests = append(run.Tests, Test{"sums", "adds", status})
+		}
+		return run
+	}
+	assert.Empty(t, of(Passed, Skipped).Lost(of(Passed, Skipped)))
+	assert.Empty(t, of(Passed, Skipped).Lost(of(Failed, Skipped)))
+	assert.NotEmpty(t, of(Skipped).Lost(of(Passed, Skipped)))
+	assert.NotEmpty(t, of(Passed, Skipped).Lost(of(Passed, Failed)))
+	assert.NotEmpty(t, of(Passed, Skipped, Skipped).Lost(of(Passed, Failed, Skipped)))
+}
+
 func TestATestIsNotLostWhenItsPackageIsRenamed(t *testing.T) {
 	in := func(suite, name string) Run { return Run{Tests: []Test{{suite, name, Passed}}} }
 	assert.Empty(t, in("new", "TestA").Lost(in("old", "TestA")))

@@ -105,7 +105,9 @@ func (r Run) Lost(earlier Run) (lost []Test) {
 	}
 	fewer, moreSkipped, none := r.Ran() < earlier.Ran(), r.Skips > earlier.Skips, r.Ran() == 0
 	skipped := r.With(Skipped)
-	stillRun := Without(r.Tests, skipped)
+	// Two tests may have one name. If one of them was skipped before too, the other is not lost for that.
+	ran := slices.DeleteFunc(slices.Clone(r.Tests), func(test Test) bool { return test.Status == Skipped })
+	stillRun := Without(ran, beyond(skipped, earlier.With(Skipped)))
 	for _, test := range Without(earlier.Tests, stillRun) {
 		var isLost bool
 		switch {
@@ -127,6 +129,20 @@ func (r Run) Lost(earlier Run) (lost []Test) {
 		}
 	}
 	return lost
+}
+
+// beyond returns the tests that are left when each of others has cancelled one that is the same.
+func beyond(tests, others []Test) (left []Test) {
+	counts := map[Test]int{}
+	for _, test := range others {
+		counts[test]++
+	}
+	for _, test := range tests {
+		if counts[test]--; counts[test] < 0 {
+			left = append(left, test)
+		}
+	}
+	return left
 }
 
 func (r Run) ranByGroup() map[Test]int {
