@@ -204,6 +204,19 @@ export class Editor {
     }
   }
 
+  /** Does some work while the process that runs the extensions is stopped. */
+  async withExtensionsHeld(work: () => Promise<void>): Promise<void> {
+    const processes = execFileSync("ps", ["-Aww", "-o", "pid=,ppid=,args="], { encoding: "utf8" }).trim().split("\n").map((line) => line.trim().split(/\s+/));
+    const below = (pid: string | undefined): string[][] => processes.filter(([, parent]) => parent === pid).flatMap((child) => [child, ...below(child[0])]);
+    const host = below(String(this.server.pid)).find((words) => words.includes("--type=extensionHost")) ?? assert.fail("no extension host");
+    process.kill(Number(host[0]), "SIGSTOP");
+    try {
+      await work();
+    } finally {
+      process.kill(Number(host[0]), "SIGCONT");
+    }
+  }
+
   async photograph(name: string): Promise<void> {
     await this.page.screenshot({ path: path.join(setting("SCREENSHOTS"), `${name}.png`) });
   }

@@ -7,6 +7,12 @@ import { Editor, setting, until, writeSettings } from "./editor.js";
 
 const project = setting("PROJECT");
 const inProject = (file: string): string => path.join(project, file);
+interface Host {
+  pid: number;
+  busySessions: number;
+}
+const host = (): Host =>
+  (JSON.parse(execFileSync(setting("HARNESS"), ["hosts", "--json"], { encoding: "utf8" })) as { hosts: Host[] }).hosts[0] ?? assert.fail("no host");
 writeSettings("Machine", { "harness.command": setting("OTHER_RELEASE"), "harness.systemPrompt": "You keep bees." });
 const editor = await Editor.open({ folder: project });
 const { page, view } = editor;
@@ -48,8 +54,7 @@ await editor.sit({
   async "a request that a crash cut off was not denied"() {
     await editor.say("Check it twice.");
     await view.locator(".request").waitFor();
-    const { hosts } = JSON.parse(execFileSync(setting("HARNESS"), ["hosts", "--json"], { encoding: "utf8" })) as { hosts: { pid: number }[] };
-    process.kill(hosts[0]?.pid ?? assert.fail("no host"), "SIGKILL");
+    process.kill(host().pid, "SIGKILL");
     await editor.answered("Nobody answered, so it was not allowed");
   },
 
@@ -77,9 +82,13 @@ await editor.sit({
     await editor.command("Harness: Step");
     await until(() => existsSync(inProject("waited")));
     await editor.openFile(inProject(".ralph/PRD.md"));
-    await page.keyboard.type(" ");
-    await page.locator(".tab.dirty").waitFor();
-    writeFileSync("go", "");
+    // An extension host that was busy hears of the tick before it hears of the edit.
+    await editor.withExtensionsHeld(async () => {
+      await page.keyboard.type(" ");
+      await page.locator(".tab.dirty").waitFor();
+      writeFileSync("go", "");
+      await until(() => host().busySessions === 0);
+    });
     await editor.notified("A task was ticked while the list has unsaved edits");
   },
 

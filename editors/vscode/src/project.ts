@@ -222,13 +222,18 @@ export class Project {
       if (this.bookmark.read().sessionId !== sessionId) this.bookmark.change({ sessionId, mode: undefined });
       void this.conversation.follow(event.agent).then(() => this.#observer.changed());
     }
-    // A tick keeps the file's size, so the editor sees no conflict when it saves over one.
-    if (event.type === "iteration_finished" && event.taskDone && Date.parse(event.ts) > performance.timeOrigin && this.unsavedList) {
-      this.#observer.trouble(this, "A task was ticked while the list has unsaved edits. Tick it there too before you save, or it will be done again.");
-    }
+    if (event.type === "iteration_finished" && event.taskDone && Date.parse(event.ts) > performance.timeOrigin) void reporting(() => this.#warnOfUnseenTick());
     if (event.type === "run_started" && event.seq) this.bookmark.change({ run: { sessionId, afterSeq: event.seq - 1 } });
     if (!isDelta(event) && event.type !== "tool_output") this.#observer.changed();
     if (tab === "run" && /^(run_|iteration_|notice$)/.test(event.type)) this.#refreshSoon();
+  }
+
+  /** A tick keeps the file's size, so the editor sees no conflict when it saves over one. */
+  async #warnOfUnseenTick(): Promise<void> {
+    // News of an edit may still be on its way from the window, and arrives before the answer to any question.
+    await vscode.commands.getCommands(true);
+    if (!this.unsavedList) return;
+    this.#observer.trouble(this, "A task was ticked while the list has unsaved edits. Tick it there too before you save, or it will be done again.");
   }
 
   #fileChanged(file: string): void {
