@@ -9,13 +9,16 @@ import (
 // A git that is killed or runs out of time leaves its output cut off anywhere. The readers in this file
 // pass over a record that is not whole, and their callers return the command's error.
 
-// wholeFields is [fields] without a last one that lacks its end.
-func wholeFields(out string) []string { return fields(out[:strings.LastIndexByte(out, 0)+1]) }
+// fields splits the output of a command that was given -z. It leaves out a last field that lacks its end.
+func fields(out string) []string {
+	whole := out[:strings.LastIndexByte(out, 0)+1]
+	return slices.DeleteFunc(strings.Split(whole, "\x00"), func(field string) bool { return field == "" })
+}
 
 // indexEntriesIn reads git ls-files --stage -z.
 func indexEntriesIn(out string) Entries {
 	entries := make(Entries, 0, strings.Count(out, "\x00"))
-	for _, line := range wholeFields(out) {
+	for _, line := range fields(out) {
 		if columns, path, found := strings.Cut(line, "\t"); found && len(columns) > len(" 0") {
 			entries = append(entries, Entry{Path: path, Object: columns[:len(columns)-len(" 0")]})
 		}
@@ -26,7 +29,7 @@ func indexEntriesIn(out string) Entries {
 
 // treeEntriesIn reads git ls-tree -z.
 func treeEntriesIn(out string) (entries Entries) {
-	for _, line := range wholeFields(out) {
+	for _, line := range fields(out) {
 		about, name, _ := strings.Cut(line, "\t")
 		if columns := strings.Fields(about); len(columns) == 3 {
 			entries = append(entries, Entry{Path: name, Object: columns[0] + " " + columns[2]})
@@ -37,7 +40,7 @@ func treeEntriesIn(out string) (entries Entries) {
 
 // commitsIn reads the log that [Repo.Since] asks for.
 func commitsIn(out string) (commits []Logged) {
-	for _, entry := range wholeFields(out) {
+	for _, entry := range fields(out) {
 		lines := append(strings.Split(entry, "\n"), "", "")
 		if ids := strings.Fields(lines[0]); len(ids) > 0 {
 			commits = append(commits, Logged{ID: ids[0], Subject: lines[1], Attempt: lines[2], Merge: len(ids) > 2})
@@ -48,12 +51,12 @@ func commitsIn(out string) (commits []Logged) {
 
 // reflogIn reads the log that [Repo.Moves] asks for. Each entry has three lines: the commit, the action and the subject.
 func reflogIn(out string) []string {
-	return slices.DeleteFunc(wholeFields(out), func(entry string) bool { return strings.Count(entry, "\n") < 2 })
+	return slices.DeleteFunc(fields(out), func(entry string) bool { return strings.Count(entry, "\n") < 2 })
 }
 
 // changesIn reads a raw diff that was made with -z and --no-renames.
 func changesIn(out string) (changes []treeChange) {
-	for pair := range slices.Chunk(wholeFields(out), 2) {
+	for pair := range slices.Chunk(fields(out), 2) {
 		if columns := strings.Fields(strings.TrimPrefix(pair[0], ":")); len(pair) == 2 && len(columns) >= 4 {
 			changes = append(changes, treeChange{path: pair[1], old: columns[0] + " " + columns[2], new: columns[1] + " " + columns[3]})
 		}
@@ -78,7 +81,7 @@ func spansIn(out string) (spans []Span) {
 
 // statsIn reads a diff that was made with --numstat -z.
 func statsIn(out string) (stats []FileStat) {
-	for _, entry := range wholeFields(out) {
+	for _, entry := range fields(out) {
 		if columns := strings.SplitN(entry, "\t", 3); len(columns) == 3 {
 			added, _ := strconv.Atoi(columns[0]) // it is a dash for a binary file
 			removed, _ := strconv.Atoi(columns[1])

@@ -142,11 +142,6 @@ func verbOf(args []string) string {
 	return args[0]
 }
 
-// fields splits the output of a command that was given -z.
-func fields(out string) []string {
-	return slices.DeleteFunc(strings.Split(out, "\x00"), func(field string) bool { return field == "" })
-}
-
 // joined is the input of a command that was given -z.
 func joined(items []string) string { return strings.Join(append(slices.Clip(items), ""), "\x00") }
 

@@ -48,7 +48,7 @@ func (r *Repo) Status(ctx context.Context, paths ...string) (Status, error) {
 // statusIn reads git status --porcelain=v2 -z.
 func (r *Repo) statusIn(out string) Status {
 	s := Status{Dirty: map[string]Dirt{}}
-	for _, entry := range wholeFields(out) {
+	for _, entry := range fields(out) {
 		switch kind, rest, _ := strings.Cut(entry, " "); kind {
 		case "!":
 			s.Ignored = append(s.Ignored, rest)
