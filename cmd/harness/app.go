@@ -174,3 +174,12 @@ func (a *app) resolve() *settings.Resolved {
 	}
 	return resolved
 }
+
+// sandboxPolicy is for a process that belongs to no session. It returns nil if the sandbox is off.
+func (a *app) sandboxPolicy(s *settings.Settings) *sandbox.Policy {
+	rules := s.SandboxRules()
+	if !rules.On && !sandbox.Asked(a.scope.Env) {
+		return nil
+	}
+	return &sandbox.Policy{Rules: rules, Home: a.scope.Home, Env: a.scope.Env}
+}

@@ -72,11 +72,7 @@ func (a *app) evalSandbox() (*sandbox.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := users.SandboxRules()
-	if !rules.On && !sandbox.Asked(a.scope.Env) {
-		return nil, nil
-	}
-	return &sandbox.Policy{Rules: rules, Home: a.scope.Home, Env: a.scope.Env}, nil
+	return a.sandboxPolicy(users), nil
 }
 
 func (a *app) listEvalTasks(tasks []eval.Task) error {

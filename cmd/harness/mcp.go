@@ -91,12 +91,12 @@ func (a *app) servers() (servers []listedServer, err error) {
 
 // serversSandbox returns nil if the sandbox is off. A server's command may be a script that a confined agent has rewritten.
 func (a *app) serversSandbox(s *settings.Settings) (*sandbox.Box, error) {
-	rules := s.SandboxRules()
-	if len(s.MCPServers) == 0 || !rules.On && !sandbox.Asked(a.scope.Env) {
+	policy := a.sandboxPolicy(s)
+	if len(s.MCPServers) == 0 || policy == nil {
 		return nil, nil
 	}
-	policy := sandbox.Policy{Rules: rules, Home: a.scope.Home, Dir: a.dir, Env: a.scope.Env, Agent: sandbox.Builtin, Notify: a.warn}
-	return sandbox.Open(git.Find(a.dir).With(a.scope.Env, 0).Guard(policy))
+	policy.Dir, policy.Agent, policy.Notify = a.dir, sandbox.Builtin, a.warn
+	return sandbox.Open(git.Find(a.dir).With(a.scope.Env, 0).Guard(*policy))
 }
 
 // checkServer tries a server as the built-in agent would. One that an untrusted project names is not in the settings, so it is never started.
