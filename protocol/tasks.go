@@ -114,6 +114,7 @@ type TaskReport struct {
 	Files           []FileStat   `json:"files,omitempty"`    // that its commits change, but for the list and the progress file
 	Summary         string       `json:"summary,omitempty"`  // the agent's last closing message
 	Failures        []string     `json:"failures,omitempty"` // why each attempt that did not finish it failed
+	SetAside        []string     `json:"setAside,omitempty"` // the files whose changes were moved from the tree to blocked.patch in receiptsDir
 
 	Verification *Verification `json:"verification,omitempty"` // of the last attempt
 	PullRequest  *PullRequest  `json:"pullRequest,omitempty"`

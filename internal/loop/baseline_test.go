@@ -70,3 +70,26 @@ func TestABaselineDoesNotVouchForWhatNeverRan(t *testing.T) {
 	r := testedRig(t, todo("one"), commits+"[gates]\nbaseline = true\ncommands = ['sh run-tests.sh && test ! -f one.txt']", "red")
 	assert.Equal(t, "needs_review not_compared", verdictOn(r.step().Verification))
 }
+
+func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ title, work, want string }{
+		{"Fix the failing test", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"Get the suite green", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"Fix the failing test", "echo green > colour", "proven already_failing"},
+		{"Fix the shape and add a test", addTest, "proven already_failing"},
+	} {
+		r := testedRig(t, todo(c.title), commits+withTests+"baseline = true", "red", "tests/other.sh", "false\n")
+		r.plays["a"] = does(c.work)
+		assert.Equal(t, c.want, verdictOn(r.step().Verification), c)
+	}
+}
+
+func TestAGateWhoseProgramIsMissingIsNotTakenForAnOldFailure(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['no-such-program-here']")
+	message := r.run(protocol.RunParams{}, "error/baseline").Message
+	assert.Contains(t, message, "install it")
+	assert.Contains(t, r.notices(), "a gate's program can't be found")
+	assert.NotContains(t, message+r.notices(), "gates.baseline")
+}

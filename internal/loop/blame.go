@@ -7,6 +7,7 @@ import (
 
 	"github.com/harnessd/harness/internal/loop/fleet"
 	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/loop/verify/gates"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -104,7 +105,7 @@ func (e *errand) secondOpinion(ctx context.Context, machine, commit string, foun
 	gate := found.Gates[failed]
 	pool.record(o.Machine, func(record *machineRecord) { record.passed = true })
 	record = pool.record(machine, func(record *machineRecord) {
-		if record.strikes++; cannotStart(gate) {
+		if record.strikes++; gates.CannotStart(gate) {
 			record.strikes = mostStrikes
 		}
 	})

@@ -166,6 +166,22 @@ func TestWhatIsLeftOutIsSaidWhereTheUserLooks(t *testing.T) {
 	assert.Contains(t, r.read(".ralph/progress.md"), "done, but its commit lacks")
 }
 
+func TestAMendInAFileThatGitOverlooksNeedsReview(t *testing.T) {
+	t.Parallel()
+	for _, inAnEarlierAttempt := range []bool{false, true} {
+		r := testedRig(t, todo("one"), commits+withTests, "red")
+		r.sh("git update-index --assume-unchanged colour")
+		r.plays["a"] = does("echo green > colour; echo round > shape")
+		if inAnEarlierAttempt {
+			r.plays["a"] = func(p *play) { p.sh("echo green > colour") }
+			require.False(t, r.step().TaskDone)
+			r.plays["a"] = does("echo round > shape")
+		}
+		assert.Contains(t, r.run(protocol.RunParams{}, "complete/left_out").Message, "changes to colour")
+		assert.Equal(t, "needs_review left_out", verdictOn(r.tasks()[0].Verification))
+	}
+}
+
 func TestWorkIsStillTheTasksAfterTheSnapshotsAreLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['test -f mended']", "code", "old\n")

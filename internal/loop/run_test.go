@@ -304,6 +304,24 @@ func TestAGateThatCannotRunIsNeverSkipped(t *testing.T) {
 	}
 }
 
+func TestARunWarnsOfAMisspeltSetting(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), "[gates]\nprotekt = ['tests']")
+	r.run(protocol.RunParams{}, "complete")
+	assert.Regexp(t, "nothing acts on these settings.*: gates.protekt", r.notices())
+}
+
+func TestTheReportSaysWhereTheWorkOfAWaitingTaskIs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits)
+	r.plays["a"] = func(p *play) {
+		p.sh("echo half > draft")
+		p.outcome.Text = "QUESTION: Which colour?"
+	}
+	r.run(protocol.RunParams{}, "no_progress/waiting")
+	assert.Regexp(t, `taken out of the tree, and saved in \S+/blocked.patch: draft`, r.report().Markdown)
+}
+
 func TestBranchStrategies(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "Branch: feature/x\n\n"+todo("one", "two"), commits+"branch_strategy = 'per_prd'\nbase_branch = 'main'")

@@ -8,12 +8,14 @@ import (
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/loop/verify/gates"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/quote"
 )
 
 // checkAtStart says now what would otherwise be found out in the morning.
 func (c *coordinator) checkAtStart(ctx context.Context) {
 	b := c.opening
 	c.warnOfMisplacedSandbox(b.Settings)
+	c.warnOfIgnoredKeys(b.Settings)
 	if c.record.Params.Follow {
 		c.warnOfUnknownPrices(b.Settings)
 		return
@@ -43,6 +45,17 @@ func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 	}
 	if b.Settings.Gates.CheckAtStart && c.pool == nil && (gates.Any(b.Settings.Gates) || (c.isolated || c.sandbox != nil) && c.runsCommitHook(b.Settings)) {
 		c.tryGates(ctx, b)
+	}
+}
+
+// warnOfIgnoredKeys is there for the misspelt limit or guard, which the user believes to be in force.
+func (r *Run) warnOfIgnoredKeys(settings *config.Config) {
+	var names []string
+	for _, key := range settings.Ignored {
+		names = append(names, key.Name)
+	}
+	if len(names) > 0 {
+		r.Warn("nothing acts on these settings, so correct or remove them; `harness doctor` gives their lines: %s", quote.List(names))
 	}
 }
 

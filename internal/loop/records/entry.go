@@ -45,11 +45,15 @@ type Entry struct {
 	Branch   string                `json:"kept_branch,omitempty"`
 	Tip      string                `json:"kept_tip,omitempty"` // of Branch, once the task is done
 	LeftOut  []string              `json:"left_out,omitempty"`
+	SetAside []string              `json:"set_aside,omitempty"` // the files whose changes were moved to [BlockedPatch]
 	Denied   []protocol.Denial     `json:"denied,omitempty"`
 	Vanished []string              `json:"vanished,omitempty"`
 
 	Verification protocol.Verification `json:"verification,omitzero"`
 }
+
+// BlockedPatch is the receipt that holds the work of a task that is blocked or waits for an answer.
+const BlockedPatch = "blocked.patch"
 
 // Caveat says what the commit of a task that is done lacks, or is empty.
 func (e Entry) Caveat() string {

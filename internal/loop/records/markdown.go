@@ -2,6 +2,7 @@ package records
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,10 @@ func writeAttention(b *strings.Builder, r protocol.Report) {
 		}
 		if task.Branch != "" {
 			lines = append(lines, fmt.Sprintf("%s has work on the branch %s, which is not merged", name, task.Branch))
+		}
+		if len(task.SetAside) > 0 {
+			patch := path.Join(task.ReceiptsDir, BlockedPatch)
+			lines = append(lines, fmt.Sprintf("%s has changes that were taken out of the tree, and saved in %s: %s", name, patch, quote.List(task.SetAside)))
 		}
 		if len(task.LeftOut) > 0 {
 			lines = append(lines, fmt.Sprintf("%s changed files that are not in its commit: %s", name, strings.Join(task.LeftOut, ", ")))

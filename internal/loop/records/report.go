@@ -135,7 +135,7 @@ func addAttempt(task *protocol.TaskReport, entry Entry) {
 		task.Gates = entry.Gates
 	}
 	task.Agent, task.Machine, task.Branch, task.ReceiptsDir = entry.Agent, entry.Machine, entry.Branch, entry.ReceiptsDir
-	task.Verification = Shown(entry.Verification, entry.Done)
+	task.Verification, task.SetAside = Shown(entry.Verification, entry.Done), entry.SetAside
 	task.DurationSeconds += entry.Seconds
 	task.Usage, task.CostUSD = task.Usage.Plus(entry.Usage), protocol.Sum(task.CostUSD, entry.CostUSD)
 	task.Commits, task.LeftOut = append(task.Commits, entry.Commits...), append(task.LeftOut, entry.LeftOut...)

@@ -84,6 +84,7 @@ type Work struct {
 	Stamps  map[string]string `json:"stamps,omitempty"`  // of the task's files then, for when there is no snapshot
 	Moved   []string          `json:"moved,omitempty"`   // those of the task's files that others' commits have changed
 	Ignored []string          `json:"ignored,omitempty"` // the task's new files that git ignores
+	Outside []string          `json:"outside,omitempty"` // changed too, but out of a commit's reach, and so not among Paths
 }
 
 // ByGates is the files that gates wrote in the project's own work tree, and that no commit holds.

@@ -106,6 +106,15 @@ func (t *Tree) Work(result *records.Result) (own, shared []string) {
 	return paths.Without(all, shared), shared
 }
 
+// Outside returns what all the task's attempts have changed that is out of a commit's reach, such as a file marked assume-unchanged.
+func (t *Tree) Outside(result *records.Result) []string {
+	var earlier []string
+	for _, work := range t.Memory.Work {
+		earlier = append(earlier, work.Outside...)
+	}
+	return paths.Union(paths.Without(earlier, t.Record.Earlier, result.Changed), result.Outside)
+}
+
 // Untracked returns the files that git did not know when the agent started, and that are not the task's or a gate's.
 func (t *Tree) Untracked() []string {
 	known, _ := t.Git.Entries() // if git can't say, the commit fails too
@@ -121,7 +130,7 @@ func (t *Tree) nameLeftOut(it *records.Iteration) {
 	if ignored := paths.Union(it.Result.Ignored, it.Result.Edited); len(ignored) > 0 {
 		t.Receipts.Notify(protocol.LevelInfo, "not in the commit, since git ignores them: %s", quote.List(ignored))
 	}
-	it.Entry.LeftOut = paths.Union(shared, it.Result.Outside)
+	it.Entry.LeftOut = paths.Union(shared, t.Outside(&it.Result))
 }
 
 // IsLater reports whether a file was changed after the crash that cut the iteration short, and so not by its agent.

@@ -30,7 +30,7 @@ func (s *inPlace) Shelve(ctx context.Context, it *records.Iteration, result *rec
 	it.Memory.Work = append(slices.Clone(it.Memory.Work), records.Work{
 		From: t.Record.Start.Snapshot, To: end.Snapshot, Paths: changed, Committed: result.Committed, Ignored: result.Ignored,
 		Shared: paths.Union(shared, t.ChangedLater(t.Record.Earlier)), Head: end.Commit, Stamps: stampsOf(all, end),
-		Moved: paths.Union(t.Moved(all), s.movedSince(it.Memory.Work, t.Record.Head.Commit, all)),
+		Moved: paths.Union(t.Moved(all), s.movedSince(it.Memory.Work, t.Record.Head.Commit, all)), Outside: paths.Without(result.Outside, changed),
 	})
 	return nil
 }
@@ -98,8 +98,9 @@ func (s *inPlace) takeOut(ctx context.Context, it *records.Iteration) {
 		t.Receipts.Warn("the work on task %s stays in the tree, since it could not be taken out (%v): %s", it.Entry.TaskID, err, quote.List(all))
 		return
 	}
-	it.Result.Restored = paths.Union(it.Result.Restored, paths.Without(all, left))
-	message := fmt.Sprintf("the work on task %s was taken out of the tree, and saved in %s: %s", it.Entry.TaskID, saved, quote.List(paths.Without(all, left)))
+	it.Entry.SetAside = paths.Without(all, left)
+	it.Result.Restored = paths.Union(it.Result.Restored, it.Entry.SetAside)
+	message := fmt.Sprintf("the work on task %s was taken out of the tree, and saved in %s: %s", it.Entry.TaskID, saved, quote.List(it.Entry.SetAside))
 	if len(left) > 0 {
 		message += "; left as they are, since someone else has changed them: " + quote.List(left)
 	}
@@ -108,15 +109,14 @@ func (s *inPlace) takeOut(ctx context.Context, it *records.Iteration) {
 }
 
 func (s *inPlace) savePatchOnce(ctx context.Context, from records.Files, work []records.Work, list []string) (saved string, err error) {
-	const name = "blocked.patch"
-	patch := string(s.t.Receipts.Kept(name))
+	patch := string(s.t.Receipts.Kept(records.BlockedPatch))
 	if patch == "" {
 		patch, err = s.patchOf(ctx, from, work, list)
 	}
 	if err != nil {
 		return "", err
 	}
-	return s.t.Receipts.Keep(name, []byte(patch))
+	return s.t.Receipts.Keep(records.BlockedPatch, []byte(patch))
 }
 
 // patchOf returns what all the attempts have done. One may have changed what git ignores,

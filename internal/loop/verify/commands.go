@@ -94,14 +94,21 @@ func (g commands) run(ctx context.Context, c *Candidate) ([]records.Finding, err
 	}
 	switch {
 	case len(failed) > 0 && len(unknown) == 0:
-		return nil, records.Refuse(records.DetailBaseline, fmt.Errorf("%s was about to be blocked by nothing but failures from before it began (%s); its work is kept. "+
-			"Mend those, or set gates.baseline = true in ralph.toml, so that a task only has to break nothing that passed", t.Job.Name(), round.known[failed[0].Command].Message))
+		return nil, records.Refuse(records.DetailBaseline, fmt.Errorf("%s was about to be blocked by nothing but failures from before it began (%s); its work is kept. %s",
+			t.Job.Name(), round.known[failed[0].Command].Message, cureForOld(failed[0])))
 	case len(failed) > 0:
 		return failures(failed, t.InProject(absent)), nil
 	case !c.Claimed || c.Moved:
 		return nil, nil
 	}
-	return round.giveLevel(ctx, round.gates, slices.Concat(found, round.findings(), round.uncommitted()))
+	return round.giveLevel(ctx, round.gates, slices.Concat(found, round.findings(), round.uncommitted(), round.uncommittable()))
+}
+
+func cureForOld(failure protocol.GateReport) string {
+	if gates.CannotStart(failure) {
+		return "The shell can't find or run that gate's program: install it, or correct gates.commands in ralph.toml"
+	}
+	return "Mend those, or set gates.baseline = true in ralph.toml, so that a task only has to break nothing that passed"
 }
 
 // runAgain is for work that has changed since its gates began. Its error is a finding if they now fail.

@@ -31,6 +31,17 @@ func (s *trees) unread() (found []protocol.Finding) {
 
 var imports = pattern.New(`(?m)^.*\b(import|require|include|source|mod)\b.*$`)
 
+// uncommittable returns a finding if the gates passed with some of the task's own work that the commit will lack.
+func (s *trees) uncommittable() []protocol.Finding {
+	t := s.c.Site.Tree()
+	lacking := t.Outside(s.c.Result)
+	if !t.Job.Commits || len(lacking) == 0 {
+		return nil
+	}
+	message := "the gates passed with the task's changes to " + quote.List(lacking) + ", which can't be committed"
+	return []protocol.Finding{{Kind: protocol.FindingLeftOut, Path: lacking[0], Message: message}}
+}
+
 // uncommitted returns a finding if the gates passed with something of the user's that the commit will lack.
 func (s *trees) uncommitted() []protocol.Finding {
 	t := s.c.Site.Tree()

@@ -60,9 +60,10 @@ func (s *trees) remember(ctx context.Context, gates []proof.Gate) {
 		runs[g.Line] = g.Now
 	}
 	earlier := t.Known.Get(key, slices.Collect(maps.Keys(runs)))
+	keyCoversChange := len(s.unknown) == 0 && len(t.Outside(s.c.Result)) == 0
 	for i, g := range gates {
 		was := earlier[g.Line]
-		gates[i].Now.Flaky = g.Now.Flaky || g.Now.ExitCode == 0 && was.ExitCode != 0 && !was.Copy && !was.Absent && len(s.unknown) == 0
+		gates[i].Now.Flaky = g.Now.Flaky || g.Now.ExitCode == 0 && was.ExitCode != 0 && !was.Copy && !was.Absent && keyCoversChange
 	}
 	s.before = t.Known.Get(s.listing.Key(s.without()), slices.Collect(maps.Keys(runs))) // the two are one tree if nothing has changed
 	t.Known.Put(key, runs)

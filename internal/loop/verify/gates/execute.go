@@ -18,9 +18,15 @@ import (
 const (
 	keptOutput = 256 << 10 // in a receipt
 	// ExitTimeout is the exit code of a command that ran out of time, as timeout(1) has it.
-	ExitTimeout  = 124
-	exitNotFound = 127
+	ExitTimeout       = 124
+	exitNotExecutable = 126
+	exitNotFound      = 127
 )
+
+// CannotStart reports whether the shell could not find or run a gate's program.
+func CannotStart(gate protocol.GateReport) bool {
+	return gate.ExitCode == exitNotExecutable || gate.ExitCode == exitNotFound
+}
 
 // Execute runs one command for at most timeout (0 for no limit), and hides the secrets in its output.
 func Execute(ctx context.Context, run proc.Runner, name string, command proc.Command, timeout time.Duration) (protocol.GateReport, error) {

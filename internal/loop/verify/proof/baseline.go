@@ -56,6 +56,31 @@ func failsAsBefore(g Gate, before results.Run) *protocol.Finding {
 	return &protocol.Finding{Kind: protocol.FindingAlreadyFailing, Message: message}
 }
 
+// noteNothingMended finds a task that was to mend some failure without naming it, and that left them all.
+func (j *judge) noteNothingMended() {
+	standing := slices.IndexFunc(j.Findings, func(finding protocol.Finding) bool { return finding.Kind == protocol.FindingAlreadyFailing })
+	mended := slices.ContainsFunc(j.Gates, func(g Gate) bool { return failsOnlyThen(j.before[g.Line], g.Now) })
+	if standing < 0 || mended || !asksToMend(j.Task) {
+		return
+	}
+	message := "the task asks to mend what fails, and all that failed before it still does"
+	j.review(protocol.Finding{Kind: protocol.FindingStillFailing, Test: j.Findings[standing].Test, Message: message})
+}
+
+// asksToMend reads each clause of the title by itself, so that "Fix the login and add a test" asks for no such thing.
+// The criteria are not read, since those of any task may say that the tests pass.
+func asksToMend(task string) bool {
+	title, _, _ := strings.Cut(task, "\n")
+	return slices.ContainsFunc(betweenClauses().Split(title, -1), mending.In)
+}
+
+const failable = `\b(tests?|specs?|suite|build|ci|lint(er|ing)?|gates?)\b`
+
+var (
+	betweenClauses = pattern.New(`(?i)[,;]|\.\s|\b(and|with|by|then|plus)\b`)
+	mending        = pattern.New(`(?i)\b(fix|mend|repair|unbreak)\b.*` + failable + `|` + failable + `.*\b(pass|passes|passing|green|fails|is failing|are failing)\b`)
+)
+
 var (
 	preparation    = pattern.New(`\b(cd|export|source) [^&]*&&`)
 	withoutFigures = pattern.New(`\S*[\d/]\S*`)

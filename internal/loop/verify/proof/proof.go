@@ -103,6 +103,7 @@ func Judge(ctx context.Context, c Case) Verdict {
 	j.Findings = append(j.Findings, j.tests.removed(j.Findings)...)
 	if len(j.Faults) == 0 {
 		j.noteUnseenNamed()
+		j.noteNothingMended()
 	}
 	if len(j.Faults) == 0 && !slices.ContainsFunc(j.Findings, Lowers) {
 		j.prove(ctx)
