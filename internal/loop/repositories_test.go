@@ -182,6 +182,20 @@ func TestAMendInAFileThatGitOverlooksNeedsReview(t *testing.T) {
 	}
 }
 
+func TestABlockedTasksEditIsTakenOutOfAFileThatGitOverlooks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits+"[loop]\nmax_attempts_per_task = 2\n[gates]\ncommands = ['grep -q mended local', 'test -f shape']", "local", "shipped\n")
+	r.sh("git update-index --assume-unchanged local; echo mine >> local")
+	r.plays["a"] = does("echo mended >> local")
+	r.run(protocol.RunParams{}, "no_progress/blocked")
+	require.Equal(t, "shipped\nmine", r.sh("cat local"))
+	assert.Equal(t, "+mended\n+mended", r.sh("grep '^+m' $(find .ralph -name blocked.patch)"), "the patch has both attempts' edits")
+
+	require.NoError(t, r.project.Unblock(t.Context(), r.host, protocol.UnblockParams{TaskID: "1"}))
+	r.plays["a"] = does("echo round > shape")
+	assert.False(t, r.step().TaskDone)
+}
+
 func TestWorkIsStillTheTasksAfterTheSnapshotsAreLost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['test -f mended']", "code", "old\n")

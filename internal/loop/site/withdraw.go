@@ -67,7 +67,7 @@ func (s *inPlace) Withdraw(ctx context.Context, it *records.Iteration) error {
 
 // takeOut saves a blocked task's work as a patch and removes it from the tree, so that it can't fail other tasks.
 func (s *inPlace) takeOut(ctx context.Context, it *records.Iteration) {
-	t, work := s.t, it.Memory.Work
+	t, work := s.t, s.withOverlooked(it.Memory.Work)
 	it.Memory.Work = nil
 	var all []string
 	for _, w := range work {
@@ -106,6 +106,22 @@ func (s *inPlace) takeOut(ctx context.Context, it *records.Iteration) {
 	}
 	t.Receipts.Notify(protocol.LevelInfo, "%s", message)
 	it.Memory.Evidence += "That work was then taken out of the tree. It is in " + saved + "\n"
+}
+
+// withOverlooked adds to each attempt's paths the files that git is told to overlook. An edit that stayed in one would pass for the user's,
+// and a later attempt could be verified by it though no commit has it. They count as shared, since only a snapshot knows what they held.
+func (s *inPlace) withOverlooked(work []records.Work) []records.Work {
+	work = slices.Clone(work)
+	for i, w := range work {
+		if len(w.Outside) == 0 {
+			continue
+		}
+		if diff := s.t.diff(records.Files{Snapshot: w.From}, records.Files{Snapshot: w.To}); diff != nil {
+			overlooked := paths.Where(w.Outside, paths.In(diff.Paths()))
+			work[i].Paths, work[i].Shared = paths.Union(w.Paths, overlooked), paths.Union(w.Shared, overlooked)
+		}
+	}
+	return work
 }
 
 func (s *inPlace) savePatchOnce(ctx context.Context, from records.Files, work []records.Work, list []string) (saved string, err error) {
