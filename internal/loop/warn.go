@@ -52,7 +52,9 @@ func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 func (r *Run) warnOfIgnoredKeys(settings *config.Config) {
 	var names []string
 	for _, key := range settings.Ignored {
-		names = append(names, key.Name)
+		if key.Name != "sandbox" { // that has a warning of its own
+			names = append(names, key.Name)
+		}
 	}
 	if len(names) > 0 {
 		r.Warn("nothing acts on these settings, so correct or remove them; `harness doctor` gives their lines: %s", quote.List(names))

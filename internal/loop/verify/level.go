@@ -81,11 +81,12 @@ func (s *trees) require(verdict proof.Verdict) ([]records.Finding, error) {
 		seen = append(seen, finding.Message)
 		onlyCopy = onlyCopy && (finding.Kind == protocol.FindingNotCompared || !proof.Lowers(finding))
 	}
+	uncommittable := s.uncommittable()
 	switch {
 	case level == protocol.VerificationUnchecked:
 		return nil, errors.New(reason + ", but no gate checks the task; set gates.commands, give it a Verify line, or lower gates.require")
-	case len(s.uncommittable()) > 0:
-		return nil, fmt.Errorf("%s, but %s; if git is told to overlook those (assume-unchanged or skip-worktree), undo that, or else lower gates.require", reason, s.uncommittable()[0].Message)
+	case len(uncommittable) > 0:
+		return nil, fmt.Errorf("%s, but %s; if git is told to overlook those (assume-unchanged or skip-worktree), undo that, or else lower gates.require", reason, uncommittable[0].Message)
 	case slices.ContainsFunc(verdict.Findings, func(finding protocol.Finding) bool { return finding.Kind == protocol.FindingLeftOut }):
 		return nil, errors.New(reason + ", which a commit that lacks your uncommitted changes can't earn; commit or stash them, or lower gates.require")
 	case onlyCopy:

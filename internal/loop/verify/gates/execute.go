@@ -18,14 +18,12 @@ import (
 const (
 	keptOutput = 256 << 10 // in a receipt
 	// ExitTimeout is the exit code of a command that ran out of time, as timeout(1) has it.
-	ExitTimeout       = 124
-	exitNotExecutable = 126
-	exitNotFound      = 127
+	ExitTimeout = 124
 )
 
 // CannotStart reports whether the shell could not find or run a gate's program.
 func CannotStart(gate protocol.GateReport) bool {
-	return gate.ExitCode == exitNotExecutable || gate.ExitCode == exitNotFound
+	return gate.ExitCode == results.ExitNotExecutable || gate.ExitCode == results.ExitNotFound
 }
 
 // Execute runs one command for at most timeout (0 for no limit), and hides the secrets in its output.
@@ -47,7 +45,7 @@ func execute(ctx context.Context, g gate, timeout time.Duration) (protocol.GateR
 	if g.tests {
 		sink = reader
 	}
-	code, err := exitNotFound, errors.New("its command is empty")
+	code, err := results.ExitNotFound, errors.New("its command is empty")
 	if len(g.command.Argv) > 0 {
 		g.command.Spare = true
 		code, err = g.run(limited, g.command, nil, sink, sink)
@@ -60,9 +58,9 @@ func execute(ctx context.Context, g gate, timeout time.Duration) (protocol.GateR
 	case limited.Err() != nil:
 		code, err, ending = ExitTimeout, nil, fmt.Sprintf("\n[timed out after %s; gates.timeout_seconds sets the limit]", timeout)
 	case errors.Is(err, sandbox.ErrUnavailable):
-		code, err, ending = exitNotFound, fmt.Errorf("%w: %s: %w", ErrCannotRun, g.name, err), err.Error()
+		code, err, ending = results.ExitNotFound, fmt.Errorf("%w: %s: %w", ErrCannotRun, g.name, err), err.Error()
 	default:
-		code, err = exitNotFound, fmt.Errorf("%w: %s: %w; install it or switch the gate off", ErrCannotRun, g.name, err)
+		code, err = results.ExitNotFound, fmt.Errorf("%w: %s: %w; install it or switch the gate off", ErrCannotRun, g.name, err)
 		ending = err.Error()
 	}
 	var run results.Run

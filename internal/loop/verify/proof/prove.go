@@ -32,7 +32,7 @@ func (j *judge) prove(ctx context.Context) {
 func (j *judge) takeProof(ctx context.Context, without Runs, counts func(Gate) bool) {
 	fails := func(g Gate) bool {
 		run := without[g.Line]
-		couldNotStart := !g.Own && (run.Absent || run.ExitCode == 126)
+		couldNotStart := !g.Own && (run.Absent || run.ExitCode == results.ExitNotExecutable)
 		return counts(g) && failsOnlyThen(run, g.Now) && !g.Now.Flaky && !couldNotStart
 	}
 	needsControl := func(g Gate) bool {

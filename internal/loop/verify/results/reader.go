@@ -167,8 +167,7 @@ func (r *Reader) End(exitCode int) Run {
 	if exitCode == 0 { // a runner that tries a test again names it twice
 		run.Tests = slices.Concat(Without(run.With(Failed), run.With(Passed)), run.With(Passed), run.With(Skipped))
 	}
-	const notFound = 127
-	nothingToRun := run.Absent || exitCode == notFound || run.Runner && len(run.Tests) == 0
+	nothingToRun := run.Absent || exitCode == ExitNotFound || run.Runner && len(run.Tests) == 0
 	run.Absent = exitCode != 0 && run.Ran() == 0 && nothingToRun
 	return run
 }

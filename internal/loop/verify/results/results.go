@@ -18,6 +18,12 @@ const (
 	Skipped Status = "skipped"
 )
 
+// The exit codes by which a shell says that it could not start a program.
+const (
+	ExitNotExecutable = 126
+	ExitNotFound      = 127
+)
+
 // A Test is one result. With no name it is that of a whole suite, such as one that did not compile.
 type Test struct {
 	Suite  string `json:"suite,omitempty"` // its package or file, if the runner says
