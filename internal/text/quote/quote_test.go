@@ -50,3 +50,19 @@ func TestAShellTakesQuotedTextAsText(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, append(texts, ""), strings.Split(string(out), "\x00"))
 }
+
+func FuzzWhatAUserTypes(f *testing.F) {
+	f.Add(`/add "my file.go" b`)
+	f.Add("/api/users\u00a0is slow")
+	f.Fuzz(func(t *testing.T, text string) {
+		name, rest := SplitCommand(text)
+		if IsCommand(text) {
+			assert.Equal(t, strings.Fields(text), strings.Fields("/"+name+" "+rest))
+		} else {
+			assert.Equal(t, []string{"", text}, []string{name, rest})
+		}
+		for _, word := range Words(text) {
+			assert.Contains(t, text, word)
+		}
+	})
+}

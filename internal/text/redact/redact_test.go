@@ -55,3 +55,20 @@ func TestWhichVariablesHoldASecret(t *testing.T) {
 	require.Equal(t, Mask, FromEnv([]string{"AWS_SECRET_ACCESS_KEY=" + slashed}).String(slashed))
 	require.Empty(t, FromEnv([]string{"SSH_KEY=" + t.TempDir()}))
 }
+
+func FuzzVariables(f *testing.F) {
+	f.Add("MY_TOKEN=Bearer " + key)
+	f.Add("DATABASE_URL=postgres://me:" + key + "@localhost/shop")
+	f.Fuzz(func(t *testing.T, entry string) {
+		for _, value := range In(entry) {
+			require.NotEmpty(t, value)
+			require.Contains(t, entry, value)
+		}
+		secrets := FromEnv([]string{entry})
+		for _, secret := range secrets {
+			require.Contains(t, secrets.String(secret), Mask)
+		}
+		safe, held := secrets.Cut(entry[:len(entry)/2])
+		require.Equal(t, entry[:len(entry)/2], safe+held)
+	})
+}

@@ -34,3 +34,16 @@ func TestTheOldestGoFirst(t *testing.T) {
 	assert.LessOrEqual(t, len(texts), largestFile/longestEntry)
 	assert.Equal(t, "39", strings.TrimSpace(texts[len(texts)-1]))
 }
+
+func FuzzAnEntryIsKeptWhateverCameBefore(f *testing.F) {
+	f.Add([]byte(sample))
+	file := Of(scope.Scope{Home: f.TempDir(), Dir: "/p"})
+	require.NoError(f, file.Add("first"))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		require.NoError(t, os.WriteFile(file.path, stored, 0o600))
+		require.NoError(t, file.Add("last"))
+		texts := file.Read()
+		require.NotEmpty(t, texts)
+		assert.Equal(t, "last", texts[len(texts)-1])
+	})
+}
