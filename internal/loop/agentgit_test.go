@@ -79,6 +79,42 @@ func TestTheUsersChangesThatAnAgentDiscardsAreSaved(t *testing.T) {
 	assert.Equal(t, "old\nuser\nuser\n", r.read("code")+r.read("notes"))
 }
 
+func TestTheUsersChangesThatAnAgentOverwritesAreSaved(t *testing.T) {
+	t.Parallel()
+	const edit, overlook = "echo user >> code", "git update-index --assume-unchanged code; "
+	for _, c := range []struct {
+		user, agent string
+		saved       bool
+	}{
+		{edit, "echo new > code", true},
+		{edit, "rm code", true},
+		{"echo old >> code", "printf 'old\nnew\n' > code", true},
+		{"git rm -q --cached code; git commit -qm untrack", "echo new > code", true},
+		{overlook + edit, "echo new > code", true},
+		{overlook + edit, "echo old > code", true},
+		{"git update-index --skip-worktree code; " + edit, "rm code", true},
+		{edit, "echo new >> code", false},
+		{edit, "printf 'new\n  user\n' > code", false},
+		{overlook, "echo new > code", false},
+	} {
+		t.Run(c.user+", then "+c.agent, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, todo("one"), commits, "code", "old\n")
+			r.sh(c.user)
+			before := r.read("code")
+			r.plays["a"] = func(p *play) { p.sh(c.agent); p.finish() }
+			patch := filepath.Join(*r.step().ReceiptsDir, "uncommitted.patch")
+			if !c.saved {
+				assert.NoFileExists(t, patch)
+				return
+			}
+			assert.Contains(t, r.notices(), "uncommitted changes to code were discarded")
+			r.sh("git apply '" + patch + "'")
+			assert.Equal(t, before, r.read("code"))
+		})
+	}
+}
+
 func TestTheUsersChangesThatAnAgentCommitsAreNamed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), commits)

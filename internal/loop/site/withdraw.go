@@ -218,28 +218,3 @@ func (s *inPlace) unstageWithdrawn(ctx context.Context, result *records.Result) 
 		t.Receipts.Warn("what was taken back may still be staged (%v): %s", err, quote.List(list))
 	}
 }
-
-// RescueOthers looks for the user's uncommitted changes that are uncommitted no longer. Agents do run
-// `git add -A`, and `git checkout .` too. What is gone is saved and not put back, since the user may have dropped it.
-func (t *Tree) RescueOthers(ctx context.Context, result *records.Result) error {
-	if t.diff(t.Record.Start, result.End) == nil {
-		return nil
-	}
-	settled := paths.Where(paths.Without(t.Record.Others, t.Bookkeeping(), t.moves.Others, t.setByUser), func(path string) bool { return result.End.Stamps[path] == "" })
-	// A file that is as it was, and no longer differs from HEAD, can only have been committed.
-	swept := paths.Without(settled, result.Changed)
-	if len(swept) > 0 && result.Committed {
-		t.Receipts.Warn("the commits made during the iteration include changes that were there before it: %s", quote.List(swept))
-	}
-	lost := paths.Without(settled, swept)
-	if len(lost) == 0 {
-		return nil
-	}
-	saved, err := t.SavePatch(ctx, "uncommitted.patch", result.End, t.Record.Start, lost)
-	if err != nil {
-		return fmt.Errorf("the uncommitted changes to %s could not be saved: %w", quote.List(lost), err)
-	}
-	t.Receipts.Warn("uncommitted changes to %s were discarded, or changed and committed, during the iteration; `git apply` of %s brings them back",
-		quote.List(lost), saved)
-	return nil
-}
