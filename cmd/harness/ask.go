@@ -49,7 +49,7 @@ func (k *asker) see(event protocol.Event) (err error) {
 func (k *asker) decide(request protocol.PermissionRequested) (decision protocol.Decision, message string) {
 	if !k.attended {
 		if !k.hinted {
-			k.warn("refused, as there is no terminal to ask at: to let the agent act, add --permission-mode accept_edits or unattended")
+			k.warn("refused, as there is no terminal to ask at: to let the agent act, add --permission-mode accept_edits or unattended; no mode answers for an ask rule of yours")
 		}
 		k.hinted = true
 		return protocol.Deny, "Nobody is there to ask."

@@ -113,6 +113,8 @@ func (p *Policy) Decide(mode protocol.PermissionMode, name string, call *tool.Ca
 	}
 }
 
+const decidesWhatRuns = "that file decides what runs on this machine"
+
 func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, string) {
 	unattended := mode == protocol.ModeUnattended
 	switch r.Effect {
@@ -129,12 +131,20 @@ func (p *Policy) byMode(mode protocol.PermissionMode, r request) (Verdict, strin
 		case fspath.Within(file, p.Memory):
 			return Allow, ""
 		case inside && (p.protected(file) || !unattended && p.configuresOthers(file)): // unattended, a command could write the latter anyway
-			return Ask, "that file decides what runs on this machine"
+			return Ask, decidesWhatRuns
 		case inside && (unattended || mode == protocol.ModeAcceptEdits), unattended && fspath.Within(file, p.Writable...):
 			return Allow, ""
 		case !inside:
 			return Ask, "it is outside the project"
 		}
+	case tool.Executes:
+		if !unattended {
+			break
+		}
+		if slices.ContainsFunc(r.files().written, func(file string) bool { return p.protected(fspath.Real(file)) }) {
+			return Ask, decidesWhatRuns
+		}
+		return Allow, ""
 	case tool.Delegates:
 		if len(p.deny)+len(p.ask) > 0 {
 			return Ask, "another agent would not be bound by the user's rules"

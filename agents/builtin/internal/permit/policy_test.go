@@ -87,6 +87,19 @@ func TestModes(t *testing.T) {
 	}
 }
 
+func TestAnUnattendedLineMayNotWriteWhatAnEditMayNot(t *testing.T) {
+	p := policy(t, "/p", settings.Permissions{})
+	for want, lines := range map[Verdict][]string{
+		Ask:   {"echo x > .harness/config.toml", "cd .git && tee hooks/pre-commit", "cp x .mcp.json", "f=.git/config; sed -i s/a/b/ $f"},
+		Allow: {"cat .git/config > copy", "cp .mcp.json copy", "git commit -am x 2>&1", "echo x >> .gitignore", "rm -rf /tmp/clone/.git", "rm -rf $unknown"},
+	} {
+		for _, line := range lines {
+			assert.Equal(t, want, onLine(p, "unattended", line), line)
+			assert.Equal(t, Allow, onLine(p, "bypass", line), line)
+		}
+	}
+}
+
 func TestPathsAreResolvedThroughLinks(t *testing.T) {
 	root := tooltest.Folder(t, map[string]string{"p[1]/src/a": "", "p[1]/keys/k": "", "out/x": ""})
 	for link, target := range map[string]string{
