@@ -76,6 +76,7 @@ func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) 
 	for _, c := range []struct{ title, work, want string }{
 		{"Fix the failing test", "echo blue > colour", "needs_review already_failing still_failing"},
 		{"Get the suite green", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"The tests are red; sort it out", "echo blue > colour", "needs_review already_failing still_failing"},
 		{"Fix the failing test", "echo green > colour", "proven already_failing"},
 		{"Fix the shape and add a test", addTest, "proven already_failing"},
 	} {
@@ -87,9 +88,27 @@ func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) 
 
 func TestAGateWhoseProgramIsMissingIsNotTakenForAnOldFailure(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['no-such-program-here']")
-	message := r.run(protocol.RunParams{}, "error/baseline").Message
-	assert.Contains(t, message, "install it")
-	assert.Contains(t, r.notices(), "a gate's program can't be found")
-	assert.NotContains(t, message+r.notices(), "gates.baseline")
+	for _, baseline := range []string{"false", "true"} {
+		r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['no-such-program-here']\nbaseline = "+baseline)
+		message := r.run(protocol.RunParams{}, "error/baseline").Message
+		assert.Contains(t, message, "install it")
+		assert.Contains(t, r.notices(), "a gate's program can't be found")
+		assert.NotContains(t, message+r.notices(), "gates.baseline")
+	}
+}
+
+func TestALevelThatAnExcusedGateCannotGiveIsBlamedOnThatGate(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits+"[gates]\ncommands = ['false']\nbaseline = true\nrequire = 'checked'")
+	assert.Contains(t, r.run(protocol.RunParams{}, "error/gate").Message, "nothing passes in the gates: `false` failed before the task too")
+}
+
+func TestWithABaselineATaskThatWasToMendWhatAFailingTestIsNamedAfterNeedsReview(t *testing.T) {
+	t.Parallel()
+	const gates = "[gates]\nbaseline = true\ncommands = ['echo not ok 1 - test_add; echo ok 2 - test_sum; echo 1..2; false']"
+	for title, want := range map[string]string{
+		"Fix add": "needs_review already_failing still_failing", "Fix sum": "checked already_failing", "Fix sum and add a limit": "checked already_failing",
+	} {
+		assert.Equal(t, want, verdictOn(newRig(t, todo(title), commits+gates).step().Verification), title)
+	}
 }

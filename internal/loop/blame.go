@@ -105,7 +105,7 @@ func (e *errand) secondOpinion(ctx context.Context, machine, commit string, foun
 	gate := found.Gates[failed]
 	pool.record(o.Machine, func(record *machineRecord) { record.passed = true })
 	record = pool.record(machine, func(record *machineRecord) {
-		if record.strikes++; gates.CannotStart(gate) {
+		if record.strikes++; gates.CannotStart(gate.ExitCode) {
 			record.strikes = mostStrikes
 		}
 	})

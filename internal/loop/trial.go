@@ -39,7 +39,7 @@ func (c *coordinator) tryGates(ctx context.Context, b schedule.Board) {
 			break
 		}
 		switch {
-		case gates.CannotStart(gate):
+		case gates.CannotStart(gate.ExitCode):
 			c.Warn("a gate's program can't be found or run; unless a task is to make it, stop now, and install it or correct the gate: %s", summary(gate))
 		case !b.Settings.Gates.Baseline || !slices.Contains(b.Settings.Gates.Commands, gate.Command):
 			c.Warn("the gates already fail before any work, and no task is done until they pass or gates.baseline is set: %s", summary(gate))
@@ -79,7 +79,7 @@ func (c *coordinator) tryWorktree(ctx context.Context, place site.Place, lines [
 	}
 	for _, gate := range failed {
 		i := slices.IndexFunc(here, func(other protocol.GateReport) bool { return other.Command == gate.Command })
-		if i < 0 && !slices.Contains(lines, gate.Command) || gates.CannotStart(gate) && (i < 0 || !gates.CannotStart(here[i])) {
+		if i < 0 && !slices.Contains(lines, gate.Command) || gates.CannotStart(gate.ExitCode) && (i < 0 || !gates.CannotStart(here[i].ExitCode)) {
 			return nil, records.Failed(records.DetailSetup, fmt.Errorf("a check fails in a fresh worktree, and not in the project's folder (%s). "+
 				"A worktree has only what is committed: install the rest with parallel.setup, such as `npm ci`, or name it in parallel.copy", summary(gate)))
 		}
@@ -97,7 +97,7 @@ func (c *coordinator) suspectWorktree(ctx context.Context, it *iteration) {
 	for _, gate := range it.Result.Gates {
 		switch own := slices.Contains(it.Task().Verify, gate.Command); {
 		case gate.OK:
-		case own && gates.CannotStart(gate) && !slices.Contains(c.tried, gate.Command):
+		case own && gates.CannotStart(gate.ExitCode) && !slices.Contains(c.tried, gate.Command):
 			lines = append(lines, gate.Command)
 		case gate.Command == "git commit" || slices.Contains(it.Settings.Gates.Commands, gate.Command) || gate.Command == gates.HookName:
 			suspect = len(c.tried) == 0

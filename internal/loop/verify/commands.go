@@ -76,10 +76,9 @@ func (g commands) run(ctx context.Context, c *Candidate) ([]records.Finding, err
 			t.Receipts.WarnOnce("the gate `%s` may have failed because of the sandbox. %s", gate.Command, cause)
 		}
 	}
-	unknown := slices.DeleteFunc(slices.Clone(failed), func(gate protocol.GateReport) bool { return round.known[gate.Command].Kind != "" })
-	if g.settings.Baseline {
-		failed = unknown
-	}
+	isKnown := func(gate protocol.GateReport) bool { return round.known[gate.Command].Kind != "" }
+	unknown := slices.DeleteFunc(slices.Clone(failed), isKnown)
+	failed = slices.DeleteFunc(failed, func(gate protocol.GateReport) bool { return isKnown(gate) && round.mayStand(gate.ExitCode) })
 	if len(c.Gates) > first && ctx.Err() == nil {
 		c.GatesOK = new(len(failed) == 0 && err == nil)
 	}
@@ -105,7 +104,7 @@ func (g commands) run(ctx context.Context, c *Candidate) ([]records.Finding, err
 }
 
 func cureForOld(failure protocol.GateReport) string {
-	if gates.CannotStart(failure) {
+	if gates.CannotStart(failure.ExitCode) {
 		return "The shell can't find or run that gate's program: install it, or correct gates.commands in ralph.toml"
 	}
 	return "Mend those, or set gates.baseline = true in ralph.toml, so that a task only has to break nothing that passed"
@@ -141,24 +140,30 @@ type round struct {
 	known map[string]protocol.Finding // the gates that fail only as they did before the task, by their names in reports
 }
 
+// mayStand reports whether gates.baseline excuses a failure, if it is an old one. A gate whose program is missing has checked nothing.
+func (r *round) mayStand(exitCode int) bool {
+	return r.settings.Baseline && !gates.CannotStart(exitCode)
+}
+
 // read takes a gate's results, and reports whether to go on though it failed.
 func (r *round) read(ctx context.Context, line string, run results.Run) bool {
 	gate := proof.Gate{Line: line, Own: slices.Contains(r.own, line), Now: run}
 	r.gates = append(r.gates, gate)
+	mayStand := r.mayStand(run.ExitCode)
 	mayStop := r.c.LastChance && r.c.Claimed && len(r.change) > 0
-	if run.ExitCode == 0 || gate.Own || !r.settings.Baseline && !mayStop {
+	if run.ExitCode == 0 || gate.Own || !mayStand && !mayStop {
 		return false
 	}
 	// A copy is no evidence that a gate which names no tests failed in the project, and stopping the run takes evidence.
 	before := r.remembered([]string{line})
-	if r.settings.Baseline || len(run.With(results.Failed)) > 0 {
+	if mayStand || len(run.With(results.Failed)) > 0 {
 		before, _ = r.Before(ctx, paths.Union(r.settings.Commands, []string{line})) // what is not known is not excused
 	}
-	if len(r.change) == 0 && r.settings.Baseline && len(before) == 0 {
+	if len(r.change) == 0 && mayStand && len(before) == 0 {
 		before[line] = run
 	}
 	finding := proof.AlreadyFailing(gate, before[line], r.change, r.task)
-	if finding == nil || !r.settings.Baseline && before[line].Copy && finding.Test == "" {
+	if finding == nil || !mayStand && before[line].Copy && finding.Test == "" {
 		return false
 	}
 	r.known[r.c.Site.Tree().Receipts.Secrets.String(line)] = *finding

@@ -82,7 +82,10 @@ func (s *trees) require(verdict proof.Verdict) ([]records.Finding, error) {
 		onlyCopy = onlyCopy && (finding.Kind == protocol.FindingNotCompared || !proof.Lowers(finding))
 	}
 	uncommittable := s.uncommittable()
+	excused := slices.IndexFunc(verdict.Findings, func(finding protocol.Finding) bool { return finding.Kind == protocol.FindingAlreadyFailing })
 	switch {
+	case level == protocol.VerificationUnchecked && excused >= 0:
+		return nil, fmt.Errorf("%s, but nothing passes in the gates: %s; mend that, give the task a Verify line, or lower gates.require", reason, seen[excused])
 	case level == protocol.VerificationUnchecked:
 		return nil, errors.New(reason + ", but no gate checks the task; set gates.commands, give it a Verify line, or lower gates.require")
 	case len(uncommittable) > 0:

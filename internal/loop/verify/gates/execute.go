@@ -21,9 +21,9 @@ const (
 	ExitTimeout = 124
 )
 
-// CannotStart reports whether the shell could not find or run a gate's program.
-func CannotStart(gate protocol.GateReport) bool {
-	return gate.ExitCode == results.ExitNotExecutable || gate.ExitCode == results.ExitNotFound
+// CannotStart reports whether a gate's exit code says that the shell could not find or run its program.
+func CannotStart(exitCode int) bool {
+	return exitCode == results.ExitNotExecutable || exitCode == results.ExitNotFound
 }
 
 // Execute runs one command for at most timeout (0 for no limit), and hides the secrets in its output.
