@@ -111,10 +111,11 @@ type TaskReport struct {
 	LeftOut         []string     `json:"leftOut"`          // changed, and not in the commit
 	Denied          []Denial     `json:"denied,omitempty"` // the calls that were refused since nobody was there to allow them
 	ReceiptsDir     string       `json:"receiptsDir"`
-	Files           []FileStat   `json:"files,omitempty"`    // that its commits change, but for the list and the progress file
-	Summary         string       `json:"summary,omitempty"`  // the agent's last closing message
-	Failures        []string     `json:"failures,omitempty"` // why each attempt that did not finish it failed
-	SetAside        []string     `json:"setAside,omitempty"` // the files whose changes were moved from the tree to blocked.patch in receiptsDir
+	Files           []FileStat   `json:"files,omitempty"`         // that its commits change, but for the list and the progress file
+	Summary         string       `json:"summary,omitempty"`       // the agent's last closing message
+	Failures        []string     `json:"failures,omitempty"`      // why each attempt that did not finish it failed
+	SetAside        []string     `json:"setAside,omitempty"`      // the files whose changes were moved from the tree to blocked.patch in receiptsDir
+	RescuePatches   []string     `json:"rescuePatches,omitempty"` // these restore uncommitted changes of yours that its attempts removed
 
 	Verification *Verification `json:"verification,omitempty"` // of the last attempt
 	PullRequest  *PullRequest  `json:"pullRequest,omitempty"`

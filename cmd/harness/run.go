@@ -164,6 +164,9 @@ func (a *app) summarise(stopped protocol.RunStopped) {
 		case len(findings) > 0:
 			a.printf("Needs review: %s %s: %s", task.ID, task.Title, strings.Join(findings, "; "))
 		}
+		for _, patch := range task.RescuePatches {
+			a.printf("Removed changes of yours: %s %s: git apply of %s brings them back", task.ID, task.Title, patch)
+		}
 		if task.PullRequest != nil {
 			a.printf("Pull request: %s %s: %s", task.ID, task.Title, task.PullRequest.URL)
 		}

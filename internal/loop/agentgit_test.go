@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness/protocol"
 )
@@ -103,13 +104,17 @@ func TestTheUsersChangesThatAnAgentOverwritesAreSaved(t *testing.T) {
 			r.sh(c.user)
 			before := r.read("code")
 			r.plays["a"] = func(p *play) { p.sh(c.agent); p.finish() }
-			patch := filepath.Join(*r.step().ReceiptsDir, "uncommitted.patch")
+			_, wait := r.start(protocol.RunParams{})
+			wait()
 			if !c.saved {
-				assert.NoFileExists(t, patch)
+				assert.NotContains(t, r.notices(), "uncommitted.patch")
 				return
 			}
 			assert.Contains(t, r.notices(), "uncommitted changes to code were discarded")
-			r.sh("git apply '" + patch + "'")
+			report := r.report()
+			require.Len(t, report.Report.Tasks[0].RescuePatches, 1)
+			assert.Contains(t, report.Markdown, "removed uncommitted changes of yours")
+			r.sh("git apply '" + report.Report.Tasks[0].RescuePatches[0] + "'")
 			assert.Equal(t, before, r.read("code"))
 		})
 	}

@@ -191,6 +191,7 @@ func (it *iteration) describe() {
 		e.Machine = cmp.Or(errand.machine, e.Machine)
 	}
 	e.Denied, e.Verification, e.Summary = r.Denied, r.Verification, quote.Tail(strings.TrimSpace(r.Outcome.Text), longestSummary)
+	e.RescuePatch = r.RescuePatch
 	it.bill()
 }
 

@@ -49,6 +49,7 @@ type Entry struct {
 	Denied   []protocol.Denial     `json:"denied,omitempty"`
 	Vanished []string              `json:"vanished,omitempty"`
 
+	RescuePatch  string                `json:"rescue_patch,omitempty"`
 	Verification protocol.Verification `json:"verification,omitzero"`
 }
 

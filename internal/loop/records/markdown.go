@@ -81,6 +81,9 @@ func writeAttention(b *strings.Builder, r protocol.Report) {
 		if task.State != protocol.TaskDone && task.Reason != nil {
 			lines = append(lines, fmt.Sprintf("%s is %s: %s", name, task.State, *task.Reason))
 		}
+		for _, patch := range task.RescuePatches {
+			lines = append(lines, fmt.Sprintf("%s removed uncommitted changes of yours; git apply of %s brings them back", name, patch))
+		}
 		if task.Branch != "" {
 			lines = append(lines, fmt.Sprintf("%s has work on the branch %s, which is not merged", name, task.Branch))
 		}

@@ -131,6 +131,9 @@ func addAttempt(task *protocol.TaskReport, entry Entry) {
 			task.Denied = append(task.Denied, denial)
 		}
 	}
+	if entry.RescuePatch != "" {
+		task.RescuePatches = append(task.RescuePatches, entry.RescuePatch)
+	}
 	if len(entry.Gates) > 0 {
 		task.Gates = entry.Gates
 	}

@@ -30,6 +30,8 @@ type Result struct {
 	Committed bool     `json:"committed,omitempty"` // the agent made commits
 	Vanished  []string `json:"vanished,omitempty"`  // the titles of tasks that left the list
 
+	RescuePatch string `json:"rescuePatch,omitempty"` // restores the user's uncommitted changes that the agent removed
+
 	Gates      []protocol.GateReport `json:"gates,omitempty"`
 	GatesOK    *bool                 `json:"gatesOk,omitempty"`
 	JudgeOK    *bool                 `json:"judgeOk,omitempty"`

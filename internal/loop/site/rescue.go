@@ -38,6 +38,7 @@ func (t *Tree) RescueOthers(ctx context.Context, result *records.Result) error {
 	if err != nil {
 		return fmt.Errorf("the uncommitted changes to %s could not be saved: %w", quote.List(lost), err)
 	}
+	result.RescuePatch = saved
 	t.Receipts.Warn("uncommitted changes to %s were discarded, overwritten, or changed and committed during the iteration; `git apply` of %s brings them back",
 		quote.List(lost), saved)
 	return nil
