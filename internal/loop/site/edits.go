@@ -136,7 +136,12 @@ func (t *Tree) committedContents(ctx context.Context, result *records.Result, li
 	if result.SentBack { // the work has been committed on top of the project's branch
 		commit = t.Record.Base
 	}
-	if t.Git == nil {
+	return t.contentsIn(ctx, commit, paths.Without(list, t.Record.Others))
+}
+
+// contentsIn returns files as a commit has them. It leaves out those that it can't read.
+func (t *Tree) contentsIn(ctx context.Context, commit string, list []string) map[string]*checks.Content {
+	if t.Git == nil || len(list) == 0 {
 		return nil
 	}
 	folder, remove, err := t.Git.Export(ctx, commit, list)
@@ -145,7 +150,7 @@ func (t *Tree) committedContents(ctx context.Context, result *records.Result, li
 		return nil
 	}
 	contents := map[string]*checks.Content{}
-	for _, path := range paths.Without(list, t.Record.Others) {
+	for _, path := range list {
 		if content, err := readContent(filepath.Join(folder, path)); err == nil {
 			contents[path] = content
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,18 +54,10 @@ func (t *Tree) overwritten(ctx context.Context, diff *snapshot.Diff) []string {
 	}
 	_ = diff.EachNew(func(path string, now snapshot.Content) { gone[path].dropThoseIn(now.Data) })
 	maps.DeleteFunc(gone, func(_ string, lines lineCounts) bool { return len(lines) == 0 })
-	if len(gone) == 0 {
-		return nil
-	}
 	shortened := slices.Sorted(maps.Keys(gone))
-	folder, remove, err := t.Git.Export(ctx, t.Record.Start.Commit, shortened)
-	defer remove()
-	if err != nil {
-		return shortened
-	}
+	committed := t.contentsIn(ctx, t.Record.Start.Commit, shortened)
 	return paths.Where(shortened, func(path string) bool {
-		committed, _ := readContent(filepath.Join(folder, path))
-		gone[path].dropThoseIn(committed.Bytes())
+		gone[path].dropThoseIn(committed[path].Bytes())
 		return len(gone[path]) > 0
 	})
 }
