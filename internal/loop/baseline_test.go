@@ -79,6 +79,13 @@ func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) 
 		{"The tests are red; sort it out", "echo blue > colour", "needs_review already_failing still_failing"},
 		{"Fix the failing test", "echo green > colour", "proven already_failing"},
 		{"Fix the shape and add a test", addTest, "proven already_failing"},
+		{"Repariere die Tests", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"修复测试", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"Escribe pruebas", addTest, "proven already_failing"},
+		{"Make all the tests pass", "echo green > colour", "needs_review already_failing still_failing"},
+		{"Make it round\n  - All tests must pass", addTest, "needs_review already_failing still_failing"},
+		{"Make it round\n  - All new tests pass", addTest, "proven already_failing"},
+		{"Make it round\n  - All tests still pass", addTest, "proven already_failing"},
 	} {
 		r := testedRig(t, todo(c.title), commits+withTests+"baseline = true", "red", "tests/other.sh", "false\n")
 		r.plays["a"] = does(c.work)
@@ -108,6 +115,9 @@ func TestWithABaselineATaskThatWasToMendWhatAFailingTestIsNamedAfterNeedsReview(
 	const gates = "[gates]\nbaseline = true\ncommands = ['echo not ok 1 - test_add; echo ok 2 - test_sum; echo 1..2; false']"
 	for title, want := range map[string]string{
 		"Fix add": "needs_review already_failing still_failing", "Fix sum": "checked already_failing", "Fix sum and add a limit": "checked already_failing",
+		"Make add handle negatives": "needs_review already_failing still_failing", "Add a limit": "checked already_failing",
+		"Corrige add": "needs_review already_failing still_failing", "add reparieren": "needs_review already_failing still_failing",
+		"addを修正する": "needs_review already_failing still_failing", "Corrige sum": "checked already_failing",
 	} {
 		assert.Equal(t, want, verdictOn(newRig(t, todo(title), commits+gates).step().Verification), title)
 	}

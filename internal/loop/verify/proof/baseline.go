@@ -56,53 +56,6 @@ func failsAsBefore(g Gate, before results.Run) *protocol.Finding {
 	return &protocol.Finding{Kind: protocol.FindingAlreadyFailing, Message: message}
 }
 
-// noteNothingMended finds a task that was to mend some failure without naming it, and that left them all.
-func (j *judge) noteNothingMended() {
-	standing := slices.IndexFunc(j.Findings, func(finding protocol.Finding) bool { return finding.Kind == protocol.FindingAlreadyFailing })
-	mended := slices.ContainsFunc(j.Gates, func(g Gate) bool { return failsOnlyThen(j.before[g.Line], g.Now) })
-	if standing < 0 || mended || !asksToMend(j.Task, j.failing()) {
-		return
-	}
-	message := "the task asks to mend what fails, and all that failed before it still does"
-	j.review(protocol.Finding{Kind: protocol.FindingStillFailing, Test: j.Findings[standing].Test, Message: message})
-}
-
-func (j *judge) failing() (tests []results.Test) {
-	for _, g := range j.Gates {
-		tests = append(tests, g.Now.With(results.Failed)...)
-	}
-	return tests
-}
-
-// asksToMend reads each clause of the title by itself, so that "Fix the login and add a test" asks for no such thing.
-// The criteria are not read, since those of any task may say that the tests pass.
-func asksToMend(task string, failing []results.Test) bool {
-	title, _, _ := strings.Cut(task, "\n")
-	return slices.ContainsFunc(betweenClauses().Split(title, -1), func(clause string) bool {
-		isItsTest := func(test results.Test) bool { return isNamedAfter(test, clause) }
-		return mendingChecks.In(clause) || mending.In(clause) && slices.ContainsFunc(failing, isItsTest)
-	})
-}
-
-// isNamedAfter reports whether a test bears the name of something in a text, as test_add and TestAdd do for "Fix add".
-func isNamedAfter(test results.Test, text string) bool {
-	return slices.ContainsFunc(test.Words(), func(word string) bool {
-		subject := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(word), "test"), "_")
-		return testName.In(word) && source.Mentions(strings.ToLower(text), subject)
-	})
-}
-
-const (
-	mend     = `(?i)\b(fix|mend|repair|unbreak)\b`
-	failable = `\b(tests?|specs?|suite|build|ci|lint(er|ing)?|gates?)\b`
-)
-
-var (
-	betweenClauses = pattern.New(`(?i)[,;]|\.\s|\b(and|with|by|then|plus)\b`)
-	mending        = pattern.New(mend)
-	mendingChecks  = pattern.New(mend + `.*` + failable + `|` + failable + `.*\b(pass|passes|passing|green|fail|fails|(is|are) (failing|red|broken))\b`)
-)
-
 var (
 	preparation    = pattern.New(`\b(cd|export|source) [^&]*&&`)
 	withoutFigures = pattern.New(`\S*[\d/]\S*`)

@@ -1,0 +1,71 @@
+package proof
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/harnessd/harness/internal/loop/verify/results"
+	"github.com/harnessd/harness/internal/loop/verify/source"
+	"github.com/harnessd/harness/internal/text/pattern"
+	"github.com/harnessd/harness/protocol"
+)
+
+// noteNothingMended finds a task that was to mend failures which gates.baseline has excused, since it named no test exactly.
+func (j *judge) noteNothingMended() {
+	standing := slices.IndexFunc(j.Findings, func(finding protocol.Finding) bool { return finding.Kind == protocol.FindingAlreadyFailing })
+	if standing < 0 {
+		return
+	}
+	finding := protocol.Finding{Kind: protocol.FindingStillFailing, Test: j.Findings[standing].Test}
+	mended := slices.ContainsFunc(j.Gates, func(g Gate) bool { return failsOnlyThen(j.before[g.Line], g.Now) })
+	switch {
+	case allArePassing.In(j.Task):
+		finding.Message = "the task asks that all tests pass, and some that failed before it still do"
+	case !mended && j.mayAskToMend():
+		finding.Message = "the task may be about what fails, and all that failed before it still does"
+	default:
+		return
+	}
+	j.review(finding)
+}
+
+// mayAskToMend reads only the title, since the criteria of any task may speak of tests. It reads each clause by itself,
+// so that "Fix the login and add a test" asks for no such thing. Only the first of its three signs needs English.
+func (j *judge) mayAskToMend() bool {
+	title, _, _ := strings.Cut(j.Task, "\n")
+	clauses := betweenClauses().Split(title, -1)
+	if slices.ContainsFunc(clauses, mendingChecks.In) || speaksOfTests.In(title) && !j.checksChanged() {
+		return true
+	}
+	// The first word of a clause is a verb, as in "Add a limit", unless the title opens with a name from the code.
+	var names []string
+	for i, clause := range clauses {
+		first, rest, _ := strings.Cut(strings.TrimSpace(clause), " ")
+		if names = append(names, rest); i == 0 && !plainVerb.In(first) {
+			names = append(names, first)
+		}
+	}
+	return slices.ContainsFunc(j.Gates, func(g Gate) bool {
+		return slices.ContainsFunc(g.Now.With(results.Failed), func(test results.Test) bool { return isNamedAfter(test, strings.Join(names, " ")) })
+	})
+}
+
+// isNamedAfter reports whether a test bears the name of something in a text, as test_add and TestAdd do for "Fix add".
+func isNamedAfter(test results.Test, text string) bool {
+	return slices.ContainsFunc(test.Words(), func(word string) bool {
+		subject := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(word), "test"), "_")
+		return testName.In(word) && source.Mentions(unspacedScript().ReplaceAllString(strings.ToLower(text), " "), subject)
+	})
+}
+
+const failable = `\b(tests?|specs?|suite|build|ci|lint(er|ing)?|gates?)\b`
+
+var (
+	betweenClauses = pattern.New(`(?i)[,;]|\.\s|\b(and|with|by|then|plus)\b`)
+	mendingChecks  = pattern.New(`(?i)\b(fix|mend|repair|unbreak)\b.*` + failable + `|` + failable + `.*\b(pass|passes|passing|green|fail|fails|(is|are) (failing|red|broken))\b`)
+	speaksOfTests  = pattern.New(`(?i)\b(test(s|es?|y|en)?|pruebas?)\b|тест|测试|測試|テスト|테스트`)
+	plainVerb      = pattern.New(`^\p{Lu}\p{Ll}+$`)
+	unspacedScript = pattern.New(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+`)
+	// "All new tests pass" and "All tests still pass" ask for less.
+	allArePassing = pattern.New(`(?i)\b(all|every|whole|entire|full)( of)?( the)?( unit| test)? (tests?|specs?|suite)( should| must| to| is| are| be| now)* (pass|passes|passing|green)\b`)
+)
