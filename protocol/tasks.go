@@ -90,6 +90,7 @@ type Report struct {
 	BudgetUSD     *float64     `json:"budgetUsd,omitempty"` // of a run that has ended
 
 	RefusedHosts []string `json:"refusedHosts,omitempty"` // by the sandbox, as sandbox.allow_hosts would name them
+	Warnings     []string `json:"warnings,omitempty"`     // about settings, and lines of the task list, that had no effect
 }
 
 // A TaskReport is what a run did for one task.

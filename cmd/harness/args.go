@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/harnessd/harness/internal/text/spelling"
 )
 
 func noArgs(cmd *cobra.Command, args []string) error {
@@ -85,7 +87,7 @@ func meantCommand(parent *cobra.Command, word string) string {
 		if cmd.Hidden || cmd.Annotations[exactName] != "" && !isPlainSlip(word, name) || len(word) > len(name)+slips {
 			continue
 		}
-		d := distance(word, name)
+		d := spelling.Distance(word, name)
 		if d < nearest && (d <= slips || len(word) >= shortestPrefix && strings.HasPrefix(name, word)) {
 			meant, nearest = name, d
 		}
@@ -103,27 +105,6 @@ func isPlainSlip(word, name string) bool {
 		}
 	}
 	return false
-}
-
-// distance counts the slips of typing between two words. Two letters that change places are one.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			if i == 0 || j == 0 {
-				d[i][j] = i + j
-				continue
-			}
-			if d[i][j] = min(d[i-1][j], d[i][j-1], d[i-1][j-1]) + 1; a[i-1] == b[j-1] {
-				d[i][j] = d[i-1][j-1]
-			}
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }
 
 // family returns a command whose work is done by its children. Alone, it does as the first does.

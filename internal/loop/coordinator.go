@@ -185,7 +185,7 @@ func (r *Run) aside(work func()) {
 }
 
 func (c *coordinator) start(ctx context.Context, b schedule.Board, position int) *iteration {
-	c.warnOfSentences(&b.List.Tasks[position])
+	c.warnOfUnrun(&b.List.Tasks[position])
 	c.warnOfUnticked(b.List)
 	worker := c.freeSeat()
 	it := c.newIteration(b, position, c.next, c.labelOf(worker))

@@ -56,7 +56,7 @@ func (p *Project) latestReport() string {
 
 func (p *Project) report(record records.Run, b schedule.Board, repo *git.Repo) protocol.Report {
 	r := protocol.Report{RunID: record.RunID, Agent: record.Params.Agent, StartedAt: record.StartedAt, Reason: protocol.ReasonUnknown, SessionID: record.Session}
-	r.RefusedHosts = record.RefusedHosts
+	r.RefusedHosts, r.Warnings = record.RefusedHosts, record.Warnings
 	known, _ := p.Private(repo).Pulls() // publishing says what is wrong with it
 	if record.Params.Follow {
 		b, _ = pulls.Board(known, cmp.Or(b.Settings, config.Default())) // the run's own iterations are still worth telling

@@ -309,6 +309,16 @@ func TestARunWarnsOfAMisspeltSetting(t *testing.T) {
 	r := newRig(t, todo("one"), "[gates]\nprotekt = ['tests']")
 	r.run(protocol.RunParams{}, "complete")
 	assert.Regexp(t, "nothing acts on these settings.*: gates.protekt", r.notices())
+	assert.Regexp(t, "Needs your attention\n\n- nothing acts on these settings.*protekt", r.report().Markdown)
+}
+
+func TestAMisspeltCheckIsNamedInTheReportAndNotRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "- [ ] one\n  - Verfiy: `touch ran`\n  - Note: it is small\n", "")
+	r.run(protocol.RunParams{}, "complete")
+	assert.Equal(t, 1, strings.Count(r.notices(), `task 1 has a line "Verfiy", which nothing acts on`))
+	assert.Len(t, r.report().Report.Warnings, 1)
+	assert.NoFileExists(t, r.project.Path("ran"))
 }
 
 func TestTheReportSaysWhereTheWorkOfAWaitingTaskIs(t *testing.T) {

@@ -19,12 +19,16 @@ func (r *Run) warnOfList(list *tasks.List) {
 	}
 	for i := range list.Tasks {
 		if list.Tasks[i].State == tasks.Open {
-			r.warnOfSentences(&list.Tasks[i])
+			r.warnOfUnrun(&list.Tasks[i])
 		}
 	}
 }
 
-func (r *Run) warnOfSentences(task *tasks.Task) {
+// warnOfUnrun names the lines of a task that look as if the loop would act on them.
+func (r *Run) warnOfUnrun(task *tasks.Task) {
+	for _, label := range task.Misspelt {
+		r.WarnInReport("task %s has a line %q, which nothing acts on; if it is a check or a dependency, write Verify or Depends on", task.ID, label)
+	}
 	for _, sentence := range task.Sentences {
 		r.WarnOnce("the Verify line %q is a sentence, so it is given to the agent as a criterion and is not run; put a command in backticks", quote.Line(sentence, 200))
 	}

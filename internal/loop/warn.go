@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/harnessd/harness/internal/loop/schedule"
@@ -48,6 +49,18 @@ func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 	}
 }
 
+// WarnInReport warns once of something that the user believes to be in force. Nobody reads the notices of a detached run, so its report has it too.
+func (r *Run) WarnInReport(format string, args ...any) {
+	const mostKept = 100
+	message := fmt.Sprintf(format, args...)
+	r.mu.Lock()
+	if !slices.Contains(r.record.Warnings, message) && len(r.record.Warnings) < mostKept {
+		r.record.Warnings = append(slices.Clip(r.record.Warnings), message)
+	}
+	r.mu.Unlock()
+	r.WarnOnce("%s", message)
+}
+
 // warnOfIgnoredKeys is there for the misspelt limit or guard, which the user believes to be in force.
 func (r *Run) warnOfIgnoredKeys(settings *config.Config) {
 	var names []string
@@ -57,7 +70,7 @@ func (r *Run) warnOfIgnoredKeys(settings *config.Config) {
 		}
 	}
 	if len(names) > 0 {
-		r.Warn("nothing acts on these settings, so correct or remove them; `harness doctor` gives their lines: %s", quote.List(names))
+		r.WarnInReport("nothing acts on these settings, so correct or remove them; `harness doctor` gives their lines: %s", quote.List(names))
 	}
 }
 

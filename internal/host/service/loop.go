@@ -163,7 +163,7 @@ func (s *Service) Run(_ context.Context, params protocol.RunParams, replied <-ch
 		}
 		if user, err := resolved.User(); err == nil {
 			for _, warning := range user.Warnings { // a misspelt table may be the one that was to turn the sandbox on
-				run.WarnOnce("%v", warning)
+				run.WarnInReport("%v", warning)
 			}
 		}
 		run.Work(s.traced(ctx, session, run, params.Traceparent))

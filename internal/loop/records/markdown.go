@@ -109,6 +109,7 @@ func writeAttention(b *strings.Builder, r protocol.Report) {
 	for _, host := range r.RefusedHosts {
 		lines = append(lines, sandbox.RefusalOf(host))
 	}
+	lines = append(lines, r.Warnings...)
 	if len(lines) > 0 {
 		b.WriteString("## Needs your attention\n\n" + bullets(lines) + "\n")
 	}

@@ -28,6 +28,7 @@ type Run struct {
 
 	Sandbox      bool     `json:"sandbox,omitempty"`
 	RefusedHosts []string `json:"refusedHosts,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
 }
 
 // Pulse is how often a run notes that it is alive. After a crash, that tells the agent's edits from the user's later ones.

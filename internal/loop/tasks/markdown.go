@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/spelling"
 )
 
 // A mdLine is one line of a Markdown list.
@@ -193,7 +195,18 @@ func (t *Task) readDirective(text string, at marker) bool {
 		t.Group = group
 		return true
 	}
+	if label, _, ok := strings.Cut(text[:min(len(text), longestLabel)], ":"); ok {
+		t.noteMisspelt(strings.Trim(label, "*"))
+	}
 	return false
+}
+
+// noteMisspelt keeps a label that was probably meant as a check or a dependency. A guess is not enough to run a command on.
+func (t *Task) noteMisspelt(label string) {
+	key := plainKey(label)
+	if len(key) < longestLabel && (spelling.Distance(key, "verify") == 1 || spelling.Distance(key, "dependson") == 1) {
+		t.Misspelt = append(t.Misspelt, label)
+	}
 }
 
 func (t *Task) dependOn(names []string, written string, at marker) {
@@ -201,9 +214,10 @@ func (t *Task) dependOn(names []string, written string, at marker) {
 	t.DependsOn, t.dependencyTexts = append(t.DependsOn, names...), append(t.dependencyTexts, at)
 }
 
+const longestLabel = 20
+
 // cutLabel returns what follows "Label:" or "**Label:**".
 func cutLabel(text string, labels ...string) (string, bool) {
-	const longestLabel = 20
 	colon := strings.IndexByte(text[:min(len(text), longestLabel)], ':')
 	if colon < 0 || !slices.Contains(labels, plainKey(strings.Trim(text[:colon], "*"))) {
 		return "", false
