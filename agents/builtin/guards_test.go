@@ -44,8 +44,10 @@ func TestADeniedFileShowsNowhere(t *testing.T) {
 	b := newBench(t)
 	b.settings(`permissions.deny = ["Read(.env)"]`)
 	b.write("app/.env", "PRIVATE=1")
+	b.config.PermissionMode = protocol.ModeUnattended
 	events := b.turn("go", call("Read", args{"file_path": "app/.env"}), call("Grep", args{"pattern": "PRIV"}),
-		call("Edit", args{"file_path": "app/.env", "old_string": "1", "new_string": "2"}), call("Bash", args{"command": "cat app/.env"}))
+		call("Edit", args{"file_path": "app/.env", "old_string": "1", "new_string": "2"}), call("Bash", args{"command": "cat app/.env"}),
+		call("Bash", args{"command": "grep -rn PRIV ."}))
 	assert.NotContains(t, fmt.Sprint(events)+b.sent(), "PRIVATE")
 	for _, started := range eventsOf[protocol.ToolStarted](events) {
 		assert.Empty(t, started.Changes)

@@ -27,6 +27,7 @@ const (
 type files struct {
 	named, redirected, written []string // any word; what is read through <; what is changed
 	unsure                     bool     // there were too many to tell
+	sweeps                     []*sweep
 }
 
 // A finder goes through a line in order. It can't know which branches will be
@@ -42,10 +43,12 @@ type finder struct {
 // findFiles returns the files of a line that starts at from. A word that can't be worked out may lead to one of the roots.
 func findFiles(l *line, from tool.Place, roots []string) files {
 	f := &finder{home: from.UserHome, roots: roots, folders: []string{from.Dir}, variables: map[string]string{"HOME": from.UserHome}}
+	feeds := l.has("xargs")
 	for _, node := range l.naming {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			f.command(node.Args)
+			f.sweep(node.Args, feeds, l.piped[node])
 		case *syntax.Assign:
 			f.assign(node.Name.Value, node.Value)
 		case *syntax.WordIter:
@@ -73,6 +76,9 @@ func (f *finder) assign(name string, values ...*syntax.Word) {
 func (f *finder) command(args []*syntax.Word) {
 	words := literals(args)
 	for i, arg := range args {
+		if words[0] == "grep" && (strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir=")) {
+			continue // it names what is not read
+		}
 		paths := f.paths(arg)
 		f.named = append(f.named, paths...)
 		if changesArgument(words, i) {
@@ -85,6 +91,37 @@ func (f *finder) command(args []*syntax.Word) {
 	if slices.Equal(words, []string{"cd"}) {
 		f.mayEnter(f.home)
 	}
+}
+
+// sweep notes a command that reads whole folders, also behind a wrapper such as sudo.
+func (f *finder) sweep(args []*syntax.Word, feeds, piped bool) {
+	words := patterns(args)
+	for start := range starts(words) {
+		s, operands := sweepOf(words[start:], feeds)
+		if s == nil {
+			continue
+		}
+		var paths []string
+		for i := start + operands; i < len(args); i++ {
+			if path.Base(words[start]) == "find" && strings.HasPrefix(words[i], "-") && len(paths) > 0 {
+				break // its folders come before its tests
+			}
+			paths = append(paths, f.paths(args[i])...)
+		}
+		s.startIn(paths, f.folders, piped)
+		f.sweeps = append(f.sweeps, s)
+	}
+}
+
+// patterns is like literals, but keeps a word such as --include=*.go, which the shell passes on as it is.
+func patterns(args []*syntax.Word) []string {
+	words := literals(args)
+	for i, word := range words {
+		if text := args[i].Lit(); word == unknown && strings.HasPrefix(text, "--") {
+			words[i] = text
+		}
+	}
+	return words
 }
 
 // changesArgument reports whether a common command changes the file that its word at i names.

@@ -22,10 +22,17 @@ type line struct {
 	wrapped  [][]string    // those that they run in turn, as sudo and sh -c do
 	naming   []syntax.Node // all that may name a file, in order
 	plain    bool          // it is nothing but commands: no assignment, function, loop or redirection to a file
+
+	piped map[syntax.Node]bool // the commands whose input is another's output
+}
+
+// has reports whether one of the line's commands is that program.
+func (l *line) has(program string) bool {
+	return slices.ContainsFunc(slices.Concat(l.commands, l.wrapped), func(words []string) bool { return path.Base(words[0]) == program })
 }
 
 func parseLine(text string) *line {
-	l := &line{plain: true}
+	l := &line{plain: true, piped: map[syntax.Node]bool{}}
 	l.commands = l.scan(text, 0)
 	return l
 }
@@ -43,6 +50,8 @@ func (l *line) scan(text string, depth int) (commands [][]string) {
 				commands, l.naming = append(commands, words), append(l.naming, node)
 				l.unwrap(words, depth)
 			}
+		case *syntax.BinaryCmd:
+			l.piped[node.Y.Cmd] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 		case *syntax.DeclClause:
 			commands, l.plain = append(commands, []string{node.Variant.Value, unknown}), false
 		case *syntax.Assign:
@@ -56,7 +65,7 @@ func (l *line) scan(text string, depth int) (commands [][]string) {
 			l.redirect(node)
 		case *syntax.ParamExp:
 			l.plain = l.plain && !node.Excl && node.Index == nil && node.Slice == nil && node.Exp == nil
-		case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Comment,
+		case nil, *syntax.File, *syntax.Stmt, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Comment,
 			*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst, *syntax.ProcSubst:
 		default:
 			l.plain = false
@@ -79,18 +88,22 @@ func parse(text string, depth int) *syntax.File {
 	return file
 }
 
-// unwrap adds what a command may run in turn. Not knowing a wrapper's options, it takes every tail for a command.
-func (l *line) unwrap(words []string, depth int) {
+// starts returns how many of a command's first words may be a program. Not knowing a wrapper's options, it takes every tail for a command.
+func starts(words []string) int {
 	const mostOptions = 16
 	wrappers := []string{"sudo", "doas", "env", "command", "builtin", "exec", "nohup", "nice", "time", "timeout", "xargs", "setsid", "stdbuf", "find", "busybox"}
-	starts := 1
 	if slices.Contains(wrappers, path.Base(words[0])) {
-		starts = min(len(words), mostOptions)
+		return min(len(words), mostOptions)
 	}
+	return 1
+}
+
+// unwrap adds what a command may run in turn.
+func (l *line) unwrap(words []string, depth int) {
 	if words[0] == "git" {
 		l.wrapped = append(l.wrapped, withoutGitOptions(words))
 	}
-	for start := range starts {
+	for start := range starts(words) {
 		tail := words[start:]
 		if start > 2 && tail[0] == unknown {
 			continue // far more likely an argument than the program

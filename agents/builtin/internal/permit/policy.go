@@ -97,6 +97,7 @@ func (p *Policy) Decide(mode protocol.PermissionMode, name string, call *tool.Ca
 	asked, asking := p.touches(p.ask, r)
 	changesThings := call.Effect != tool.Harmless && call.Effect != tool.Reads && call.Effect != tool.Fetches
 	onlyReads := sync.OnceValue(func() bool { return call.Effect == tool.Executes && p.onlyReads(call) })
+	swept := sync.OnceValue(func() string { return p.sweptRule(r) })
 	switch {
 	case denied == yes:
 		return Deny, fmt.Sprintf("the user's rule %s denies it", denial)
@@ -106,6 +107,8 @@ func (p *Policy) Decide(mode protocol.PermissionMode, name string, call *tool.Ca
 		return Ask, fmt.Sprintf("it can't be told in advance whether the user's rule %s denies it", denial)
 	case asked != no:
 		return Ask, fmt.Sprintf("the user's rule %s wants it approved", asking)
+	case swept() != "":
+		return Ask, fmt.Sprintf("it would read files that the user's rule %s covers (the tool Grep passes over those)", swept())
 	case mode == protocol.ModeBypass || p.allows(r) || mode != protocol.ModeUnattended && onlyReads():
 		return Allow, ""
 	default:
@@ -218,6 +221,17 @@ func touchesLine(rule rule, r request) (most certainty) {
 		return maybe
 	}
 	return no
+}
+
+// sweptRule returns a rule on reading that covers some file which a line reads without naming it, if there is one.
+func (p *Policy) sweptRule(r request) string {
+	for _, rule := range slices.Concat(p.deny, p.ask) {
+		reads := func(s *sweep) bool { return s.reads(rule, p.place) }
+		if r.Effect == tool.Executes && rule.tool == "Read" && !rule.all && slices.ContainsFunc(r.files().sweeps, reads) {
+			return rule.text
+		}
+	}
+	return ""
 }
 
 func (p *Policy) allows(r request) bool {

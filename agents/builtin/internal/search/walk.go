@@ -67,6 +67,20 @@ func (s Searcher) list(ctx context.Context, root string, wanted func(rel string)
 	return files, ctx.Err()
 }
 
+// Finds reports whether a folder has a file that git would not ignore, and that is wanted by its path from there.
+func (s Searcher) Finds(folder string, wanted func(rel string) bool) bool {
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	files, _ := s.list(ctx, folder, func(rel string) bool { // the error says that it was stopped, or that there is no such folder
+		isWanted := wanted(rel)
+		if isWanted {
+			stop()
+		}
+		return isWanted
+	})
+	return len(files) > 0
+}
+
 // rulesAbove gathers rules from the top of root's repository, or else of the project.
 func (s Searcher) rulesAbove(root string) gitignore.Patterns {
 	folders := settings.Folders(root)
