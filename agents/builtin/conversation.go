@@ -44,8 +44,9 @@ type conversation struct {
 	mcp          *mcpclient.Pool
 	main         *worker
 
-	warnings []string // for the first turn
-	started  bool
+	warnings      []string // for the first turn
+	started       bool
+	checkSettings func() // for changes since the turn began
 
 	granted  sync.Map // what the user has allowed for the session
 	approved approved
@@ -77,7 +78,9 @@ func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 		w.host.Emit(protocol.CommandsUpdated{Commands: c.commands()})
 	}
 	c.running.Store(&ctx)
+	c.checkSettings = c.watchSettings()
 	text, err := c.answer(ctx, prompt)
+	c.checkSettings()
 	unread := len(w.inbox.close())
 	c.saveState()
 	outcome := agents.Outcome{Text: text, Provider: w.model().provider(), Model: w.model().candidate.Model, Failure: asFailure(ctx, err)}

@@ -55,8 +55,8 @@ func (c *conversation) projectsAround() (projects []string) {
 	for _, folder := range folders {
 		for ; !seen[folder]; folder = filepath.Dir(folder) {
 			seen[folder] = true
-			file := settings.ProjectFile(folder)
-			if _, err := os.Stat(file); err == nil && fspath.Real(file) != fspath.Real(settings.UserFile(c.home)) {
+			_, config := settings.FilesOf(c.home, folder)
+			if _, err := os.Stat(config.InForce()); err == nil && fspath.Real(config.Path) != fspath.Real(settings.UserFile(c.home)) {
 				projects = append(projects, folder)
 			}
 		}

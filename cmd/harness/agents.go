@@ -75,7 +75,8 @@ func trustCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trust", Short: "Let this project's own settings run programs and widen permissions", Args: noArgs, SuggestFor: []string{"untrust"},
 		Long: `Until a project is trusted, its settings can't start hooks or MCP servers, replace an agent,
-widen permissions, or send your keys to another endpoint. Trust covers the folders inside it.`,
+widen permissions, or send your keys to another endpoint. Trust covers the folders inside it.
+This also accepts a change to those settings that was made while an agent worked unattended.`,
 	}
 	revoke := cmd.Flags().Bool("revoke", false, "take the trust back")
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -28,19 +28,32 @@ func MainCheckout(folder string) string {
 	return folder
 }
 
-// findProject returns the nearest of [Folders] that has settings, or else their root.
+// candidates returns the folders that may hold the settings for dir, the nearest first.
 // A worktree with none has those of its main checkout, which need not be committed.
-func findProject(home, dir string) string {
+func candidates(dir string) []string {
 	folders := Folders(dir)
-	for _, folder := range slices.Backward(append([]string{MainCheckout(folders[0])}, folders...)) {
-		for _, name := range []string{".harness", mcpFile} {
-			path := filepath.Join(folder, name)
-			if isInUse(path) && !fspath.Same(path, home) {
-				return folder
-			}
+	folders = slices.Compact(slices.Insert(folders, 0, MainCheckout(folders[0])))
+	slices.Reverse(folders)
+	return folders
+}
+
+// findProject returns the first of the candidates that has settings, or else the root of dir's repository.
+func findProject(home, dir string) string {
+	for _, folder := range candidates(dir) {
+		servers, config := FilesOf(home, folder)
+		if own := filepath.Dir(config.Path); servers.marksProject(servers.Path) || config.marksProject(own) && !fspath.Same(own, home) {
+			return folder
 		}
 	}
-	return folders[0]
+	return Folders(dir)[0]
+}
+
+// marksProject goes by the held version if there is one, so that making or deleting the file moves no project. Else it goes by entry.
+func (f File) marksProject(entry string) bool {
+	if f.InForce() == f.copy {
+		return len(textOf(f.copy)) > 0
+	}
+	return isInUse(entry)
 }
 
 // isInUse is false for an empty folder too, such as the sandbox puts where settings could be made.

@@ -38,9 +38,13 @@ func load(at scope.Scope) (*Settings, error) {
 	if at.Dir != "" {
 		s.Project = findProject(at.Home, at.Dir)
 		s.Trusted = Trusted(at.In(s.Project))
-		paths = append(paths, filepath.Join(s.Project, mcpFile))
+		servers, own := FilesOf(at.Home, s.Project)
+		paths = append(paths, servers.InForce())
 		if !fspath.Same(filepath.Join(s.Project, ".harness"), at.Home) {
-			paths = append(paths, ProjectFile(s.Project))
+			paths = append(paths, own.InForce())
+		}
+		for _, held := range heldAround(at) {
+			s.Warnings = append(s.Warnings, held.warning())
 		}
 	}
 	var files []*tomlfile.Document

@@ -41,6 +41,11 @@ func (s *Service) Trust(_ context.Context, params protocol.TrustParams) (protoco
 	if err != nil {
 		return protocol.TrustResult{}, err
 	}
+	if protocol.OrZero(params.Trusted) {
+		if err := settings.AcceptChanges(at); err != nil {
+			return protocol.TrustResult{}, records.Refuse(records.ReasonRecords, err)
+		}
+	}
 	// Settings that can't be read can't be vouched for, but their trust can be taken back.
 	if user, err := settings.Resolve(at).User(); err == nil {
 		at = at.In(user.Project)
