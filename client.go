@@ -100,7 +100,7 @@ func (c *Client) SessionID() string { return c.session.SessionID }
 func (c *Client) Close() error { return c.close() }
 
 // Send takes a turn, and yields as [Run] does. If messages were queued by [Client.Steer]
-// or [Client.FollowUp], it goes on to their turns, with a [Result] for each. Leaving
+// or [Client.FollowUp], it goes on to their turns, with a [Result] for each, even after one that failed. Leaving
 // the loop early or cancelling ctx stops the turn; the client can then take another.
 // What the agent has done by itself since the last Send comes first, and is billed in this one's Result.
 func (c *Client) Send(ctx context.Context, prompt string, attachments ...protocol.Attachment) iter.Seq2[Event, error] {
@@ -168,7 +168,7 @@ func (c *Client) next(ctx context.Context) (protocol.Envelope, error) {
 	}
 }
 
-// stream yields events until the session has nothing more to do, or a turn fails.
+// stream yields events until the session has nothing more to do, or the caller cancels.
 func (c *Client) stream(ctx context.Context, yield func(Event, error) bool) {
 	var result Result
 	var unprompted, answered bool
@@ -193,7 +193,7 @@ func (c *Client) stream(ctx context.Context, yield func(Event, error) bool) {
 			answered, c.unreported = true, protocol.UsageUpdated{}
 			result.Status, result.Text, result.SessionID, result.Usage, result.CostUSD = e.Status, e.Text, c.SessionID(), spent.Usage, spent.CostUSD
 			result.Iteration, result.Output = e.Iteration, e.Output
-			if err := errorOf(ctx, e.Outcome); !yield(result, err) || err != nil {
+			if err := errorOf(ctx, e.Outcome); !yield(result, err) || err != nil && (e.Status == protocol.StatusCancelled || ctx.Err() != nil) {
 				return
 			}
 		default:

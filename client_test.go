@@ -2,11 +2,13 @@ package harness_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/harnessd/harness"
@@ -38,6 +40,28 @@ func TestATurnThatTheAgentBeganIsNotTakenForTheAnswer(t *testing.T) {
 	require.Len(t, results, 1)
 	require.Equal(t, "Answer.", results[0].Text)
 	require.Equal(t, new(2.0), results[0].CostUSD)
+}
+
+func TestAFollowUpGetsItsTurnAfterOneThatFailed(t *testing.T) {
+	var client *harness.Client
+	puppet := &contract.Puppet{Play: func(ctx context.Context, _ agents.Host, prompt string) agents.Outcome {
+		if prompt != "one" {
+			return agents.Outcome{Text: prompt}
+		}
+		assert.NoError(t, client.FollowUp(ctx, "two"))
+		return agents.Outcome{Failure: protocol.NewFailure(protocol.CodeUnclassified, "broken")}
+	}}
+	client, err := harness.NewClient(t.Context(), harness.WithCustomAgent(puppet), harness.WithDir(t.TempDir()))
+	require.NoError(t, err)
+	defer client.Close()
+
+	var endings []string
+	for event, err := range client.Send(t.Context(), "one") {
+		if result, ok := event.(harness.Result); ok {
+			endings = append(endings, fmt.Sprint(result.Status, " ", result.Text, " ", err != nil))
+		}
+	}
+	require.Equal(t, []string{"failed  true", "succeeded two false"}, endings)
 }
 
 func TestAClientCanGoBackOverItsTurns(t *testing.T) {

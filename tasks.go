@@ -23,7 +23,7 @@ type WorkerEvent struct {
 // A TasksResult is the last event of a run: why it ended, and what became of each task.
 type TasksResult struct {
 	Stopped protocol.RunStopped
-	Report  protocol.ReportResult // the zero value if the run did nothing
+	Report  protocol.ReportResult // the zero value if the run left none
 }
 
 // Type returns "tasks_result".
