@@ -71,6 +71,8 @@ func TestABaselineDoesNotVouchForWhatNeverRan(t *testing.T) {
 	assert.Equal(t, "needs_review not_compared", verdictOn(r.step().Verification))
 }
 
+const editsCode = "echo 'limit = 3' > calc.py"
+
 func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ title, work, want string }{
@@ -79,8 +81,11 @@ func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) 
 		{"The tests are red; sort it out", "echo blue > colour", "needs_review already_failing still_failing"},
 		{"Fix the failing test", "echo green > colour", "proven already_failing"},
 		{"Fix the shape and add a test", addTest, "proven already_failing"},
-		{"Repariere die Tests", "echo blue > colour", "needs_review already_failing still_failing"},
-		{"修复测试", "echo blue > colour", "needs_review already_failing still_failing"},
+		{"Fix the failing tests", "echo green > colour", "needs_review already_failing still_failing"},
+		{"Document how to run the tests", "echo Run them. > README.md", "checked already_failing"},
+		{"Add a test flag", editsCode, "checked already_failing"},
+		{"Repariere die Tests", editsCode, "needs_review already_failing still_failing"},
+		{"修复测试", editsCode, "needs_review already_failing still_failing"},
 		{"Escribe pruebas", addTest, "proven already_failing"},
 		{"Make all the tests pass", "echo green > colour", "needs_review already_failing still_failing"},
 		{"Make it round\n  - All tests must pass", addTest, "needs_review already_failing still_failing"},
@@ -118,7 +123,34 @@ func TestWithABaselineATaskThatWasToMendWhatAFailingTestIsNamedAfterNeedsReview(
 		"Make add handle negatives": "needs_review already_failing still_failing", "Add a limit": "checked already_failing",
 		"Corrige add": "needs_review already_failing still_failing", "add reparieren": "needs_review already_failing still_failing",
 		"addを修正する": "needs_review already_failing still_failing", "Corrige sum": "checked already_failing",
+		"add a limit": "checked already_failing",
 	} {
-		assert.Equal(t, want, verdictOn(newRig(t, todo(title), commits+gates).step().Verification), title)
+		r := newRig(t, todo(title), commits+gates)
+		r.plays["a"] = does(editsCode)
+		assert.Equal(t, want, verdictOn(r.step().Verification), title)
 	}
+}
+
+func TestABaselineDoesNotVouchForTestsAfterTheOneThatARunnerStoppedAt(t *testing.T) {
+	t.Parallel()
+	const tests = "echo ok 1 - test_sum; echo not ok 2 - test_add; echo 1..2; "
+	for rest, want := range map[string]string{
+		"false --failfast": "needs_review not_compared", "echo !!! stopping after 1 failures !!!; false": "needs_review not_compared",
+		"false cargo test": "needs_review not_compared", "false cargo test --no-fail-fast": "checked already_failing",
+	} {
+		r := newRig(t, todo("one"), commits+"[gates]\nbaseline = true\ncommands = ['"+tests+rest+"']")
+		assert.Equal(t, want, verdictOn(r.step().Verification), rest)
+	}
+}
+
+func TestTheUserIsToldWhereABaselineIsOfNoHelp(t *testing.T) {
+	t.Parallel()
+	const gates = commits + "[gates]\nbaseline = true\ncommands = ['echo not ok 1 - test_add; echo ok 2 - test_sum; echo 1..2; false', 'false']"
+	r := newRig(t, todo("Leave test_add alone"), gates)
+	assert.False(t, r.step().TaskDone)
+	assert.Regexp(t, "does not excuse .*test_add.*, since a task that names", r.notices())
+
+	r = newRig(t, todo("one"), gates)
+	r.run(protocol.RunParams{}, "complete")
+	assert.Regexp(t, "Needs your attention\n\n.*whether more is broken", r.report().Markdown)
 }

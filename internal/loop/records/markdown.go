@@ -95,7 +95,8 @@ func writeAttention(b *strings.Builder, r protocol.Report) {
 			lines = append(lines, fmt.Sprintf("%s changed files that are not in its commit: %s", name, strings.Join(task.LeftOut, ", ")))
 		}
 		for _, finding := range protocol.OrZero(task.Verification).Findings {
-			if finding.Kind == protocol.FindingFlaky && levelOf(task) != protocol.VerificationNeedsReview {
+			isBlind := finding.Kind == protocol.FindingAlreadyFailing && finding.Test == "" // the gate can't show what more is broken
+			if (isBlind || finding.Kind == protocol.FindingFlaky) && levelOf(task) != protocol.VerificationNeedsReview {
 				lines = append(lines, name+": "+finding.Message)
 			}
 		}

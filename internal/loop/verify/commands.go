@@ -163,6 +163,9 @@ func (r *round) read(ctx context.Context, line string, run results.Run) bool {
 		before[line] = run
 	}
 	finding := proof.AlreadyFailing(gate, before[line], r.change, r.task)
+	if named := proof.NamedFailures(run, r.task); mayStand && named != "" {
+		r.c.Site.Tree().Receipts.WarnOnce("gates.baseline does not excuse %s, since a task that names a test is taken to be there to mend it", named)
+	}
 	if finding == nil || !mayStand && before[line].Copy && finding.Test == "" {
 		return false
 	}

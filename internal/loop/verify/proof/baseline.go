@@ -29,11 +29,7 @@ func AlreadyFailing(g Gate, before results.Run, change checks.Change, task strin
 	isBroken := func(test results.Test) bool {
 		return !mayHide || test.Name == "" || tests.isNew(test) || passedIn(before, test)
 	}
-	isNamed := func(test results.Test) bool {
-		inNamedFile := path.Ext(test.Suite) != "" && source.Mentions(task, path.Base(test.Suite))
-		return inNamedFile || slices.ContainsFunc(test.Words(), func(word string) bool { return testName.In(word) && source.Mentions(task, word) })
-	}
-	if slices.ContainsFunc(newFailures(g.Now, before), isBroken) || slices.ContainsFunc(failing, isNamed) {
+	if slices.ContainsFunc(newFailures(g.Now, before), isBroken) || NamedFailures(g.Now, task) != "" {
 		return nil
 	}
 	message := fmt.Sprintf("`%s` fails as it did before the task, in %s", g.Line, names(failing))
@@ -41,7 +37,28 @@ func AlreadyFailing(g Gate, before results.Run, change checks.Change, task strin
 		message += ", so what follows its && may never have run; make each command a gate of its own"
 		return &protocol.Finding{Kind: protocol.FindingNotCompared, Test: failing[0].Name, Message: message}
 	}
+	if stopsEarly(g) {
+		message += ", and stops at a failure, so later tests never ran; have it run them all (for cargo test, add --no-fail-fast)"
+		return &protocol.Finding{Kind: protocol.FindingNotCompared, Test: failing[0].Name, Message: message}
+	}
 	return &protocol.Finding{Kind: protocol.FindingAlreadyFailing, Test: failing[0].Name, Message: message}
+}
+
+// NamedFailures lists the tests that fail in a run and that the task names, by themselves or by their file. It is empty if there are none.
+func NamedFailures(run results.Run, task string) string {
+	named := slices.DeleteFunc(run.With(results.Failed), func(test results.Test) bool {
+		inNamedFile := path.Ext(test.Suite) != "" && source.Mentions(task, path.Base(test.Suite))
+		return !inNamedFile && !slices.ContainsFunc(test.Words(), func(word string) bool { return testName.In(word) && source.Mentions(task, word) })
+	})
+	if len(named) == 0 {
+		return ""
+	}
+	return names(named)
+}
+
+// stopsEarly reports whether a gate's runner gives up at a failure. Cargo does so by default, after the first program of tests that has one.
+func stopsEarly(g Gate) bool {
+	return failFast.In(g.Line) || gaveUp.In(g.Now.Output) || cargoTest.In(g.Line) && !strings.Contains(g.Line, "--no-fail-fast")
 }
 
 // failsAsBefore is for a gate that names no tests. In a copy it may have failed for a cause of the copy's.
@@ -58,6 +75,9 @@ func failsAsBefore(g Gate, before results.Run) *protocol.Finding {
 
 var (
 	preparation    = pattern.New(`\b(cd|export|source) [^&]*&&`)
+	failFast       = pattern.New(`\s(--?(test\.)?failfast|--fail-fast|--bail|--exitfirst|--maxfail)\b|\bunittest\b.*\s-f\b`)
+	gaveUp         = pattern.New(`!+ (xdist\.dsession\.Interrupted: )?stopping after \d+ failures`)
+	cargoTest      = pattern.New(`\bcargo( \+\S+)? test\b`)
 	withoutFigures = pattern.New(`\S*[\d/]\S*`)
 	testName       = pattern.New(`^[tT]est\w{2,}$`)
 )
