@@ -316,7 +316,7 @@ func TestAMisspeltCheckIsNamedInTheReportAndNotRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "- [ ] one\n  - Verfiy: `touch ran`\n  - Note: it is small\n", "")
 	r.run(protocol.RunParams{}, "complete")
-	assert.Equal(t, 1, strings.Count(r.notices(), `task 1 has a line "Verfiy", which nothing acts on`))
+	assert.Equal(t, 1, strings.Count(r.notices(), `nothing acts on "Verfiy" in task 1`))
 	assert.Len(t, r.report().Report.Warnings, 1)
 	assert.NoFileExists(t, r.project.Path("ran"))
 }

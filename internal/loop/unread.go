@@ -27,7 +27,7 @@ func (r *Run) warnOfList(list *tasks.List) {
 // warnOfUnrun names the lines of a task that look as if the loop would act on them.
 func (r *Run) warnOfUnrun(task *tasks.Task) {
 	for _, label := range task.Misspelt {
-		r.WarnInReport("task %s has a line %q, which nothing acts on; if it is a check or a dependency, write Verify or Depends on", task.ID, label)
+		r.WarnInReport("nothing acts on %q in task %s; write a check as `Verify: COMMAND` and a dependency as `Depends on: ID`, or use the fields verify and depends_on", label, task.ID)
 	}
 	for _, sentence := range task.Sentences {
 		r.WarnOnce("the Verify line %q is a sentence, so it is given to the agent as a criterion and is not run; put a command in backticks", quote.Line(sentence, 200))

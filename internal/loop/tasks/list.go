@@ -34,7 +34,7 @@ type Task struct {
 	DependsOn []string // ids
 	Verify    []string // shell lines that must succeed for this task
 	Sentences []string // Verify lines that are prose, and so are criteria and not commands
-	Misspelt  []string // labels that are one slip away from Verify or Depends on, and so are not acted on
+	Misspelt  []string // labels that are like Verify or Depends on, but are not acted on
 	Group     string   // tasks of one group never run at once, under parallel.strategy = "group"
 	Priority  float64  // low first
 	Stage     int      // it waits for the tasks of all earlier ones; 0 if it has none

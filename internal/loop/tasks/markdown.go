@@ -4,8 +4,6 @@ import (
 	"iter"
 	"slices"
 	"strings"
-
-	"github.com/harnessd/harness/internal/text/spelling"
 )
 
 // A mdLine is one line of a Markdown list.
@@ -195,18 +193,8 @@ func (t *Task) readDirective(text string, at marker) bool {
 		t.Group = group
 		return true
 	}
-	if label, _, ok := strings.Cut(text[:min(len(text), longestLabel)], ":"); ok {
-		t.noteMisspelt(strings.Trim(label, "*"))
-	}
+	t.noteMisspeltLine(text)
 	return false
-}
-
-// noteMisspelt keeps a label that was probably meant as a check or a dependency. A guess is not enough to run a command on.
-func (t *Task) noteMisspelt(label string) {
-	key := plainKey(label)
-	if len(key) < longestLabel && (spelling.Distance(key, "verify") == 1 || spelling.Distance(key, "dependson") == 1) {
-		t.Misspelt = append(t.Misspelt, label)
-	}
 }
 
 func (t *Task) dependOn(names []string, written string, at marker) {

@@ -136,7 +136,7 @@ func readRecord(record node) Task {
 			description = f.value.text()
 		default:
 			task.readField(key, f.value)
-			task.noteMisspelt(f.key)
+			task.noteMisspeltField(f)
 		}
 		if slices.Contains(criteriaKeys, key) {
 			task.criteria = append(task.criteria, textsIn(f.value)...)
