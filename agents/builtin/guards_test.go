@@ -49,6 +49,9 @@ func TestADeniedFileShowsNowhere(t *testing.T) {
 		call("Edit", args{"file_path": "app/.env", "old_string": "1", "new_string": "2"}), call("Bash", args{"command": "cat app/.env"}),
 		call("Bash", args{"command": "grep -rn PRIV ."}))
 	assert.NotContains(t, fmt.Sprint(events)+b.sent(), "PRIVATE")
+	assert.Contains(t, eventsOf[protocol.ToolFinished](events)[4].Output, "the tool Grep passes over those")
+	b.write("src/a.go", "PRIVY")
+	assert.Contains(t, b.use("Bash", args{"command": "grep -rn PRIV src"}).Output, "PRIVY")
 	for _, started := range eventsOf[protocol.ToolStarted](events) {
 		assert.Empty(t, started.Changes)
 	}

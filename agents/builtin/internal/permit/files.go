@@ -43,12 +43,12 @@ type finder struct {
 // findFiles returns the files of a line that starts at from. A word that can't be worked out may lead to one of the roots.
 func findFiles(l *line, from tool.Place, roots []string) files {
 	f := &finder{home: from.UserHome, roots: roots, folders: []string{from.Dir}, variables: map[string]string{"HOME": from.UserHome}}
-	feeds := l.has("xargs")
+	flow := flowOf(l)
 	for _, node := range l.naming {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
 			f.command(node.Args)
-			f.sweep(node.Args, feeds, l.piped[node])
+			f.sweep(node, flow)
 		case *syntax.Assign:
 			f.assign(node.Name.Value, node.Value)
 		case *syntax.WordIter:
@@ -94,22 +94,21 @@ func (f *finder) command(args []*syntax.Word) {
 }
 
 // sweep notes a command that reads whole folders, also behind a wrapper such as sudo.
-func (f *finder) sweep(args []*syntax.Word, feeds, piped bool) {
-	words := patterns(args)
+func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
+	if all := f.folders; flow.moved[call] && len(all) > 1 {
+		f.folders = all[1:]
+		defer func() { f.folders = all }()
+	}
+	words := patterns(call.Args)
 	for start := range starts(words) {
-		s, operands := sweepOf(words[start:], feeds)
-		if s == nil {
-			continue
-		}
-		var paths []string
-		for i := start + operands; i < len(args); i++ {
-			if path.Base(words[start]) == "find" && strings.HasPrefix(words[i], "-") && len(paths) > 0 {
-				break // its folders come before its tests
+		if s, from, to := sweepOf(words[start:], flow.readsLists || flow.substituted[call]); s != nil {
+			var operands []string
+			for _, arg := range call.Args[start+from : start+to] {
+				operands = append(operands, f.paths(arg)...)
 			}
-			paths = append(paths, f.paths(args[i])...)
+			s.startIn(operands, f.folders, flow.piped[call])
+			f.sweeps = append(f.sweeps, s)
 		}
-		s.startIn(paths, f.folders, piped)
-		f.sweeps = append(f.sweeps, s)
 	}
 }
 

@@ -18,21 +18,15 @@ const (
 
 // A line is what a shell line would do, as far as its text tells.
 type line struct {
-	commands [][]string    // the simple commands, as written
-	wrapped  [][]string    // those that they run in turn, as sudo and sh -c do
-	naming   []syntax.Node // all that may name a file, in order
-	plain    bool          // it is nothing but commands: no assignment, function, loop or redirection to a file
-
-	piped map[syntax.Node]bool // the commands whose input is another's output
-}
-
-// has reports whether one of the line's commands is that program.
-func (l *line) has(program string) bool {
-	return slices.ContainsFunc(slices.Concat(l.commands, l.wrapped), func(words []string) bool { return path.Base(words[0]) == program })
+	commands [][]string     // the simple commands, as written
+	wrapped  [][]string     // those that they run in turn, as sudo and sh -c do
+	naming   []syntax.Node  // all that may name a file, in order
+	plain    bool           // it is nothing but commands: no assignment, function, loop or redirection to a file
+	parsed   []*syntax.File // the line, and those that it gives to other shells
 }
 
 func parseLine(text string) *line {
-	l := &line{plain: true, piped: map[syntax.Node]bool{}}
+	l := &line{plain: true}
 	l.commands = l.scan(text, 0)
 	return l
 }
@@ -43,6 +37,7 @@ func (l *line) scan(text string, depth int) (commands [][]string) {
 		l.plain = false
 		return [][]string{{unknown}}
 	}
+	l.parsed = append(l.parsed, file)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
@@ -50,8 +45,6 @@ func (l *line) scan(text string, depth int) (commands [][]string) {
 				commands, l.naming = append(commands, words), append(l.naming, node)
 				l.unwrap(words, depth)
 			}
-		case *syntax.BinaryCmd:
-			l.piped[node.Y.Cmd] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 		case *syntax.DeclClause:
 			commands, l.plain = append(commands, []string{node.Variant.Value, unknown}), false
 		case *syntax.Assign:
@@ -65,7 +58,7 @@ func (l *line) scan(text string, depth int) (commands [][]string) {
 			l.redirect(node)
 		case *syntax.ParamExp:
 			l.plain = l.plain && !node.Excl && node.Index == nil && node.Slice == nil && node.Exp == nil
-		case nil, *syntax.File, *syntax.Stmt, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Comment,
+		case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Comment,
 			*syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted, *syntax.CmdSubst, *syntax.ProcSubst:
 		default:
 			l.plain = false

@@ -2,11 +2,14 @@ package permit
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/agents/builtin/internal/tooltest"
 	"github.com/harnessd/harness/internal/settings"
 	"github.com/harnessd/harness/protocol"
@@ -14,7 +17,10 @@ import (
 
 func sweptProject(t *testing.T) *Policy {
 	dir := tooltest.Folder(t, map[string]string{".gitignore": ".env\n", "app/.env": "x PRIVATE\n", "app/a.go": "x\n", "src/b.go": "x\n", "keys/prod/key": "x PRIVATE\n"})
-	return policy(t, dir, settings.Permissions{Deny: []string{"Read(.env)", "Read(~/.ssh/**)"}, Ask: []string{"Read(keys/prod/**)"}, Allow: []string{"Bash(grep:*)"}})
+	rules := settings.Permissions{Deny: []string{"Read(.env)", "Read(~/.ssh/**)"}, Ask: []string{"Read(keys/prod/**)"}, Allow: []string{"Bash(grep:*)"}}
+	p := policy(t, dir, rules)
+	require.NoError(t, p.Restrict(rules, dir, t.TempDir())) // as a session has them, from each checkout
+	return p
 }
 
 // The real programs say which lines show a covered file.
@@ -26,7 +32,11 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"grep -r --include=*.go x .", "grep -r --include '*.go' x", "grep -r --include='.e*' x .", "grep -r --exclude=.env x app", "grep -r --exclude-dir=keys x",
 		"grep -r --exclude-dir=keys --exclude-dir app x .", "mkdir -p x; grep -r x", "true | grep -r x",
 		"find . -type f -exec cat {} +", "find app -type f | xargs cat", "find . -name '*.go' -exec cat {} +", "find src -type f | xargs grep x", "find . -type f",
-		"find . -type f ! -name '*.go' -exec cat {} +",
+		"find . -type f ! -name '*.go' -exec cat {} +", "grep -r --exclude='*.md' --include='*.go' x .", "grep -r --include='*' --exclude=.env x app", "grep -r -- x app", "grep -rex app",
+		"cat $(find . -type f)", "echo $(find . | wc -l)", `find . -type f | while read f; do cat "$f"; done`, "find app -type f ! -name '.e*' -exec cat {} +",
+		"cd src && grep -r x .", "cd src && ls && grep -r x | sort", "cd nowhere; grep -r x .", "(cd src && true); grep -r x .", "cd nowhere && true || grep -r x", "cd src && cd .. && grep -r x",
+		"find . -name '*.go' -not -path './vendor/*' -exec cat {} +", "find . -path ./vendor -prune -o -name '*.go' -exec cat {} +", "find app -type f -not -path '*/.*' -exec cat {} +",
+		`find . \( -name '*.go' -o -name '*.md' \) -exec cat {} +`, `find . \( -name '*.go' -o -type f \) -exec cat {} +`, `find . -type f ! \( -name '*.go' \) -exec cat {} +`,
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
 		command := exec.Command("sh", "-c", line)
@@ -39,11 +49,24 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
-		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app"},
-		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "go test | rg FAIL", "git grep x app", "git status", "git"},
+		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat"},
+		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "go test | rg FAIL", "git grep x app", "git status", "git", "rg --files -uu", "git grep x -- '*.go'", "git ls-files app | xargs cat"},
 	} {
 		for _, line := range lines {
 			assert.Equal(t, want, onLine(p, protocol.ModeBypass, line), line)
 		}
 	}
+}
+
+func FuzzSweeps(f *testing.F) {
+	for _, line := range []string{"grep -r --include=*.go -e x -- app", "git -C app grep x", "git ls-files -o | xargs cat", "cd app && rg -g '!x' y", `-x/find . ! \( -name a -o -prune \) -exec cat {} +`} {
+		f.Add(line)
+	}
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, s := range findFiles(parseLine(text), tool.Place{Dir: dir, UserHome: dir}, []string{dir}).sweeps {
+			assert.True(t, all(s.folders, filepath.IsAbs), s.folders)
+			s.takes("app/.env")
+		}
+	})
 }
