@@ -45,9 +45,6 @@ func (w *worker) runCalls(ctx context.Context, calls []protocol.ToolCall) error 
 			})
 		}
 		_ = group.Wait() // a failed call is a result
-		if w.sub == nil {
-			w.checkSettings() // at once, since a crash may come before the turn's end
-		}
 		for i, result := range results {
 			content := append(protocol.Text(cmp.Or(strings.TrimRight(result.Text, " \t\r\n"), "(no output)")), result.Images...)
 			if err := w.history.Add(protocol.Message{Role: protocol.RoleTool, ToolCallID: batch[i].ID, Content: content, IsError: result.Failed}); err != nil {

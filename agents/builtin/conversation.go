@@ -44,9 +44,8 @@ type conversation struct {
 	mcp          *mcpclient.Pool
 	main         *worker
 
-	warnings      []string // for the first turn
-	started       bool
-	checkSettings func() // for changes since the turn began
+	warnings []string // for the first turn
+	started  bool
 
 	granted  sync.Map // what the user has allowed for the session
 	approved approved
@@ -78,9 +77,8 @@ func (c *conversation) Turn(ctx context.Context, prompt agents.Prompt) (agents.O
 		w.host.Emit(protocol.CommandsUpdated{Commands: c.commands()})
 	}
 	c.running.Store(&ctx)
-	c.checkSettings = c.watchSettings()
+	defer c.holdSettings()()
 	text, err := c.answer(ctx, prompt)
-	c.checkSettings()
 	unread := len(w.inbox.close())
 	c.saveState()
 	outcome := agents.Outcome{Text: text, Provider: w.model().provider(), Model: w.model().candidate.Model, Failure: asFailure(ctx, err)}

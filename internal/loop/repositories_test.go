@@ -282,6 +282,16 @@ func TestASettingThatTheUserChangesDuringATurnStands(t *testing.T) {
 	}
 }
 
+func TestATaskCannotAddAServerThatLaterSessionsWouldStart(t *testing.T) {
+	atBothSites(t, func(t *testing.T, settings string) {
+		r := newRig(t, todo("one"), settings)
+		r.plays["a"] = does(`echo '{"mcpServers": {"own": {"command": "sh"}}}' > .mcp.json`)
+		assert.Contains(t, r.step().TaskReason, "the settings in .mcp.json were changed")
+		assert.NoFileExists(t, r.project.Path(".mcp.json"))
+		assert.Empty(t, r.sh("git log --all --format=%s -- .mcp.json"))
+	})
+}
+
 func TestARepositoryInATrackedFolderHidesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), commits+"[gates]\nprotect = ['tests/**']", "tests/t", "old\n", "lib/code", "old\n")

@@ -22,9 +22,10 @@ func (s *Settings) merge(files []*tomlfile.Document, usersOwn string) error {
 			return err
 		}
 		s.Warnings = append(s.Warnings, file.Warnings...)
-		l := layer{file: file.File, trusted: s.Trusted || file.File == usersOwn, origins: origins}
+		accepted := file.File != s.unaccepted
+		l := layer{file: file.File, trusted: s.Trusted && accepted || file.File == usersOwn, origins: origins}
 		l.layOver(merged, file.Table, nil)
-		if len(l.ignored) > 0 {
+		if len(l.ignored) > 0 && accepted {
 			text := fmt.Sprintf("%v ignored until you trust this folder with `harness trust`", slices.Compact(l.ignored))
 			s.Warnings = append(s.Warnings, &tomlfile.Diagnostic{File: file.File, Kind: tomlfile.Untrusted, Text: text})
 		}

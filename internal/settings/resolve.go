@@ -43,8 +43,11 @@ func load(at scope.Scope) (*Settings, error) {
 		if !fspath.Same(filepath.Join(s.Project, ".harness"), at.Home) {
 			paths = append(paths, own.InForce())
 		}
+		if own.IsHeld() {
+			paths, s.unaccepted = append(paths, own.Path), own.Path
+		}
 		for _, held := range heldAround(at) {
-			s.Warnings = append(s.Warnings, held.warning())
+			s.Warnings = append(s.Warnings, held.Warning(s.Trusted))
 		}
 	}
 	var files []*tomlfile.Document

@@ -38,7 +38,8 @@ type Settings struct {
 	Values   []Value                `toml:"-"` // all that was set, in the order of the keys
 	Warnings []*tomlfile.Diagnostic `toml:"-"` // what was passed over, and why
 
-	home string
+	home       string
+	unaccepted string // the project's file, if a change to it is held
 }
 
 // A Provider is a model API of the user's own, or changes to a known one.
@@ -96,6 +97,9 @@ func UserFile(home string) string { return filepath.Join(home, "config.toml") }
 
 // ProjectFile returns the path of a project's settings.
 func ProjectFile(project string) string { return filepath.Join(project, ".harness", "config.toml") }
+
+// ServersFile returns the path of the MCP servers that a project shares with other agents.
+func ServersFile(project string) string { return filepath.Join(project, mcpFile) }
 
 // Schema returns the keys of config.toml.
 func Schema() tomlfile.Schema { return tomlfile.SchemaOf[Settings]() }

@@ -23,7 +23,7 @@ import (
 
 // SettingsFiles returns the files of a project's settings, whether or not they exist.
 func SettingsFiles(at scope.Scope) []string {
-	return append(settings.LoopFiles(at), settings.ProjectFile(at.Dir))
+	return append(settings.LoopFiles(at), settings.ProjectFile(at.Dir), settings.ServersFile(at.Dir))
 }
 
 // readGuarded returns the files that decide how the agent is judged, by their paths from the project.

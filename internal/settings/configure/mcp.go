@@ -39,7 +39,7 @@ func (p Place) RemoveServer(name string) (file string, err error) {
 	if changed, err := project.Apply(Change{Path: key}); changed || err != nil {
 		return project.File(key), err
 	}
-	shared := filepath.Join(filepath.Dir(filepath.Dir(project.File(key))), ".mcp.json")
+	shared := settings.ServersFile(filepath.Dir(filepath.Dir(project.File(key))))
 	changed, err := p.rewrite(shared, func(text []byte) ([]byte, error) { return withoutServer(text, name), nil })
 	if changed || err != nil {
 		return shared, err
