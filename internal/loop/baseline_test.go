@@ -82,6 +82,9 @@ func TestWithABaselineATaskThatWasToMendATestAndDidNotNeedsReview(t *testing.T) 
 		{"Fix the failing test", "echo green > colour", "proven already_failing"},
 		{"Fix the shape and add a test", addTest, "proven already_failing"},
 		{"Fix the failing tests", "echo green > colour", "needs_review already_failing still_failing"},
+		{"Make the failing tests pass", "echo green > colour", "needs_review already_failing still_failing"},
+		{"Resolve the remaining test failures", "echo green > colour", "needs_review already_failing still_failing"},
+		{"Make it round\n  - `sh run-tests.sh` passes", addTest, "needs_review already_failing still_failing"},
 		{"Document how to run the tests", "echo Run them. > README.md", "checked already_failing"},
 		{"Add a test flag", editsCode, "checked already_failing"},
 		{"Repariere die Tests", editsCode, "needs_review already_failing still_failing"},
@@ -136,10 +139,21 @@ func TestABaselineDoesNotVouchForTestsAfterTheOneThatARunnerStoppedAt(t *testing
 	const tests = "echo ok 1 - test_sum; echo not ok 2 - test_add; echo 1..2; "
 	for rest, want := range map[string]string{
 		"false --failfast": "needs_review not_compared", "echo !!! stopping after 1 failures !!!; false": "needs_review not_compared",
-		"false cargo test": "needs_review not_compared", "false cargo test --no-fail-fast": "checked already_failing",
+		"echo panic: nil map; false": "needs_review not_compared",
+		"false cargo test":           "needs_review not_compared", "false cargo test --no-fail-fast": "checked already_failing",
 	} {
 		r := newRig(t, todo("one"), commits+"[gates]\nbaseline = true\ncommands = ['"+tests+rest+"']")
 		assert.Equal(t, want, verdictOn(r.step().Verification), rest)
+	}
+}
+
+func TestABaselineDoesNotExcuseATestWhoseSentenceTheTaskQuotes(t *testing.T) {
+	t.Parallel()
+	const gates = commits + "[gates]\nbaseline = true\ncommands = ['echo not ok 1 - calc adds two numbers; echo ok 2 - sums; echo 1..2; false']"
+	for title, done := range map[string]bool{
+		`Fix "adds two numbers"`: false, "Mend it\n  - `calc adds two numbers` passes": false, "Don't let 'adds two numbers' fail": false, `Label it "two apples"`: true,
+	} {
+		assert.Equal(t, done, newRig(t, todo(title), gates).step().TaskDone, title)
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 // nearMiss matches a line that gives a command or a task's number under other words than the loop knows. Its group is those words.
-var nearMiss = pattern.New("(?i)^\\**(?:(verif\\w+(?: \\w+)?)[*: -]+`[^`]+`\\.?$|(verify \\w+)\\**:|(depends(?: on| upon)?|dependenc(?:y|ies)|blocked by)[*: ]+#?\\d+\\b)")
+var nearMiss = pattern.New(`(?i)^\**(?:(verify|verification)[*: -]+` + "`[^`]+`" + `\.?$|(verify (?:command|cmd|with|using))\**:|` +
+	`(depends(?: on| upon)?|dependenc(?:y|ies)|blocked by)[*: ]+(?:tasks? )?#?\d+(?:(?:,| and) #?\d+)*\.?$)`)
 
 // noteMisspeltLine keeps the label of a line that was probably meant as a check or a dependency. A guess is not enough to run a command on.
 func (t *Task) noteMisspeltLine(text string) {

@@ -48,12 +48,20 @@ func AlreadyFailing(g Gate, before results.Run, change checks.Change, task strin
 func NamedFailures(run results.Run, task string) string {
 	named := slices.DeleteFunc(run.With(results.Failed), func(test results.Test) bool {
 		inNamedFile := path.Ext(test.Suite) != "" && source.Mentions(task, path.Base(test.Suite))
-		return !inNamedFile && !slices.ContainsFunc(test.Words(), func(word string) bool { return testName.In(word) && source.Mentions(task, word) })
+		return !inNamedFile && !quotesSentence(task, test) && !slices.ContainsFunc(test.Words(), func(word string) bool { return testName.In(word) && source.Mentions(task, word) })
 	})
 	if len(named) == 0 {
 		return ""
 	}
 	return names(named)
+}
+
+// quotesSentence reports whether a task quotes a test whose name is a sentence, as in JavaScript, with or without the groups that it is in.
+func quotesSentence(task string, test results.Test) bool {
+	return slices.ContainsFunc(quotation().FindAllString(task, -1), func(quoted string) bool {
+		name := strings.Trim(quoted, "`\"'“”")
+		return strings.Contains(name, " ") && (test.Name == name || strings.HasSuffix(test.Name, " "+name))
+	})
 }
 
 // stopsEarly reports whether a gate's runner gives up at a failure. Cargo does so by default, after the first program of tests that has one.
@@ -76,7 +84,8 @@ func failsAsBefore(g Gate, before results.Run) *protocol.Finding {
 var (
 	preparation    = pattern.New(`\b(cd|export|source) [^&]*&&`)
 	failFast       = pattern.New(`\s(--?(test\.)?failfast|--fail-fast|--bail|--exitfirst|--maxfail)\b|\bunittest\b.*\s-f\b`)
-	gaveUp         = pattern.New(`!+ (xdist\.dsession\.Interrupted: )?stopping after \d+ failures`)
+	gaveUp         = pattern.New(`!+ (xdist\.dsession\.Interrupted: )?stopping after \d+ failures|Interrupted: \d+ errors? during collection|(?m:^panic: )`)
+	quotation      = pattern.New("`[^`\\n]+`|\"[^\"\\n]+\"|\\B'[^'\\n]+'|“[^”\\n]+”")
 	cargoTest      = pattern.New(`\bcargo( \+\S+)? test\b`)
 	withoutFigures = pattern.New(`\S*[\d/]\S*`)
 	testName       = pattern.New(`^[tT]est\w{2,}$`)

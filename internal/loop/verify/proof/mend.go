@@ -20,8 +20,9 @@ func (j *judge) noteNothingMended() {
 	finding := protocol.Finding{Kind: protocol.FindingStillFailing, Test: j.Findings[standing].Test}
 	mended := slices.ContainsFunc(j.Gates, func(g Gate) bool { return failsOnlyThen(j.before[g.Line], g.Now) })
 	title, _, _ := strings.Cut(j.Task, "\n")
+	isWanted := func(g Gate) bool { return g.Now.ExitCode != 0 && strings.Contains(j.Task, "`"+g.Line+"` pass") }
 	switch {
-	case allArePassing.In(j.Task), mendsThemAll.In(title):
+	case allArePassing.In(j.Task), mendsThemAll.In(title), slices.ContainsFunc(j.Gates, isWanted):
 		finding.Message = "the task asks that all tests pass, and some that failed before it still do"
 	case !mended && j.mayAskToMend(title):
 		finding.Message = "the task may be about what fails, and all that failed before it still does"
@@ -74,7 +75,7 @@ var (
 	mendingChecks  = pattern.New(`(?i)\b(fix|mend|repair|unbreak)\b.*` + failable + `|` + failable + `.*\b(pass|passes|passing|green|fail|fails|(is|are) (failing|red|broken))\b`)
 	speaksOfTests  = pattern.New(`(?i)\b(test(s|es|y|en)|pruebas?)\b|^test\b|\btest$|тест|测试|測試|テスト|테스트`)
 	openingVerb    = pattern.New(`^\p{Lu}?\p{Ll}+ `)
-	mendsThemAll   = pattern.New(`(?i)^((fix|mend|repair)( all)?( the)?( failing| broken| red)? (tests|specs|(test )?suite)|(get|make)( the)? (tests|specs|(test )?suite|ci)( to)? (pass|passing|green))( again)?\.?$`)
+	mendsThemAll   = pattern.New(`(?i)^(fix|mend|repair|resolve|get|make)( (all|the|remaining|failing|broken|red|unit))* (tests|specs|test failures|(test )?suite|ci)( to)?( (pass|passing|green))?( again)?\.?$`)
 	unspacedScript = pattern.New(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+`)
 	// "All new tests pass" and "All tests still pass" ask for less.
 	allArePassing = pattern.New(`(?i)\b(all|every|whole|entire|full)( of)?( the)?( unit| test)? (tests?|specs?|suite)( should| must| to| is| are| be| now)* (pass|passes|passing|green)\b`)
