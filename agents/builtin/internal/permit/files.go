@@ -76,8 +76,8 @@ func (f *finder) assign(name string, values ...*syntax.Word) {
 func (f *finder) command(args []*syntax.Word) {
 	words := literals(args)
 	for i, arg := range args {
-		if words[0] == "grep" && (strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir=")) {
-			continue // it names what is not read
+		if namesNoFile(words, i) {
+			continue
 		}
 		paths := f.paths(arg)
 		f.named = append(f.named, paths...)

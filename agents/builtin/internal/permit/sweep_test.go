@@ -33,6 +33,7 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"grep -r --exclude-dir=keys --exclude-dir app x .", "mkdir -p x; grep -r x", "true | grep -r x",
 		"find . -type f -exec cat {} +", "find app -type f | xargs cat", "find . -name '*.go' -exec cat {} +", "find src -type f | xargs grep x", "find . -type f",
 		"find . -type f ! -name '*.go' -exec cat {} +", "grep -r --exclude='*.md' --include='*.go' x .", "grep -r --include='*' --exclude=.env x app", "grep -r -- x app", "grep -rex app",
+		"grep -rn app/.env src", "grep app/.env .gitignore", "grep x app/.env", "grep -ie x app/.env", "grep -- x app/.env", "grep -m 1 x app/.env", "grep $(echo x) app/.env",
 		"cat $(find . -type f)", "echo $(find . | wc -l)", `find . -type f | while read f; do cat "$f"; done`, "find app -type f ! -name '.e*' -exec cat {} +",
 		"cd src && grep -r x .", "cd src && ls && grep -r x | sort", "cd nowhere; grep -r x .", "(cd src && true); grep -r x .", "cd nowhere && true || grep -r x", "cd src && cd .. && grep -r x",
 		"find . -name '*.go' -not -path './vendor/*' -exec cat {} +", "find . -path ./vendor -prune -o -name '*.go' -exec cat {} +", "find app -type f -not -path '*/.*' -exec cat {} +",
@@ -49,7 +50,7 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
-		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat"},
+		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat", "rg --iglob '*ENV' x app", "rgrep x app"},
 		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "go test | rg FAIL", "git grep x app", "git status", "git", "rg --files -uu", "git grep x -- '*.go'", "git ls-files app | xargs cat"},
 	} {
 		for _, line := range lines {

@@ -13,6 +13,8 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 	switch path.Base(words[0]) {
 	case "grep", "egrep", "fgrep":
 		return grepSweep(words), afterPattern(words), len(words)
+	case "rgrep":
+		return grepSweep(append(slices.Clip(words), "-r")), afterPattern(words), len(words)
 	case "rg", "ag":
 		if !slices.Contains(words, "--files") {
 			return ripgrepSweep(words), afterPattern(words), len(words)
@@ -71,6 +73,9 @@ func ripgrepSweep(words []string) *sweep {
 		case negated:
 			s.filters, s.exceptIn = append(s.filters, filter{name, false}), append(s.exceptIn, name)
 		default: // what it matches is searched, ignored or not
+			if option == "--iglob" {
+				glob = "*" // in any case of its letters, it matches no more than this
+			}
 			s.filters, s.onlyFiltered, s.skipsIgnored, s.skipsHidden = append(s.filters, filter{path.Base(glob), true}), true, false, false
 		}
 	}
@@ -143,12 +148,21 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 	}
 }
 
+// namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
+func namesNoFile(words []string, i int) bool {
+	if words[0] != "grep" && words[0] != "rg" || slices.Contains(words[:i+1], unknown) {
+		return false
+	}
+	isPattern := i == afterPattern(words)-1 && !hasOption(words, "-e", "-f", "--regexp", "--file")
+	return isPattern || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir=")
+}
+
 // afterPattern returns the position that follows a search's pattern, which may happen to be a folder's name.
 func afterPattern(words []string) int {
 	takesValue := []string{"-A", "-B", "-C", "-m", "-d", "-g", "-t", "--glob", "--type", "--include", "--exclude", "--exclude-dir"}
 	for i := 1; i < len(words); i++ {
 		givesPattern := words[i] == "--" || strings.HasPrefix(words[i], "--regexp=") || len(words[i]) > 2 && strings.HasPrefix(words[i], "-e")
-		if givesPattern || !strings.HasPrefix(words[i], "-") && !slices.Contains(takesValue, words[i-1]) {
+		if givesPattern || (words[i] == "-" || !strings.HasPrefix(words[i], "-")) && !slices.Contains(takesValue, words[i-1]) {
 			return i + 1
 		}
 	}
