@@ -225,10 +225,13 @@ func touchesLine(rule rule, r request) (most certainty) {
 
 // sweptRule returns a rule on reading that covers some file which a line reads without naming it, if there is one.
 func (p *Policy) sweptRule(r request) string {
-	for _, rule := range slices.Concat(p.deny, p.ask) {
-		reads := func(s *sweep) bool { return s.reads(rule, p.place) }
-		if r.Effect == tool.Executes && rule.tool == "Read" && !rule.all && slices.ContainsFunc(r.files().sweeps, reads) {
-			return rule.text
+	rules := slices.DeleteFunc(slices.Concat(p.deny, p.ask), func(rule rule) bool { return rule.tool != "Read" || rule.all })
+	if r.Effect != tool.Executes || len(rules) == 0 {
+		return ""
+	}
+	for _, s := range r.files().sweeps {
+		if text := s.firstRule(rules, p.place); text != "" {
+			return text
 		}
 	}
 	return ""

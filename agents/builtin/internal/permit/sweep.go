@@ -42,24 +42,38 @@ func (s *sweep) startIn(operands, current []string, piped bool) {
 	}
 }
 
-// reads reports whether the sweep would read a file that a rule covers.
-func (s *sweep) reads(r rule, place tool.Place) bool {
-	return slices.ContainsFunc(s.folders, func(folder string) bool {
+// firstRule returns the text of a rule that covers some file which the sweep would read, or nothing. One walk serves all the rules.
+func (s *sweep) firstRule(rules []rule, place tool.Place) (text string) {
+	var globs []string
+	for _, r := range rules {
+		globs = append(globs, r.globs...)
+	}
+	for _, folder := range s.folders {
 		isCovered := func(inside string) bool {
 			file := filepath.Join(folder, inside)
-			return s.takes(inside) && slices.ContainsFunc(r.globs, func(glob string) bool { return matchesPath(glob, file) })
+			matches := func(glob string) bool { return matchesPath(glob, file) }
+			if i := slices.IndexFunc(rules, func(r rule) bool { return slices.ContainsFunc(r.globs, matches) }); i >= 0 && s.takes(inside) {
+				text = rules[i].text
+			}
+			return text != ""
 		}
-		starts := r.startsBelow(folder)
-		if len(starts) > 0 && s.skipsIgnored {
-			return search.Searcher{Place: place}.Finds(folder, isCovered)
+		if starts := startsBelow(folder, globs); len(starts) > 0 && s.finds(folder, starts, place, isCovered) {
+			break
 		}
-		return slices.ContainsFunc(starts, func(start string) bool { return s.walks(folder, start, isCovered) })
-	})
+	}
+	return text
 }
 
-// startsBelow returns the parts of a folder in which a rule's paths lie.
-func (r rule) startsBelow(folder string) (starts []string) {
-	for _, glob := range r.globs {
+func (s *sweep) finds(folder string, starts []string, place tool.Place, isCovered func(inside string) bool) bool {
+	if s.skipsIgnored {
+		return search.Searcher{Place: place}.Finds(folder, isCovered)
+	}
+	return slices.ContainsFunc(starts, func(start string) bool { return s.walks(folder, start, isCovered) })
+}
+
+// startsBelow returns the parts of a folder in which the globs' paths lie.
+func startsBelow(folder string, globs []string) (starts []string) {
+	for _, glob := range globs {
 		base, _ := doublestar.SplitPattern(glob)
 		if base = filepath.FromSlash(base); fspath.Within(folder, base) {
 			return []string{folder}

@@ -23,7 +23,7 @@ func (j *judge) noteNothingMended() {
 	isWanted := func(g Gate) bool { return g.Now.ExitCode != 0 && strings.Contains(j.Task, "`"+g.Line+"` pass") }
 	switch {
 	case allArePassing.In(j.Task), mendsThemAll.In(title), slices.ContainsFunc(j.Gates, isWanted):
-		finding.Message = "the task asks that all tests pass, and some that failed before it still do"
+		finding.Message = "the task asks that all tests pass, and some that failed before it still fail"
 	case !mended && j.mayAskToMend(title):
 		finding.Message = "the task may be about what fails, and all that failed before it still does"
 	default:
