@@ -88,6 +88,12 @@ func (m *memo[T]) get(key string, data []byte, parse func() (T, error)) (T, erro
 	return m.value, m.err
 }
 
+func (m *memo[T]) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.key, m.data, m.value, m.err = "", nil, *new(T), nil
+}
+
 // snapshots returns the store for a work tree, which is faster when it is used again.
 func (p *Project) snapshots(root string, env []string) *snapshot.Store {
 	store, _ := p.stores.get(root, []byte(strings.Join(env, "\x00")), func() (*snapshot.Store, error) { return snapshot.Open(p.Home, root, env), nil })

@@ -304,6 +304,19 @@ func TestAGateThatCannotRunIsNeverSkipped(t *testing.T) {
 	}
 }
 
+func TestAProjectLetsGoOfAnIterationThatHasEnded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, todo("one"), commits)
+	r.plays["a"] = func(p *play) {
+		r.tasks()
+		assert.NotNil(t, r.project.underWay.value)
+		p.finish()
+	}
+	r.step()
+	r.tasks()
+	assert.Nil(t, r.project.underWay.value)
+}
+
 func TestARunWarnsOfAMisspeltSetting(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, todo("one"), "[gates]\nprotekt = ['tests']")

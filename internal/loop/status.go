@@ -89,6 +89,9 @@ func (p *Project) verifiedList(ctx context.Context, repo *git.Repo, settings *co
 	}
 	list, err := p.readList(p.listFile(settings))
 	files, _ := private.IterationFiles() // there is no such folder before the first run
+	if len(files) == 0 {
+		p.underWay.forget() // it holds a whole copy of the list
+	}
 	for _, file := range files {
 		switch job := p.jobIn(file); {
 		case job == nil:

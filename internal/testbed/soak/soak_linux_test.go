@@ -130,6 +130,13 @@ func (s *soak) load(c *wire, count int64, interrupt func()) {
 func (s *soak) rest(c *wire, before *vitals) (now vitals) {
 	require.False(s.t, s.t.Failed(), "seed %d: %s", *seed, c.stderr.String())
 	for _, a := range s.actors {
+		// A project keeps what status has last parsed. Asking now makes that the same at each rest, whatever the users happened to ask.
+		if a.hasTasks {
+			if !a.open {
+				a.openSession(false)
+			}
+			a.expectOK(a.call("status", a.with(params{})))
+		}
 		a.closeSession()
 	}
 	c.call("usage", params{"limit": 1})
