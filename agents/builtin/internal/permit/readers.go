@@ -103,7 +103,12 @@ func (r reader) hasOption(arg string) bool {
 
 // isWide reports whether the command would show files that its arguments don't name.
 func (r reader) isWide(args []string) bool {
-	return r.wide == "*" || slices.ContainsFunc(strings.Fields(r.wide), func(option string) bool {
+	return r.wide == "*" || hasOption(args, strings.Fields(r.wide)...)
+}
+
+// hasOption finds a short option among others too, as -r in -rn, and a long one by its start.
+func hasOption(args []string, options ...string) bool {
+	return slices.ContainsFunc(options, func(option string) bool {
 		return slices.ContainsFunc(args, func(arg string) bool {
 			if strings.HasPrefix(option, "--") || strings.HasPrefix(arg, "--") {
 				return strings.HasPrefix(arg, option)

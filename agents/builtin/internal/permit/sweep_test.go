@@ -38,6 +38,9 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"cd src && grep -r x .", "cd src && ls && grep -r x | sort", "cd nowhere; grep -r x .", "(cd src && true); grep -r x .", "cd nowhere && true || grep -r x", "cd src && cd .. && grep -r x",
 		"find . -name '*.go' -not -path './vendor/*' -exec cat {} +", "find . -path ./vendor -prune -o -name '*.go' -exec cat {} +", "find app -type f -not -path '*/.*' -exec cat {} +",
 		`find . \( -name '*.go' -o -name '*.md' \) -exec cat {} +`, `find . \( -name '*.go' -o -type f \) -exec cat {} +`, `find . -type f ! \( -name '*.go' \) -exec cat {} +`,
+		"find . -type f -prune -exec cat {} +", "find . -type f -prune | xargs cat", "find app -name '.e*' -prune -o -name '*.go' | xargs cat",
+		"find app -name '.e*' -prune -o -name '*.go' -print | xargs cat", "find . -type f -exec cat {} + -prune -o -name '*.go'",
+		`find . \( -type f -prune -o -name '*.go' \) -exec cat {} +`, "diff -rN app src", "diff -r src src", "diff app/a.go src/b.go",
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
 		command := exec.Command("sh", "-c", line)

@@ -21,6 +21,10 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 		} else if feeds {
 			return ripgrepSweep(words), 1, len(words)
 		}
+	case "diff":
+		if hasOption(words, "-r", "--recursive") {
+			return &sweep{}, 1, len(words)
+		}
 	case "git":
 		rest := withoutGitOptions(words)[1:]
 		at := len(words) - len(rest)
@@ -98,15 +102,7 @@ func gitSweep(operands []string, skipsIgnored bool) *sweep {
 
 // findSweep heeds only the tests of names. Where it can't tell what they come to, the sweep reads more.
 func findSweep(tests []string) *sweep {
-	s, branches := &sweep{onlyFiltered: true}, [][]string{nil}
-	for _, word := range tests {
-		if word == "-o" || word == "-or" {
-			branches = append(branches, nil)
-		} else {
-			branches[len(branches)-1] = append(branches[len(branches)-1], word)
-		}
-	}
-	branches = slices.DeleteFunc(branches, func(branch []string) bool { return slices.Contains(branch, "-prune") })
+	s, branches := &sweep{onlyFiltered: true}, findBranches(tests)
 	for _, branch := range branches {
 		var taken, passedOver []filter
 		for i := 1; i < len(branch); i++ {
@@ -128,9 +124,26 @@ func findSweep(tests []string) *sweep {
 	return s
 }
 
-// hasOption finds a short option among others too, as -r in -rn, and a long one by its start.
-func hasOption(words []string, options ...string) bool {
-	return reader{wide: strings.Join(options, " ")}.isWide(words[1:])
+// findBranches splits find's tests at each -o, and leaves out the branches that only prune.
+// With no action at all, find prints what it prunes too.
+func findBranches(tests []string) [][]string {
+	isAction := func(word string) bool { return strings.HasPrefix(word, "-exec") || strings.HasPrefix(word, "-print") }
+	var branches [][]string
+	start, depth, acts := 0, 0, slices.ContainsFunc(tests, isAction)
+	for i, word := range tests {
+		switch branch := tests[start:i]; word {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		case "-o", "-or":
+			onlyPrunes := acts && depth == 0 && len(branch) > 0 && branch[len(branch)-1] == "-prune" && !slices.ContainsFunc(branch, isAction)
+			if start = i + 1; !onlyPrunes {
+				branches = append(branches, branch)
+			}
+		}
+	}
+	return append(branches, tests[start:])
 }
 
 // optionsIn yields each option with what may be its value: what follows its equals sign, or else the next word.
