@@ -45,14 +45,7 @@ func (r *Run) confine(stored bool) error {
 
 // noteRefusedHost says so once, and keeps it for the report.
 func (r *Run) noteRefusedHost(host string) {
-	const mostKept = 100
-	r.mu.Lock()
-	isNew := !slices.Contains(r.record.RefusedHosts, host) && len(r.record.RefusedHosts) < mostKept
-	if isNew {
-		r.record.RefusedHosts = append(slices.Clip(r.record.RefusedHosts), host)
-	}
-	r.mu.Unlock()
-	if isNew {
+	if r.keepForReport(&r.record.RefusedHosts, host) {
 		r.Warn("%s", sandbox.RefusalOf(host))
 	}
 }

@@ -51,14 +51,21 @@ func (c *coordinator) tryGatesIfDue(ctx context.Context, b schedule.Board) {
 
 // WarnInReport warns once of something that the user believes to be in force. Nobody reads the notices of a detached run, so its report has it too.
 func (r *Run) WarnInReport(format string, args ...any) {
-	const mostKept = 100
 	message := fmt.Sprintf(format, args...)
-	r.mu.Lock()
-	if !slices.Contains(r.record.Warnings, message) && len(r.record.Warnings) < mostKept {
-		r.record.Warnings = append(slices.Clip(r.record.Warnings), message)
-	}
-	r.mu.Unlock()
+	r.keepForReport(&r.record.Warnings, message)
 	r.WarnOnce("%s", message)
+}
+
+// keepForReport adds an item to a list in the run's record, and reports whether it did. The list is bounded, and has no repeats.
+func (r *Run) keepForReport(list *[]string, item string) bool {
+	const mostKept = 100
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if slices.Contains(*list, item) || len(*list) >= mostKept {
+		return false
+	}
+	*list = append(slices.Clip(*list), item)
+	return true
 }
 
 // warnOfIgnoredKeys is there for the misspelt limit or guard, which the user believes to be in force.

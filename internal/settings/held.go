@@ -114,6 +114,7 @@ func (f File) Warning(trusted bool) *tomlfile.Diagnostic {
 }
 
 // heldAround returns the held files that could be those of the project of at.Dir.
+// It leaves out a worktree's file that has only inherited its hold, since the main checkout's copy is the one to accept.
 func heldAround(at scope.Scope) (held []File) {
 	for _, folder := range candidates(at.Dir) {
 		servers, config := FilesOf(at.Home, folder)

@@ -50,8 +50,8 @@ func findProject(home, dir string) string {
 
 // marksProject goes by the held version if there is one, so that making or deleting the file moves no project. Else it goes by entry.
 func (f File) marksProject(entry string) bool {
-	if f.IsHeld() {
-		return len(textOf(f.InForce())) > 0
+	if accepted := f.InForce(); accepted != f.Path {
+		return len(textOf(accepted)) > 0
 	}
 	return isInUse(entry)
 }

@@ -39,11 +39,12 @@ func load(at scope.Scope) (*Settings, error) {
 		s.Project = findProject(at.Home, at.Dir)
 		s.Trusted = Trusted(at.In(s.Project))
 		servers, own := FilesOf(at.Home, s.Project)
+		accepted := own.InForce()
 		paths = append(paths, servers.InForce())
 		if !fspath.Same(filepath.Join(s.Project, ".harness"), at.Home) {
-			paths = append(paths, own.InForce())
+			paths = append(paths, accepted)
 		}
-		if own.IsHeld() {
+		if accepted != own.Path {
 			paths, s.unaccepted = append(paths, own.Path), own.Path
 		}
 		for _, held := range heldAround(at) {
