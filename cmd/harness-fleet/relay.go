@@ -70,12 +70,17 @@ func (r *relay) answer(ctx context.Context, request fleet.Request, cancel <-chan
 	if err != nil {
 		return err
 	}
-	if request.Ticket != nil {
+	reply := fleet.Reply{Call: request.Call}
+	switch {
+	case request.Ticket == nil:
+		reply.Pool, err = client.Pool(ctx)
+	case request.Drop:
+		err = client.Drop(ctx, *request.Ticket)
+	default:
 		return client.Follow(ctx, *request.Ticket, cancel, func(status fleet.Status) { r.reply(fleet.Reply{Call: request.Call, Status: status}) })
 	}
-	pool, err := client.Pool(ctx)
 	if err == nil {
-		r.reply(fleet.Reply{Call: request.Call, Pool: pool})
+		r.reply(reply)
 	}
 	return err
 }

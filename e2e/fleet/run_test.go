@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -103,20 +104,36 @@ func TestAStopEndsTheAgentAndKeepsItsWork(t *testing.T) {
 
 func TestALimitMovesWorkToAnotherMachine(t *testing.T) {
 	t.Parallel()
-	var limited atomic.Bool
-	limited.Store(true)
+	var pool atomic.Pointer[[]*machine]
 	w := newWorld(t, func(request modelserver.Request) modelserver.Reply {
-		if limited.Load() {
+		if !slices.ContainsFunc(*pool.Load(), func(m *machine) bool { return strings.Contains(m.output(), "msg=ended") }) {
 			return modelserver.Fail(429)
 		}
 		return byModel(request)
+	}, 1, "[loop]\nmax_attempts_per_task = 1")
+	left, right := w.worker("left", "--agent", "claude"), w.worker("right", "--agent", "claude")
+	pool.Store(&[]*machine{left, right})
+	run := w.run("--fleet", "--agent", "claude")
+	require.Zero(t, run.exitCode())
+	other := map[string]string{"left": "right", "right": "left"}
+	assert.Contains(t, run.output(), "claude can't work on "+other[w.Git(t, "show", "HEAD:1.txt")]+" now")
+	w.requireExactBill()
+	w.requireTidy(left, right)
+}
+
+func TestAMachineThatJoinsEndsTheWaitForAnothersLimit(t *testing.T) {
+	t.Parallel()
+	var reset atomic.Bool
+	w := newWorld(t, func(request modelserver.Request) modelserver.Reply {
+		if !reset.Load() {
+			return modelserver.Reply{Status: 429, Header: map[string]string{"Retry-After": "3600"}}
+		}
+		return byModel(request)
 	}, 2, "[loop]\nmax_attempts_per_task = 1")
-	spent, fresh := w.worker("spent", "--agent", "claude"), w.worker("fresh", "--agent", "claude")
-	fresh.setCut(true)
-	run := w.run("--fleet", "--agent", "claude", "--workers", "1")
-	run.awaitOutput("claude can't work on spent now", 1)
-	limited.Store(false)
-	fresh.setCut(false)
+	spent, run := w.worker("spent", "--agent", "claude"), w.run("--fleet", "--agent", "claude", "--workers", "1")
+	run.awaitOutput("no agent can work now", 1)
+	reset.Store(true)
+	fresh := w.worker("fresh", "--agent", "claude")
 	require.Zero(t, run.exitCode())
 	assert.Equal(t, "fresh\nfresh", w.Git(t, "show", "HEAD:1.txt", "HEAD:2.txt"))
 	w.requireExactBill()

@@ -165,6 +165,23 @@ func TestWhatAKilledRunHasLeftCanBeSeenAndStopped(t *testing.T) {
 	w.requireTidy(only)
 }
 
+func TestAStopThatAWorkerDoesNotAnswerLeavesNoOrderOpen(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, byTask)
+	w.Write(t, "ralph.toml", strings.Replace(w.Git(t, "show", "HEAD:ralph.toml"), "lost_after_seconds = 12", "lost_after_seconds = 600", 1))
+	w.Git(t, "commit", "-qam", "Be patient")
+	w.hold(1)
+	deaf, run := w.worker("deaf", "--agent", "plain"), w.run("--fleet")
+	w.awaitPush("1.txt")
+	deaf.setCut(true)
+	require.NoError(t, run.Process.Signal(syscall.SIGINT))
+	assert.NotZero(t, run.exitCode())
+	assert.Equal(t, "deaf", w.Git(t, "show", "ralph/1-write-1:1.txt"))
+	deaf.setCut(false)
+	w.awaitAgent("deaf", false)
+	w.requireTidy(deaf)
+}
+
 func TestARunSaysWhichRulesStayHereAndItsTimeHoldsWhileNobodyWatches(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil, 1, "[loop]\nmax_runtime_seconds = 15"+byTask)

@@ -36,11 +36,23 @@ func (r *Run) watchMembers(ctx context.Context) {
 			continue // the orders say so
 		}
 		r.seeMembers(members, settings.Fleet)
-		for _, agent := range r.absences.Free(r.candidates(settings)) {
-			if until := r.limitedUntil(members, r.ticket(settings.Fleet, r.sandbox != nil, agent)); until.After(time.Now()) {
-				r.bench(agent, protocol.Failure{Code: protocol.CodeRateLimited, Category: protocol.CategoryTransient, Retryable: true, Message: "every machine has met a limit"}, until)
-			}
+		for _, agent := range r.candidates(settings) {
+			r.seeLimits(members, r.ticket(settings.Fleet, r.sandbox != nil, agent))
 		}
+	}
+}
+
+// seeLimits benches a ticket's agent once every machine has met a limit, and has it back as soon as one that has not joins or is heard again.
+func (r *Run) seeLimits(members fleet.Pool, ticket fleet.Ticket) {
+	agent := ticket.Agents[0]
+	switch until := r.limitedUntil(members, ticket); {
+	case len(members.Takers(ticket)) == 0:
+	case !until.After(time.Now()):
+		if r.absences.CutShort(agent) {
+			r.wake()
+		}
+	case len(r.absences.Free([]string{agent})) > 0:
+		r.bench(agent, protocol.Failure{Code: protocol.CodeRateLimited, Category: protocol.CategoryTransient, Retryable: true, Message: "every machine has met a limit"}, until)
 	}
 }
 

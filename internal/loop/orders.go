@@ -136,8 +136,11 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip
 			}
 		})
 	})
-	if err != nil && ctx.Err() != nil && leaves() {
-		return nil, errLeft
+	if err != nil && ctx.Err() != nil {
+		if leaves() {
+			return nil, errLeft
+		}
+		e.drop(ctx, ticket)
 	}
 	parcel, err := e.get(ctx, func(ctx context.Context, post fleet.Post) (fleet.Parcel, error) {
 		if !last.Done {
@@ -168,6 +171,13 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip
 	}
 	show(parcel)
 	return &parcel, e.checkTaken(ctx, parcel)
+}
+
+// drop ends a cancelled order that has been waited for in vain, which would otherwise stay open at the server for weeks.
+func (e *errand) drop(ctx context.Context, ticket fleet.Ticket) {
+	calm, cancel := proc.WithGrace(ctx, partingTime/2)
+	defer cancel()
+	_ = e.run.pool.relay.Drop(calm, e.run.server(e.spec.Settings.Fleet), ticket) // its ref is closed next, which stops its worker too
 }
 
 // checkTaken ends a run whose orders all come back untouched, which would otherwise be placed again for ever.

@@ -156,6 +156,11 @@ func (r *Relay) Follow(ctx context.Context, server Server, ticket Ticket, cancel
 	})
 }
 
+// Drop ends an order at the server, without waiting for its worker, which stops as soon as it hears of that.
+func (r *Relay) Drop(ctx context.Context, server Server, ticket Ticket) error {
+	return r.call(ctx, Request{Server: server, Ticket: &ticket, Drop: true}, nil, func(Reply) bool { return false })
+}
+
 // Close ends the process.
 func (r *Relay) Close() {
 	r.mu.Lock()

@@ -65,6 +65,7 @@ type Request struct {
 	Ticket  *Ticket `json:"ticket,omitempty"`
 	Cancel  bool    `json:"cancel,omitempty"` // the order of an earlier request with this number is to end
 	Leave   bool    `json:"leave,omitempty"`  // that request needs no more replies
+	Drop    bool    `json:"drop,omitempty"`   // the ticket's order is to end without its worker's answer, which has one reply
 }
 
 // A Reply is a line that the relay writes. An error is the last for its request.

@@ -79,6 +79,19 @@ func (s *Absences) Worked(agent string) {
 	}
 }
 
+// CutShort ends an absence that waiting would have ended, and reports whether there was one. It still counts among those in a row.
+func (s *Absences) CutShort(agent string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, away := time.Now().Round(0), s.benched[agent]
+	if !away.Until.After(now) {
+		return false
+	}
+	away.Until = now
+	s.benched[agent] = away
+	return true
+}
+
 func (s *Absences) isFree(agent string) bool {
 	away, benched := s.benched[agent]
 	return !benched || !away.Until.IsZero() && !away.Until.After(time.Now())

@@ -32,3 +32,19 @@ func TestAnOutageIsWaitedOutForLongerEachTimeButNotForEver(t *testing.T) {
 		assert.InDelta(t, 8, time.Since(began).Hours(), 0.5)
 	})
 }
+
+func TestOnlyAnAbsenceThatWaitingWouldEndIsCutShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r Absences
+		outage := protocol.NewFailure(protocol.CodeServerError, "down")
+		r.Add("down", outage, nil, false)
+		r.Add("refused", &protocol.Failure{Message: "no login"}, nil, false)
+		assert.True(t, r.CutShort("down"))
+		for _, agent := range []string{"down", "refused", "well"} {
+			assert.False(t, r.CutShort(agent), agent)
+		}
+		assert.Equal(t, []string{"down", "well"}, r.Free([]string{"down", "refused", "well"}))
+		r.Add("down", outage, nil, false)
+		assert.Equal(t, 2*firstBackOff, time.Until(r.Soonest([]string{"down"}).Until), "it was the first in a row")
+	})
+}

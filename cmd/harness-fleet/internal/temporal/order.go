@@ -73,7 +73,7 @@ func (c *Client) decide(queue string) error {
 // Follow places a ticket's order unless that has been done, and gives see its status until it is over.
 // The workflow itself runs here, so while nobody follows, the worker goes on and the server keeps its result.
 func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan struct{}, see func(fleet.Status)) error {
-	id := c.queue + "/" + ticket.ID
+	id := c.workflowOf(ticket)
 	project, _, _ := strings.Cut(ticket.ID, "/")
 	queue := c.queue + "/" + project
 	if err := c.decide(queue); err != nil {
@@ -119,6 +119,13 @@ func (c *Client) Follow(ctx context.Context, ticket fleet.Ticket, cancel <-chan 
 		}
 	}
 }
+
+// Drop terminates a ticket's workflow. A cancelled one needs a coordinator to run it to its end, and this does not.
+func (c *Client) Drop(ctx context.Context, ticket fleet.Ticket) error {
+	return c.client.TerminateWorkflow(ctx, c.workflowOf(ticket), "", "its worker did not answer the stop in time")
+}
+
+func (c *Client) workflowOf(ticket fleet.Ticket) string { return c.queue + "/" + ticket.ID }
 
 func (c *Client) statusOf(ctx context.Context, id string) fleet.Status {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
