@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,6 +33,10 @@ func Main(m *testing.M) int {
 	}
 	defer os.RemoveAll(dir)
 	binDir = dir
+	// Under nohup, the programs under test would inherit ignoring a hang-up. A signal that is caught here reaches them as usual.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	return m.Run()
 }
 
