@@ -70,13 +70,15 @@ func (f File) Hold() (release func(), err error) {
 
 // InForce returns the path of the version that the user has accepted.
 func (f File) InForce() string {
+	copied := fspath.Exists(f.copy)
 	switch {
-	case fspath.Exists(f.copy) && !sameText(f.copy, f.Path):
+	case copied && !sameText(f.copy, f.Path):
 		return f.copy
 	case f.main != nil && f.main.IsHeld() && sameText(f.main.Path, f.Path): // a commit has brought the change here
 		return f.main.copy
+	case copied:
+		f.forgetIfSame()
 	}
-	f.forgetIfSame()
 	return f.Path
 }
 
@@ -113,19 +115,19 @@ func (f File) Warning(trusted bool) *tomlfile.Diagnostic {
 	return &tomlfile.Diagnostic{File: f.Path, Kind: tomlfile.Untrusted, Text: text}
 }
 
-// heldAround returns the held files that could be those of the project of at.Dir.
+// heldAmong returns those of the candidates' files that are held.
 // It leaves out a worktree's file that has only inherited its hold, since the main checkout's copy is the one to accept.
-func heldAround(at scope.Scope) (held []File) {
-	for _, folder := range candidates(at.Dir) {
-		servers, config := FilesOf(at.Home, folder)
-		held = append(held, servers, config)
+func heldAmong(around []candidate) (held []File) {
+	for _, c := range around {
+		held = append(held, c.servers, c.config)
 	}
 	return slices.DeleteFunc(held, func(f File) bool { return f.InForce() != f.copy })
 }
 
 // AcceptChanges puts the settings of at.Dir in force as they are now. An agent that is still at work is held to those.
 func AcceptChanges(at scope.Scope) error {
-	for _, f := range heldAround(at) {
+	around, _ := candidates(at.Home, at.Dir)
+	for _, f := range heldAmong(around) {
 		if err := maybe.WriteFile(f.copy, textOf(f.Path), 0o600); err != nil {
 			return err
 		}

@@ -28,24 +28,34 @@ func MainCheckout(folder string) string {
 	return folder
 }
 
-// candidates returns the folders that may hold the settings for dir, the nearest first.
-// A worktree with none has those of its main checkout, which need not be committed.
-func candidates(dir string) []string {
-	folders := Folders(dir)
-	folders = slices.Compact(slices.Insert(folders, 0, MainCheckout(folders[0])))
-	slices.Reverse(folders)
-	return folders
+// A candidate is a folder that may hold a project's settings.
+type candidate struct {
+	folder          string
+	servers, config File
 }
 
-// findProject returns the first of the candidates that has settings, or else the root of dir's repository.
-func findProject(home, dir string) string {
-	for _, folder := range candidates(dir) {
-		servers, config := FilesOf(home, folder)
-		if own := filepath.Dir(config.Path); servers.marksProject(servers.Path) || config.marksProject(own) && !fspath.Same(own, home) {
-			return folder
+// candidates returns those for dir, the nearest first, and the one among them that is the root of dir's repository.
+// A worktree with no settings has those of its main checkout, which need not be committed.
+func candidates(home, dir string) (all []candidate, root candidate) {
+	folders := Folders(dir)
+	for _, folder := range slices.Backward(slices.Compact(append([]string{MainCheckout(folders[0])}, folders...))) {
+		c := candidate{folder: folder}
+		c.servers, c.config = FilesOf(home, folder)
+		if all = append(all, c); folder == folders[0] {
+			root = c
 		}
 	}
-	return Folders(dir)[0]
+	return all, root
+}
+
+// findProject returns the first of the candidates that has settings, or else root.
+func findProject(home string, all []candidate, root candidate) candidate {
+	for _, c := range all {
+		if own := filepath.Dir(c.config.Path); c.servers.marksProject(c.servers.Path) || c.config.marksProject(own) && !fspath.Same(own, home) {
+			return c
+		}
+	}
+	return root
 }
 
 // marksProject goes by the held version if there is one, so that making or deleting the file moves no project. Else it goes by entry.

@@ -36,9 +36,10 @@ func load(at scope.Scope) (*Settings, error) {
 	s := &Settings{home: at.Home}
 	paths := []string{UserFile(at.Home)}
 	if at.Dir != "" {
-		s.Project = findProject(at.Home, at.Dir)
-		s.Trusted = Trusted(at.In(s.Project))
-		servers, own := FilesOf(at.Home, s.Project)
+		around, root := candidates(at.Home, at.Dir)
+		project := findProject(at.Home, around, root)
+		s.Project, s.Trusted = project.folder, Trusted(at.In(project.folder))
+		servers, own := project.servers, project.config
 		accepted := own.InForce()
 		paths = append(paths, servers.InForce())
 		if !fspath.Same(filepath.Join(s.Project, ".harness"), at.Home) {
@@ -47,7 +48,7 @@ func load(at scope.Scope) (*Settings, error) {
 		if accepted != own.Path {
 			paths, s.unaccepted = append(paths, own.Path), own.Path
 		}
-		for _, held := range heldAround(at) {
+		for _, held := range heldAmong(around) {
 			s.Warnings = append(s.Warnings, held.Warning(s.Trusted))
 		}
 	}

@@ -32,7 +32,7 @@ type trustList struct {
 // A list that can't be read trusts nothing.
 func Trusted(at scope.Scope) bool {
 	list, err := readTrust(at.Home)
-	return err == nil && (list.covers(at.Dir) || list.covers(MainCheckout(at.Dir)))
+	return err == nil && len(list.Folders) > 0 && (list.covers(at.Dir) || list.covers(MainCheckout(at.Dir)))
 }
 
 func (l trustList) covers(project string) bool {

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"maps"
@@ -37,6 +38,7 @@ type Tree struct {
 	began     time.Time       // when the task's first attempt in this tree did
 	swept     []string        // changed since then, and taken along by the user's commits
 	gated     gated
+	listed    *tasks.List       // as TaskList last read it
 	ignored   map[string]string // the stamps of the ignored files when it started; nil after a crash
 }
 
@@ -55,6 +57,18 @@ func (t *Tree) file(path string) string { return filepath.Join(t.Root, path) }
 
 // Scratch returns a folder outside the tree that is this site's own until the run ends.
 func (t *Tree) Scratch() string { return filepath.Join(t.Project.Scratch(), strconv.Itoa(t.Slot)) }
+
+// TaskList returns the list as it is now in the tree. It is shared, and so never changed.
+func (t *Tree) TaskList() (*tasks.List, error) {
+	data, err := tasks.ReadFile(t.ListFile)
+	if err != nil {
+		return nil, err
+	}
+	if t.listed == nil || !bytes.Equal(t.listed.Source, data) {
+		t.listed, err = tasks.Parse(t.Job.ListPath, t.Job.Format, data)
+	}
+	return t.listed, err
+}
 
 // Script returns a small file of the tree, or nothing.
 func (t *Tree) Script(path string) []byte {

@@ -60,14 +60,10 @@ func guardList(ctx context.Context, c *Candidate) ([]records.Finding, error) {
 func (c *Candidate) Baseline() *records.Job { return cmp.Or(c.baseline, c.Site.Tree().Job) }
 
 func readList(t *site.Tree) (*tasks.List, error) {
-	data, err := tasks.ReadFile(t.ListFile)
+	list, err := t.TaskList()
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s is gone", t.Job.ListPath)
 	}
-	if err != nil {
-		return nil, err
-	}
-	list, err := tasks.Parse(t.Job.ListPath, t.Job.Format, data)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func guardMeaning(ctx context.Context, c *Candidate) ([]records.Finding, error) 
 	if job == nil || c.untrusted || t.IsLater(t.ListFile) {
 		return nil, nil
 	}
-	edited, err := tasks.Read(t.ListFile, job.Format)
+	edited, err := t.TaskList()
 	if faultOf(job, edited, err) != "" {
 		return nil, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Key is the path to a setting or a table, from the root of its file.
@@ -74,12 +75,28 @@ func member(table reflect.Type, written string) (proper string, inner reflect.Ty
 	case table.Kind() == reflect.Slice:
 		return member(table.Elem(), written)
 	case table.Kind() == reflect.Struct:
-		for _, field := range reflect.VisibleFields(table) {
-			key := field.Tag.Get("toml")
-			if key != "-" && key != "" && (Bare(key) == bare || bare != "" && Bare(field.Tag.Get("also")) == bare) {
-				return key, field.Type
-			}
+		if field, known := fieldsOf(table)[bare]; known {
+			return field.Tag.Get("toml"), field.Type
 		}
 	}
 	return bare, nil
+}
+
+// tableFields holds the results of fieldsOf, since one request may read the settings many times.
+var tableFields sync.Map
+
+// fieldsOf returns the settings of a struct, by the bare spelling of each of their names.
+func fieldsOf(table reflect.Type) map[string]reflect.StructField {
+	if known, ok := tableFields.Load(table); ok {
+		return known.(map[string]reflect.StructField)
+	}
+	fields := map[string]reflect.StructField{}
+	for _, field := range slices.Backward(reflect.VisibleFields(table)) { // the first with a name wins
+		if key := field.Tag.Get("toml"); key != "-" && key != "" {
+			fields[Bare(key)], fields[Bare(field.Tag.Get("also"))] = field, field
+		}
+	}
+	delete(fields, "")
+	tableFields.Store(table, fields)
+	return fields
 }
