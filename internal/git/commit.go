@@ -78,6 +78,9 @@ func (x *Index) runHooks(ctx context.Context, c Commit) (string, error) {
 		return c.Message, nil
 	}
 	x.hooked = slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg"}, x.HasHook)
+	if !x.hooked {
+		return c.Message, nil
+	}
 	if x.HasHook("pre-commit") {
 		if err := x.runHook(ctx, "pre-commit"); err != nil {
 			return "", err

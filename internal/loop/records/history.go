@@ -9,7 +9,7 @@ import (
 )
 
 // entriesByPosition sorts iterations by the place that their tasks have in list now.
-func entriesByPosition(lines []json.RawMessage, list *tasks.List) map[int][]Entry {
+func entriesByPosition(lines [][]byte, list *tasks.List) map[int][]Entry {
 	byPosition, positions := map[int][]Entry{}, map[tasks.Identity]int{}
 	for _, line := range lines {
 		var entry Entry

@@ -77,7 +77,7 @@ func (s *State) readOverlap(file *os.File) ([]byte, error) {
 }
 
 // wholeHistory returns each entry once, though a crash may have left it in both files. It leaves out a newer harness's lines.
-func (s *State) wholeHistory(stateFile string) (entries []json.RawMessage) {
+func (s *State) wholeHistory(stateFile string) (entries [][]byte) {
 	older, _ := os.ReadFile(olderHistory(stateFile)) // there is none until the history is long
 	if len(older) == 0 {
 		return s.history

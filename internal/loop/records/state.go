@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/text/textfile"
@@ -30,7 +31,7 @@ type State struct {
 	Added       []Added
 	Unblocked   []Unblocked
 
-	history []json.RawMessage
+	history [][]byte                   // each is valid JSON
 	others  map[string]json.RawMessage // every key as it was read
 }
 
@@ -159,7 +160,7 @@ func (s *State) readSharedKeys() {
 		s.Invocations = append(s.Invocations, time.UnixMilli(int64(at.Float()*1000)))
 	}
 	for _, entry := range get("history").Array() {
-		s.history = append(s.history, json.RawMessage(entry.Raw))
+		s.history = append(s.history, []byte(entry.Raw))
 	}
 	for id, count := range get("task_attempts").Map() {
 		task := s.Tasks[id]
@@ -241,7 +242,7 @@ func (s *State) Enter(it *Iteration, list *tasks.List) error {
 // Add puts an iteration in the history. The gates' output is left to the receipts.
 func (s *State) Add(entry Entry) error {
 	entry.Gates, entry.Summary, entry.Verification = nil, "", withoutDiffs(entry.Verification)
-	data, err := json.Marshal(entry)
+	data, err := json.MarshalIndent(entry, entryIndent, "  ")
 	s.history = append(s.history, data)
 	return err
 }
@@ -251,7 +252,7 @@ func (s *State) IsNew() bool { return len(s.history) == 0 && len(s.Tasks) == 0 }
 
 // Has reports whether the history holds the attempt.
 func (s *State) Has(attemptID string) bool {
-	return slices.ContainsFunc(s.history, func(raw json.RawMessage) bool { return gjson.GetBytes(raw, "attempt_id").Str == attemptID })
+	return slices.ContainsFunc(s.history, func(raw []byte) bool { return gjson.GetBytes(raw, "attempt_id").Str == attemptID })
 }
 
 // NextIteration returns a number that no iteration in the history has.
@@ -283,7 +284,25 @@ func (s *State) Save(path string) error {
 			file[key] = raw
 		}
 	}
-	return WriteJSON(path, file, PowerLoss)
+	data, err := json.MarshalIndent(file, "", "  ")
+	if err == nil {
+		data, err = sjson.SetRawBytes(data, "history", s.historyText())
+	}
+	if err != nil {
+		return err
+	}
+	return Replace(path, append(data, '\n'), PowerLoss)
+}
+
+// entryIndent is that of a history's entry in state.json.
+const entryIndent = "    "
+
+// historyText joins the entries as they were read or added. They are most of the file, and encoding them again would slow every iteration.
+func (s *State) historyText() []byte {
+	if len(s.history) == 0 {
+		return []byte("[]")
+	}
+	return slices.Concat([]byte("[\n"+entryIndent), bytes.Join(s.history, []byte(",\n"+entryIndent)), []byte("\n  ]"))
 }
 
 func (s *State) ownKeys() map[string]any {
@@ -305,7 +324,7 @@ func (s *State) ownKeys() map[string]any {
 		}
 	}
 	return map[string]any{
-		"invocations": invocations, "noProgressStreak": s.Streak, "history": append([]json.RawMessage{}, s.history...),
+		"invocations": invocations, "noProgressStreak": s.Streak, "history": nil,
 		"task_attempts": attempts, "blocked_tasks": blocked, "harness": own,
 	}
 }

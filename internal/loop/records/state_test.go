@@ -86,12 +86,20 @@ func TestReplaceKeepsTheLinkAndTheMode(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"history": [{"ts": 1}], "task_attempts": {"1": {"count": 2}}, "blocked_tasks": [], "harness": {"tasks": {"1": {"title": "a", "nth": -1}}}}`))
+	f.Add([]byte(`{"a": {"history": 1}, "history": [null, "<\\", [], {"history": []}], "History": 2}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s, err := Parse("state.json", data); err != nil {
 			require.ErrorContains(t, err, "state.json")
 		} else {
 			s.Tasks = s.For(list(t, "- [ ] a"))
 			require.Equal(t, len(s.history) == 0, s.Last() == nil)
+			path := filepath.Join(t.TempDir(), "state.json")
+			require.NoError(t, s.Save(path))
+			saved, err := os.ReadFile(path)
+			require.NoError(t, err)
+			again, err := Parse(path, saved)
+			require.NoError(t, err)
+			require.Equal(t, s.history, again.history)
 		}
 	})
 }
