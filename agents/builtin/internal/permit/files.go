@@ -102,14 +102,24 @@ func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
 	words := patterns(call.Args)
 	for start := range starts(words) {
 		if s, from, to := sweepOf(words[start:], flow.readsLists || flow.substituted[call]); s != nil {
-			var operands []string
+			var operands []origin
 			for _, arg := range call.Args[start+from : start+to] {
-				operands = append(operands, f.paths(arg)...)
+				for _, name := range f.paths(arg) {
+					operands = append(operands, origin{name, spelling(arg)})
+				}
 			}
 			s.startIn(operands, f.folders, flow.piped[call])
 			f.sweeps = append(f.sweeps, s)
 		}
 	}
+}
+
+// spelling returns a path as the command is given it, or unknown.
+func spelling(arg *syntax.Word) string {
+	if word := literal(arg); !strings.HasPrefix(word, "~") {
+		return word
+	}
+	return unknown
 }
 
 // patterns is like literals, but keeps a word such as --include=*.go, which the shell passes on as it is.

@@ -1,28 +1,35 @@
 package permit
 
 import (
-	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/harnessd/harness/agents/builtin/internal/search"
-	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // A sweep is a command that reads the files below some folders without naming them, as grep -r does.
 type sweep struct {
-	folders      []string
-	filters      []filter // on the names of its files; the last that matches decides
-	onlyFiltered bool     // a file that no filter matches is passed over
-	exceptIn     []string // patterns for the folders that it does not enter
-	skipsIgnored bool     // it honours .gitignore
-	skipsHidden  bool     // it passes over names that start with a dot
-	readsInput   bool     // given no folder, it searches what is piped to it
+	folders      []origin
+	query        *findQuery // if it is set, it alone says which files are read
+	filters      []filter   // on the names of its files; the last that matches decides
+	onlyFiltered bool       // a file that no filter matches is passed over
+	exceptIn     []string   // patterns for the folders that it does not enter
+	skipsIgnored bool       // it honours .gitignore
+	skipsHidden  bool       // it passes over names that start with a dot
+	readsInput   bool       // given no folder, it searches what is piped to it
+	followsLinks bool
+	topOnly      bool // it enters no folder below its own
+	needsTwo     bool // it reads folders only to compare one with another
+}
+
+// An origin is a path at which a sweep may begin.
+type origin struct {
+	path    string
+	spelled string // as the line has it, or unknown
 }
 
 type filter struct {
@@ -31,90 +38,50 @@ type filter struct {
 }
 
 // startIn gives a sweep the folders among the paths that its words stand for. If no operand exists, it starts where the line is.
-func (s *sweep) startIn(operands, current []string, piped bool) {
-	if !slices.ContainsFunc(operands, fspath.Exists) && (!piped || !s.readsInput) {
-		operands = current
-	}
-	for _, name := range operands {
-		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			s.folders = append(s.folders, fspath.Real(name))
+func (s *sweep) startIn(operands []origin, current []string, piped bool) {
+	exists := func(operand origin) bool { return fspath.Exists(operand.path) }
+	if !slices.ContainsFunc(operands, exists) && (!piped || !s.readsInput) && !s.needsTwo {
+		spelled := "."
+		if slices.ContainsFunc(operands, func(operand origin) bool { return operand.spelled != "-L" }) {
+			spelled = unknown
+		}
+		for _, folder := range current {
+			operands = append(operands, origin{folder, spelled})
 		}
 	}
-}
-
-// firstRule returns the text of a rule that covers some file which the sweep would read, or nothing. One walk serves all the rules.
-func (s *sweep) firstRule(rules []rule, place tool.Place) (text string) {
-	var globs []string
-	for _, r := range rules {
-		globs = append(globs, r.globs...)
-	}
-	for _, folder := range s.folders {
-		isCovered := func(inside string) bool {
-			file := filepath.Join(folder, inside)
-			matches := func(glob string) bool { return matchesPath(glob, file) }
-			if i := slices.IndexFunc(rules, func(r rule) bool { return slices.ContainsFunc(r.globs, matches) }); i >= 0 && s.takes(inside) {
-				text = rules[i].text
-			}
-			return text != ""
-		}
-		if starts := startsBelow(folder, globs); len(starts) > 0 && s.finds(folder, starts, place, isCovered) {
-			break
+	for _, operand := range operands {
+		if info, err := os.Stat(operand.path); err == nil && info.IsDir() {
+			s.folders = append(s.folders, origin{fspath.Real(operand.path), operand.spelled})
 		}
 	}
-	return text
-}
-
-func (s *sweep) finds(folder string, starts []string, place tool.Place, isCovered func(inside string) bool) bool {
-	if s.skipsIgnored {
-		return search.Searcher{Place: place}.Finds(folder, isCovered)
+	if s.needsTwo && !slices.ContainsFunc(s.folders, func(other origin) bool { return other.path != s.folders[0].path }) {
+		s.folders = nil
 	}
-	return slices.ContainsFunc(starts, func(start string) bool { return s.walks(folder, start, isCovered) })
 }
 
-// startsBelow returns the parts of a folder in which the globs' paths lie.
-func startsBelow(folder string, globs []string) (starts []string) {
-	for _, glob := range globs {
-		base, _ := doublestar.SplitPattern(glob)
-		if base = filepath.FromSlash(base); fspath.Within(folder, base) {
-			return []string{folder}
-		} else if fspath.Within(base, folder) && !slices.Contains(starts, base) {
-			starts = append(starts, base)
+// staysOutOf reports whether the sweep's options keep it out of a folder, by its path from the sweep's own, which is spelled root.
+func (s *sweep) staysOutOf(root, inside string) bool {
+	if s.query != nil {
+		return s.query.prunes(root, inside)
+	}
+	return s.topOnly || slices.ContainsFunc(s.exceptIn, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path.Base(inside)) })
+}
+
+// takes reports whether they let it read a file.
+func (s *sweep) takes(root, inside string) bool {
+	for folder := path.Dir(inside); folder != "."; folder = path.Dir(folder) {
+		if s.staysOutOf(root, folder) {
+			return false
 		}
 	}
-	return starts
-}
-
-// walks reports whether any file below start, which is in folder, is covered.
-func (s *sweep) walks(folder, start string, isCovered func(inside string) bool) (found bool) {
-	_ = filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
-		inside, _ := filepath.Rel(folder, file)
-		switch {
-		case err != nil: // the command can't read there either
-		case entry.IsDir() && file != start && s.staysOutOf(entry.Name()):
-			return filepath.SkipDir
-		case !entry.IsDir() && isCovered(filepath.ToSlash(inside)):
-			found = true
-			return filepath.SkipAll
-		}
-		return nil
-	})
-	return found
-}
-
-func (s *sweep) staysOutOf(folder string) bool {
-	return slices.ContainsFunc(s.exceptIn, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, folder) })
-}
-
-// takes reports whether the sweep's options let it read a file, by its path from the sweep's folder.
-func (s *sweep) takes(inside string) bool {
-	parts := strings.Split(inside, "/")
-	folders, name := parts[:len(parts)-1], parts[len(parts)-1]
-	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") }
-	if s.skipsHidden && slices.ContainsFunc(parts, isHidden) || slices.ContainsFunc(folders, s.staysOutOf) {
+	if s.query != nil {
+		return s.query.actsOn(root, inside)
+	}
+	if s.skipsHidden && strings.Contains("/"+inside, "/.") {
 		return false
 	}
 	for _, f := range slices.Backward(s.filters) {
-		if f.pattern == unknown && f.takes || doublestar.MatchUnvalidated(f.pattern, name) {
+		if f.pattern == unknown && f.takes || doublestar.MatchUnvalidated(f.pattern, path.Base(inside)) {
 			return f.takes
 		}
 	}

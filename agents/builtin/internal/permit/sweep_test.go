@@ -1,6 +1,9 @@
 package permit
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -17,6 +20,10 @@ import (
 
 func sweptProject(t *testing.T) *Policy {
 	dir := tooltest.Folder(t, map[string]string{".gitignore": ".env\n", "app/.env": "x PRIVATE\n", "app/a.go": "x\n", "src/b.go": "x\n", "keys/prod/key": "x PRIVATE\n"})
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "links"), 0o700))
+	for link, target := range map[string]string{"to": "../keys", "alias": "../app/.env", "round": "."} {
+		require.NoError(t, os.Symlink(target, filepath.Join(dir, "links", link)))
+	}
 	rules := settings.Permissions{Deny: []string{"Read(.env)", "Read(~/.ssh/**)"}, Ask: []string{"Read(keys/prod/**)"}, Allow: []string{"Bash(grep:*)"}}
 	p := policy(t, dir, rules)
 	require.NoError(t, p.Restrict(rules, dir, t.TempDir())) // as a session has them, from each checkout
@@ -41,13 +48,53 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"find . -type f -prune -exec cat {} +", "find . -type f -prune | xargs cat", "find app -name '.e*' -prune -o -name '*.go' | xargs cat",
 		"find app -name '.e*' -prune -o -name '*.go' -print | xargs cat", "find . -type f -exec cat {} + -prune -o -name '*.go'",
 		`find . \( -type f -prune -o -name '*.go' \) -exec cat {} +`, "diff -rN app src", "diff -r src src", "diff app/a.go src/b.go",
+		"diff -N app src", "diff -N keys src", "diff -Nu src app", "diff src/b.go app", "sort src/b.go | diff - src/b.go", "diff missing gone",
+		"diff -rN -x .env app src", "diff -rN --exclude=.env app src", "diff -rN --exclude .env app src", "diff -rNux .env app src", "diff -rN -x.env app src",
+		"diff -rN --exclude='.*' app src", "diff -rN -x prod keys src", "diff -rN -x '*.go' app src", "git diff --no-index app src", "git diff --no-index src src",
+		"git diff src " + p.place.Dir + "/app", "git diff $(echo HEAD) app", "git diff --no-index app/a.go src/b.go",
+		"grep -R x links", "grep -r x links", "grep -R --exclude-dir=to --exclude=alias x links", "grep -R --exclude-dir=to x links", "diff -rN links src", "find -L links -type f -exec cat {} +",
+		"grep --recur x app", "grep -r x -- app --exclude=.env", "grep -r x --exclude .env app", "grep -r -e app/.env src", "grep -r x --exclude-dir=prod/ keys", "grep -e -e app/.env -e x",
+		`find . -exec cat {} \; -name '*.go'`, "find . -name '*.go' , -type f -exec cat {} +", "find app -name .env -prune -o -type f -exec cat {} +",
+		"cd app && find . -type f ! -name .env -exec cat {} +", "cd app && find . -type f -not -name .env", "cd app && find . -name .env -exec cat {} +",
+		"find keys -path keys/prod -prune -o -type f -exec cat {} +", "find ./keys -path keys/prod -prune -o -type f -exec cat {} +", "find keys -type d -name prod -prune -o -type f -exec cat {} +",
+		"find keys -depth -name prod -prune -o -type f -exec cat {} +", "find keys -mindepth 2 -name prod -prune -o -type f -exec cat {} +", "find keys -name prod -mtime +9 -prune -o -type f -exec cat {} +",
+		"find keys -maxdepth 1 -type f -exec cat {} +", "find keys -maxdepth 2 -type f -exec cat {} +", "find . -iname '*.GO' -exec grep -o x {} +", "find . -iname '.ENV' -exec cat {} +",
+		"find . -type f -exec ls -l {} +", "find . -type f -exec echo {} + | xargs cat", "find . -type f -print -name '*.go' -exec cat {} +", "find . -name '*.go' $(echo -o -type f) -exec cat {} +",
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
-		command := exec.Command("sh", "-c", line)
-		command.Dir = p.place.Dir
-		output, _ := command.Output()
-		assert.Equal(t, strings.Contains(string(output), "PRIVATE"), verdict != Allow, line)
+		assert.Equal(t, strings.Contains(outputOf(p, line), "PRIVATE"), verdict != Allow, line)
 	}
+}
+
+func TestNoFindShowsACoveredFileUnasked(t *testing.T) {
+	p, random := sweptProject(t), rand.New(rand.NewPCG(1, 2))
+	terms := []string{
+		"-name '*.go'", "-name '.*'", "-name prod", "-iname KEY", "-path './keys*'", "-path '*/app'", "-type d", "-type f", "-mtime -1", "-prune", "-prune", "-print", "-exec cat {} +",
+	}
+	var expression func(depth int) string
+	expression = func(depth int) string {
+		if depth == 0 {
+			return terms[random.IntN(len(terms))]
+		}
+		forms := []string{"%s %s", "%s %s", "%s -o %s", "%s , %s", "! %s %s", `\( %s -o %s \)`, `! \( %s %s \)`}
+		return fmt.Sprintf(forms[random.IntN(len(forms))], expression(random.IntN(depth)), expression(depth-1))
+	}
+	seen := map[Verdict]int{}
+	for range 400 {
+		line := "find . " + expression(3) + []string{" -exec cat {} +", " | xargs cat"}[random.IntN(2)]
+		verdict := onLine(p, protocol.ModeBypass, line)
+		if seen[verdict]++; verdict == Allow {
+			assert.NotContains(t, outputOf(p, line), "PRIVATE", line)
+		}
+	}
+	assert.Greater(t, min(seen[Allow], seen[Ask]), 50, "both verdicts are tried")
+}
+
+func outputOf(p *Policy, line string) string {
+	command := exec.Command("sh", "-c", line)
+	command.Dir = p.place.Dir
+	output, _ := command.Output()
+	return string(output)
 }
 
 func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
@@ -62,6 +109,18 @@ func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	}
 }
 
+func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {
+	p := sweptProject(t)
+	for want, lines := range map[Verdict][]string{
+		Deny:  {"find . -name .env -delete", "find . -name .env -prune -exec rm {} +", "find . ! ! -name .env -delete", "find . -path ./app/.env -delete", "find app/.env -name x"},
+		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +"},
+	} {
+		for _, line := range lines {
+			assert.Equal(t, want, onLine(p, protocol.ModeBypass, line), line)
+		}
+	}
+}
+
 func FuzzSweeps(f *testing.F) {
 	for _, line := range []string{"grep -r --include=*.go -e x -- app", "git -C app grep x", "git ls-files -o | xargs cat", "cd app && rg -g '!x' y", `-x/find . ! \( -name a -o -prune \) -exec cat {} +`} {
 		f.Add(line)
@@ -69,8 +128,10 @@ func FuzzSweeps(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, s := range findFiles(parseLine(text), tool.Place{Dir: dir, UserHome: dir}, []string{dir}).sweeps {
-			assert.True(t, all(s.folders, filepath.IsAbs), s.folders)
-			s.takes("app/.env")
+			for _, folder := range s.folders {
+				assert.True(t, filepath.IsAbs(folder.path), folder)
+			}
+			s.takes(".", "app/.env")
 		}
 	})
 }

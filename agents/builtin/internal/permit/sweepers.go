@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // sweepOf returns how a command sweeps, and which of its words may name a folder. It returns nil for any other command.
@@ -22,25 +24,21 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 			return ripgrepSweep(words), 1, len(words)
 		}
 	case "diff":
-		if hasOption(words, "-r", "--recursive") {
-			return &sweep{}, 1, len(words)
-		}
+		return diffSweep(words), 1, len(words)
 	case "git":
 		rest := withoutGitOptions(words)[1:]
 		at := len(words) - len(rest)
 		if len(rest) > 0 && rest[0] == "grep" {
 			return gitSweep(rest[afterPattern(rest):], !hasOption(rest, "--no-index", "--no-exclude-standard")), at + afterPattern(rest), len(words)
+		} else if len(rest) > 0 && rest[0] == "diff" {
+			return gitDiffSweep(rest), at + 1, len(words)
 		} else if len(rest) > 0 && rest[0] == "ls-files" && feeds {
 			others := hasOption(rest, "-o", "--others") && !hasOption(rest, "--exclude-standard") || hasOption(rest, "-i", "--ignored")
 			return gitSweep(rest[1:], !others), at + 1, len(words)
 		}
 	case "find":
-		tests := 1 + slices.IndexFunc(words[1:], func(word string) bool { return word == "!" || word == "(" || len(word) > 2 && word[0] == '-' })
-		if tests == 0 {
-			tests = len(words)
-		}
-		if feeds || slices.Contains(words, "-exec") || slices.Contains(words, "-execdir") {
-			return findSweep(words[tests:]), 1, tests
+		if feeds || slices.ContainsFunc(words, runsProgram) {
+			return findSweep(words, feeds), 1, splitFind(words)
 		}
 	}
 	return nil, 0, 0
@@ -48,13 +46,14 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 
 // grepSweep follows GNU grep, which reads a file that no filter matches unless the first is an --include.
 func grepSweep(words []string) *sweep {
-	s, recurses := &sweep{}, hasOption(words, "-r", "-R", "--recursive", "--dereference-recursive")
+	s := &sweep{followsLinks: hasOption(words, "-R", "--der")} // a long option may be cut short
+	recurses := s.followsLinks || hasOption(words, "-r", "--rec")
 	for option, value := range optionsIn(words) {
 		switch option {
 		case "--include", "--exclude":
 			s.filters = append(s.filters, filter{value, option == "--include"})
 		case "--exclude-dir":
-			s.exceptIn = append(s.exceptIn, value)
+			s.exceptIn = append(s.exceptIn, strings.TrimSuffix(value, "/"))
 		case "-d", "--directories":
 			recurses = recurses || value == "recurse"
 		}
@@ -68,6 +67,7 @@ func grepSweep(words []string) *sweep {
 func ripgrepSweep(words []string) *sweep {
 	s := &sweep{
 		readsInput:   true,
+		followsLinks: hasOption(words, "-L", "--follow"),
 		skipsIgnored: !hasOption(words, "-u", "--unrestricted", "--no-ignore"),
 		skipsHidden:  !hasOption(words, "-u", "--unrestricted", "-.", "--hidden"),
 	}
@@ -100,50 +100,52 @@ func gitSweep(operands []string, skipsIgnored bool) *sweep {
 	return s
 }
 
-// findSweep heeds only the tests of names. Where it can't tell what they come to, the sweep reads more.
-func findSweep(tests []string) *sweep {
-	s, branches := &sweep{onlyFiltered: true}, findBranches(tests)
-	for _, branch := range branches {
-		var taken, passedOver []filter
-		for i := 1; i < len(branch); i++ {
-			negated := i > 1 && (branch[i-2] == "!" || branch[i-2] == "-not")
-			switch {
-			case branch[i] == "(" && (branch[i-1] == "!" || branch[i-1] == "-not"):
-				return &sweep{}
-			case branch[i-1] == "-name" && !negated:
-				taken = append(taken, filter{branch[i], true})
-			case len(branches) > 1 || !negated:
-			case branch[i-1] == "-name":
-				passedOver = append(passedOver, filter{branch[i], false})
-			case branch[i-1] == "-path" && branch[i] == "*/.*":
-				s.skipsHidden = true
-			}
+// findSweep is for a find that runs a program on its files, or whose list of them may be read.
+func findSweep(words []string, feeds bool) *sweep {
+	readsContents := func(_, program string) bool {
+		return feeds || program != "" && !slices.Contains([]string{"ls", "stat", "basename", "dirname", "echo"}, program)
+	}
+	return &sweep{
+		query:        &findQuery{words[splitFind(words):], readsContents},
+		followsLinks: slices.Contains(words, "-L") || slices.Contains(words, "-follow"),
+	}
+}
+
+// diffSweep follows GNU diff, which compares the files at the top of two folders even without -r.
+func diffSweep(words []string) *sweep {
+	recurses := hasOption(words, "-r", "--rec")
+	s := &sweep{followsLinks: true, topOnly: !recurses, needsTwo: !recurses}
+	for i, word := range words {
+		glob, excludes := strings.CutPrefix(word, "--exclude=")
+		if found := diffExclusion.Groups(word); found != nil && found[1] != "" {
+			glob, excludes = found[1], true
+		} else if i > 0 && precedesExclusion(words[i-1]) {
+			glob, excludes = word, true
 		}
-		s.filters, s.onlyFiltered = slices.Concat(s.filters, taken, passedOver), s.onlyFiltered && len(taken) > 0
+		if excludes && !slices.Contains(words[:i], "--") {
+			s.filters, s.exceptIn = append(s.filters, filter{glob, false}), append(s.exceptIn, glob)
+		}
 	}
 	return s
 }
 
-// findBranches splits find's tests at each -o, and leaves out the branches that only prune.
-// With no action at all, find prints what it prunes too.
-func findBranches(tests []string) [][]string {
-	isAction := func(word string) bool { return strings.HasPrefix(word, "-exec") || strings.HasPrefix(word, "-print") }
-	var branches [][]string
-	start, depth, acts := 0, 0, slices.ContainsFunc(tests, isAction)
-	for i, word := range tests {
-		switch branch := tests[start:i]; word {
-		case "(":
-			depth++
-		case ")":
-			depth--
-		case "-o", "-or":
-			onlyPrunes := acts && depth == 0 && len(branch) > 0 && branch[len(branch)-1] == "-prune" && !slices.ContainsFunc(branch, isAction)
-			if start = i + 1; !onlyPrunes {
-				branches = append(branches, branch)
-			}
-		}
+// diffExclusion matches -x after any short options that take no value, and finds the pattern that is joined to it.
+var diffExclusion = pattern.New(`^-[abBcinNpqrstuwy]*x(.*)$`)
+
+func precedesExclusion(word string) bool {
+	found := diffExclusion.Groups(word)
+	return word == "--exclude" || found != nil && found[1] == ""
+}
+
+// gitDiffSweep is for a git diff that compares two folders, which it also does unasked if one is outside the repository.
+func gitDiffSweep(words []string) *sweep {
+	mayBeOutside := func(word string) bool {
+		return word == ".." || strings.HasPrefix(word, "../") || strings.HasPrefix(word, "/") || strings.HasPrefix(word, "~")
 	}
-	return append(branches, tests[start:])
+	if asked := slices.Contains(words, "--no-index"); asked || slices.ContainsFunc(words, mayBeOutside) {
+		return &sweep{needsTwo: !asked}
+	}
+	return nil
 }
 
 // optionsIn yields each option with what may be its value: what follows its equals sign, or else the next word.
@@ -154,7 +156,7 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 			if !joined && i+1 < len(words) {
 				value = words[i+1]
 			}
-			if strings.HasPrefix(option, "-") && !yield(option, value) {
+			if word == "--" || strings.HasPrefix(option, "-") && !yield(option, value) {
 				return
 			}
 		}
@@ -163,11 +165,27 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 
 // namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
 func namesNoFile(words []string, i int) bool {
-	if words[0] != "grep" && words[0] != "rg" || slices.Contains(words[:i+1], unknown) {
+	if i == 0 || slices.Contains(words[:i+1], unknown) {
 		return false
 	}
-	isPattern := i == afterPattern(words)-1 && !hasOption(words, "-e", "-f", "--regexp", "--file")
-	return isPattern || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir=")
+	isOption, previous := !slices.Contains(words[:i], "--"), words[i-1]
+	switch words[0] {
+	case "grep", "rg":
+		isPattern := i == afterPattern(words)-1 && !hasOption(words, "-e", "-f", "--regexp", "--file")
+		isValue := slices.Contains([]string{"-e", "--exclude", "--exclude-dir"}, previous) && (i < 2 || words[i-2] != "-e")
+		return isPattern || isOption && (isValue || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir="))
+	case "diff":
+		return isOption && (precedesExclusion(previous) || strings.HasPrefix(words[i], "--exclude="))
+	case "find":
+		const longestQuery = 200 // each name is tried on the whole of it
+		query := findQuery{words[splitFind(words):], func(string, string) bool { return true }}
+		root := unknown
+		if strings.HasSuffix(previous, "path") {
+			root = strings.TrimSuffix(words[i], path.Base(words[i]))
+		}
+		return isNameTest(previous) && len(words) < longestQuery && !query.actsOn(root, path.Base(words[i]))
+	}
+	return false
 }
 
 // afterPattern returns the position that follows a search's pattern, which may happen to be a folder's name.
