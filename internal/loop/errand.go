@@ -131,7 +131,7 @@ func (e *errand) verdictOf(ctx context.Context, o *outcome) attempt.Result {
 		}
 		if e.recalled {
 			result.EndTurn(protocol.CodeCancelled, "no machine could take it")
-			result.Excuse(fmt.Sprintf("%s has met a limit on every machine", result.Agent))
+			result.Excuse(fmt.Sprintf("no machine could take it with %s", result.Agent))
 		} else if ctx.Err() == nil && e.run.budget.Ending() == nil {
 			result.EndTurn(protocol.CodeCancelled, "its worker was lost")
 			result.Excuse(fmt.Sprintf("the worker %s was lost", cmp.Or(o.Machine, "that took it")))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/harnessd/harness/internal/loop/fleet"
+	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/text/quote"
@@ -76,14 +77,20 @@ func (r *Run) seeMembers(members fleet.Pool, table config.Fleet) {
 	}
 }
 
+// A reportedLimit counts only while the pool's list may still lack it. After that the machine's own word does, since it may have been restarted with another login.
+type reportedLimit struct{ until, at time.Time }
+
 // limitedUntil returns when the first of the machines that could take a ticket offers its agent again. That is past if one does now.
 func (r *Run) limitedUntil(members fleet.Pool, ticket fleet.Ticket) time.Time {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	var ends []time.Time
 	for _, w := range members.Takers(ticket) {
-		agent := ticket.Agents[0]
-		ends = append(ends, slices.MaxFunc([]time.Time{w.Limited[agent], r.pool.limited[[2]string{w.Name, agent}]}, time.Time.Compare))
+		until := w.Limited[ticket.Agents[0]]
+		if told := r.pool.limited[[2]string{w.Name, ticket.Agents[0]}]; time.Since(told.at) < fleet.SilentAfter && told.until.After(until) {
+			until = told.until
+		}
+		ends = append(ends, until)
 	}
 	if len(ends) == 0 {
 		return time.Time{}
@@ -95,7 +102,7 @@ func (r *Run) limitedUntil(members fleet.Pool, ticket fleet.Ticket) time.Time {
 func (r *Run) noteLimit(ctx context.Context, job *records.Job, machine string, report *fleet.Report) {
 	agent := report.Result.Agent
 	r.pool.mu.Lock()
-	r.pool.limited[[2]string{machine, agent}] = report.Until // the pool's list may not say so yet
+	r.pool.limited[[2]string{machine, agent}] = reportedLimit{until: report.Until, at: time.Now()}
 	r.pool.mu.Unlock()
 	members, _ := r.pool.relay.Pool(ctx, r.server(job.Settings.Fleet)) // without it, the agent is benched as on one machine
 	ticket := r.ticket(job.Settings.Fleet, job.Sandbox, agent)
@@ -115,12 +122,27 @@ func (r *Run) bench(agent string, limit protocol.Failure, until time.Time) {
 	r.absences.Add(agent, &limit, nil, false)
 }
 
-// isReplaced reports whether an order that waits for an agent should be taken back: that one is benched, and another is not, or none ever will work.
-func (r *Run) isReplaced(agent string, settings *config.Config) bool {
-	if len(r.absences.Free([]string{agent})) > 0 {
-		return false
+// wantedAgents returns the agents that can work now, in the order in which to ask them. A fallback that no worker offers comes last.
+func (r *Run) wantedAgents(settings *config.Config) []string {
+	free := r.absences.Free(r.candidates(settings))
+	if r.pool == nil || len(r.record.Params.Race) > 0 {
+		return free
 	}
-	return r.absences.Soonest(r.candidates(settings)).Until.IsZero()
+	first := paths.Where(free, func(agent string) bool { return agent == r.record.Params.Agent || r.isOffered(agent, settings) })
+	return append(first, paths.Without(free, first)...)
+}
+
+func (r *Run) isOffered(agent string, settings *config.Config) bool {
+	return len(r.pool.members.Load().Takers(r.ticket(settings.Fleet, r.sandbox != nil, agent))) > 0
+}
+
+// isPassedOver reports whether an order that waits for an agent should be taken back: that one is benched, or a worker offers one that is wanted more.
+func (r *Run) isPassedOver(agent string, settings *config.Config) bool {
+	wanted := r.wantedAgents(settings)
+	if len(r.absences.Free([]string{agent})) == 0 {
+		return true
+	}
+	return len(r.record.Params.Race) == 0 && slices.Index(wanted, agent) > 0 && r.isOffered(wanted[0], settings)
 }
 
 // announceLack tells loop.on_event, once, of a pool that has long been unable to take an order.

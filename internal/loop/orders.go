@@ -211,9 +211,9 @@ func (e *errand) note(was, now fleet.Status, isAttempt bool) {
 }
 
 // waitsInVain says what an order that nobody has taken waits for, and reports whether it should be taken back:
-// an attempt whose agent another has replaced, or a second opinion that no machine is left to give.
+// an attempt whose agent is passed over, or a second opinion that no machine is left to give.
 func (e *errand) waitsInVain(ctx context.Context, ticket fleet.Ticket, waited time.Duration, optional bool) bool {
-	if len(ticket.Agents) > 0 && e.run.isReplaced(ticket.Agents[0], e.spec.Settings) {
+	if len(ticket.Agents) > 0 && e.run.isPassedOver(ticket.Agents[0], e.spec.Settings) {
 		return true
 	}
 	server, members := e.run.server(e.spec.Settings.Fleet), *e.run.pool.members.Load()

@@ -37,7 +37,7 @@ type pool struct {
 	untaken atomic.Int32 // orders in a row that ended with no worker's name on them
 
 	mu      sync.Mutex
-	limited map[[2]string]time.Time // until when, by machine and agent
+	limited map[[2]string]reportedLimit // by machine and agent
 	records map[string]machineRecord
 }
 
@@ -67,7 +67,7 @@ func (r *Run) joinPool(ctx context.Context, b schedule.Board) (err error) {
 	if err := checkFleetKeys(b.Settings); err != nil {
 		return records.Refuse(records.ReasonBadConfig, err)
 	}
-	r.pool = &pool{relay: fleet.Relay{Env: r.env, Dir: r.project.Dir}, limited: map[[2]string]time.Time{}, records: map[string]machineRecord{}}
+	r.pool = &pool{relay: fleet.Relay{Env: r.env, Dir: r.project.Dir}, limited: map[[2]string]reportedLimit{}, records: map[string]machineRecord{}}
 	if r.pool.session, err = r.host.Session.Portable(); err != nil {
 		return err
 	}

@@ -173,7 +173,7 @@ func (r *Run) candidates(settings *config.Config) []string {
 
 // agentsFor returns the agent for the next task, or the racers.
 func (r *Run) agentsFor(settings *config.Config) []string {
-	agents := r.absences.Free(r.candidates(settings))
+	agents := r.wantedAgents(settings)
 	if len(agents) == 0 { // another worker has just met a limit
 		agents = r.candidates(settings)
 	}

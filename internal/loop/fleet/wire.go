@@ -167,6 +167,9 @@ const (
 	Silent   State = "silent"
 )
 
+// SilentAfter is how old a worker's last word may be before it counts as [Silent].
+const SilentAfter = 20 * time.Second
+
 // Takes reports whether the worker has all that a ticket asks for.
 func (w Worker) Takes(t Ticket) bool {
 	lacking := func(agent string) bool { return !slices.Contains(w.Agents, agent) }

@@ -17,8 +17,7 @@ import (
 
 // A worker is in the pool while it polls the queue of the pool's own name, on which no order comes. It describes itself in each poll's identity.
 const (
-	announceEvery  = 5 * time.Second
-	silentAfter    = 4 * announceEvery
+	announceEvery  = fleet.SilentAfter / 4
 	forgottenAfter = 3 * time.Minute
 )
 
@@ -42,7 +41,7 @@ func (c *Client) Pool(ctx context.Context) (fleet.Pool, error) {
 		var w fleet.Worker
 		seen := poller.GetLastAccessTime().AsTime()
 		if json.Unmarshal([]byte(poller.GetIdentity()), &w) == nil && time.Since(seen) < forgottenAfter {
-			if w.SeenAt = seen; time.Since(seen) > silentAfter && w.State != fleet.Gone {
+			if w.SeenAt = seen; time.Since(seen) > fleet.SilentAfter && w.State != fleet.Gone {
 				w.State = fleet.Silent
 			}
 			pool.Workers = append(pool.Workers, w)
