@@ -80,7 +80,7 @@ surface:
 bench: build
 	bench/install.sh
 	e2e/install-temporal.sh
-	PEER='$(PEER)' COLD='$(COLD)' go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+	CGO_ENABLED=0 PEER='$(PEER)' COLD='$(COLD)' go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 dist: build
 	scripts/dist.sh "$$(bin/harnessd version | cut -d' ' -f2)" $(TARGETS)

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/harnessd/harness/internal/loop/records"
+	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/testbed/rig"
 )
 
@@ -101,11 +104,41 @@ func floor(b *testing.B, s size) func() time.Duration {
 	}
 }
 
+const safeFloorName = "the floor with two keepers, one `git status` and three synced records"
+
+// safeFloor adds to the floor only the waits without which a step could leave a process, miss a cheat or lose work in a crash.
+// The keepers are started ahead, as a step's are, and the commit is still git's own.
+func safeFloor(b *testing.B, s size) func() time.Duration {
+	r := project(b, s)
+	kept := func(argv ...string) {
+		code, err := proc.Run(b.Context(), proc.Command{Argv: argv, Dir: r.Dir, Env: r.Env}, nil, nil, nil)
+		require.NoError(b, err)
+		require.Zero(b, code)
+	}
+	record := func() {
+		require.NoError(b, records.Replace(filepath.Join(r.Dir, ".ralph/state.json"), []byte("{}"), records.PowerLoss))
+	}
+	return func() time.Duration {
+		return timed(func() {
+			defer proc.Expect(2)()
+			record()
+			kept("sh", "agent.sh", "-")
+			require.NoError(b, r.Command("git", "--no-optional-locks", "status", "--porcelain").Run())
+			kept("sh", "-c", "true")
+			record()
+			require.NoError(b, r.Command("git", "add", "-A").Run())
+			require.NoError(b, r.Command("git", "commit", "-qm", "Step").Run())
+			record()
+		})
+	}
+}
+
 func BenchmarkSmallStep(b *testing.B) {
 	small := size{tasks: 40, files: 10}
-	took := medians(31, stepper(b, harnessd(b), small, nil), stepper(b, peer(b), small, nil), floor(b, small))
+	took := medians(31, stepper(b, harnessd(b), small, nil), stepper(b, peer(b), small, nil), floor(b, small), safeFloor(b, small))
 	against("a whole step, small repository", took[0], peerName, took[1])
 	above("the same", took[0], floorName, took[2])
+	above("the same", took[0], safeFloorName, took[3])
 }
 
 func BenchmarkLongHistory(b *testing.B) {

@@ -165,7 +165,7 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 
 // namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
 func namesNoFile(words []string, i int) bool {
-	if i == 0 || slices.Contains(words[:i+1], unknown) {
+	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find"}, words[0]) || slices.Contains(words[:i+1], unknown) {
 		return false
 	}
 	isOption, previous := !slices.Contains(words[:i], "--"), words[i-1]
