@@ -25,7 +25,7 @@ func FuzzSubAgentAndSchema(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var sub subAgent
-		if d, err := skills.ParseDocument(text); err == nil && sub.readTools(d, tool.Place{Dir: "/p"}) == nil {
+		if d, err := skills.ParseDocument(text); err == nil && sub.readTools(d, tool.Place{Dir: "/p"}, nil) == nil {
 			require.Subset(t, sub.Tools, sub.narrowed)
 			require.True(t, len(sub.narrowed) == 0 || sub.limits != nil, "a tool has lost its limits")
 		}

@@ -126,7 +126,7 @@ func (c *conversation) loadPolicy() (err error) {
 	if c.policy, err = c.readRules(); err != nil {
 		return err
 	}
-	c.policy.Memory = fspath.Real(c.memoryDir())
+	c.policy.Memory, c.policy.Env = fspath.Real(c.memoryDir()), c.toolEnv
 	for _, dir := range c.config.AddDirs {
 		c.policy.Extra = append(c.policy.Extra, fspath.Real(dir))
 	}

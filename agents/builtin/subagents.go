@@ -84,13 +84,13 @@ func (c *conversation) readSubAgent(folder skills.Folder, path string) (sub subA
 		}
 	}
 	sub.Name, err = d.Name(skills.Stem(path))
-	return sub, cmp.Or(err, sub.checkMode(), sub.readTools(d, c.place))
+	return sub, cmp.Or(err, sub.checkMode(), sub.readTools(d, c.place, c.toolEnv))
 }
 
 // listItem matches a name, with the detail that may follow it.
 var listItem = pattern.New(`[\w*][\w*.-]*(\s?\([^)]*\))?`)
 
-func (s *subAgent) readTools(d skills.Document, place tool.Place) (err error) {
+func (s *subAgent) readTools(d skills.Document, place tool.Place, env []string) (err error) {
 	var limits settings.Permissions
 	var whole []string
 	if tools, listed := d.Fields["tools"]; listed && !slices.Contains([]string{"all", "all tools", "inherit"}, strings.ToLower(tools)) {
@@ -115,7 +115,9 @@ func (s *subAgent) readTools(d skills.Document, place tool.Place) (err error) {
 	if s.delegates() && len(s.withheld)+len(limits.Allow)+len(limits.Deny) > 0 {
 		return fmt.Errorf("%s would not be held to its limits on tools", s.Agent)
 	}
-	s.limits, err = permit.New(limits, place)
+	if s.limits, err = permit.New(limits, place); err == nil {
+		s.limits.Env = env
+	}
 	return err
 }
 

@@ -74,7 +74,7 @@ func (f *finder) assign(name string, values ...*syntax.Word) {
 }
 
 func (f *finder) command(args []*syntax.Word) {
-	words := literals(args)
+	words := patterns(args)
 	for i, arg := range args {
 		if namesNoFile(words, i) {
 			continue
@@ -103,7 +103,10 @@ func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
 	for start := range starts(words) {
 		if s, from, to := sweepOf(words[start:], flow.readsLists || flow.substituted[call]); s != nil {
 			var operands []origin
-			for _, arg := range call.Args[start+from : start+to] {
+			for i, arg := range call.Args[start+from : start+to] {
+				if namesNoFile(words[start:], from+i) {
+					continue
+				}
 				for _, name := range f.paths(arg) {
 					operands = append(operands, origin{name, spelling(arg)})
 				}

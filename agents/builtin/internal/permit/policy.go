@@ -28,6 +28,7 @@ type Policy struct {
 	Readable []string // beside the project: read unasked
 	Memory   string   // read and written unasked
 	Writable []string // beside the project: written unasked when unattended
+	Env      []string // in which git is asked what it tracks
 
 	place            tool.Place
 	project          string
@@ -230,7 +231,7 @@ func (p *Policy) sweptRule(r request) string {
 		return ""
 	}
 	for _, s := range r.files().sweeps {
-		if text := s.firstRule(rules, p.place); text != "" {
+		if text := s.firstRule(rules, p.place, p.Env); text != "" {
 			return text
 		}
 	}

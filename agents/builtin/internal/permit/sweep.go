@@ -19,6 +19,7 @@ type sweep struct {
 	onlyFiltered bool       // a file that no filter matches is passed over
 	exceptIn     []string   // patterns for the folders that it does not enter
 	skipsIgnored bool       // it honours .gitignore
+	readsTracked bool       // but not for the files that git tracks
 	skipsHidden  bool       // it passes over names that start with a dot
 	readsInput   bool       // given no folder, it searches what is piped to it
 	followsLinks bool

@@ -53,6 +53,7 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"diff -rN --exclude='.*' app src", "diff -rN -x prod keys src", "diff -rN -x '*.go' app src", "git diff --no-index app src", "git diff --no-index src src",
 		"git diff src " + p.place.Dir + "/app", "git diff $(echo HEAD) app", "git diff --no-index app/a.go src/b.go",
 		"grep -R x links", "grep -r x links", "grep -R --exclude-dir=to --exclude=alias x links", "grep -R --exclude-dir=to x links", "diff -rN links src", "find -L links -type f -exec cat {} +",
+		"grep -r x --exclude-dir=prod --exclude-dir=app .", "cd keys && grep -r x --exclude-dir=prod .", "cd keys && diff -rN -x prod ../src .", "cd app && grep -r x --exclude=.e* .",
 		"grep --recur x app", "grep -r x -- app --exclude=.env", "grep -r x --exclude .env app", "grep -r -e app/.env src", "grep -r x --exclude-dir=prod/ keys", "grep -e -e app/.env -e x",
 		`find . -exec cat {} \; -name '*.go'`, "find . -name '*.go' , -type f -exec cat {} +", "find app -name .env -prune -o -type f -exec cat {} +",
 		"cd app && find . -type f ! -name .env -exec cat {} +", "cd app && find . -type f -not -name .env", "cd app && find . -name .env -exec cat {} +",
@@ -109,11 +110,23 @@ func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	}
 }
 
+func TestGitSearchesAnIgnoredFileThatItTracks(t *testing.T) {
+	p := sweptProject(t)
+	p.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	for _, change := range []string{"rm -r keys links && git init -q && git add .", "git add -f app/.env"} {
+		outputOf(p, change)
+		for _, line := range []string{"git grep x", "git grep x src", "cd app && git grep x", "git ls-files | xargs grep x", "git grep app/.env", "git log --grep app/.env"} {
+			shows := strings.Contains(outputOf(p, strings.ReplaceAll(line, "app/.env", "x")), "PRIVATE")
+			assert.Equal(t, map[bool]Verdict{false: Allow, true: Ask}[shows], onLine(p, protocol.ModeBypass, line), "%s, after %s", line, change)
+		}
+	}
+}
+
 func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
 		Deny:  {"find . -name .env -delete", "find . -name .env -prune -exec rm {} +", "find . ! ! -name .env -delete", "find . -path ./app/.env -delete", "find app/.env -name x"},
-		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +"},
+		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +", "cd app && grep -r x --exclude={.env,.env.local} ."},
 	} {
 		for _, line := range lines {
 			assert.Equal(t, want, onLine(p, protocol.ModeBypass, line), line)

@@ -88,12 +88,12 @@ func ripgrepSweep(words []string) *sweep {
 
 // gitSweep heeds the operands as filters if each is a pattern such as *.go.
 func gitSweep(operands []string, skipsIgnored bool) *sweep {
-	s := &sweep{skipsIgnored: skipsIgnored}
+	s := &sweep{skipsIgnored: skipsIgnored, readsTracked: true}
 	for _, word := range operands {
 		if strings.HasPrefix(word, "*.") {
 			s.filters = append(s.filters, filter{word, true})
 		} else if !strings.HasPrefix(word, "-") {
-			return &sweep{skipsIgnored: skipsIgnored}
+			return &sweep{skipsIgnored: skipsIgnored, readsTracked: true}
 		}
 	}
 	s.onlyFiltered = len(s.filters) > 0
@@ -165,7 +165,7 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 
 // namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
 func namesNoFile(words []string, i int) bool {
-	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find"}, words[0]) || slices.Contains(words[:i+1], unknown) {
+	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find", "git"}, words[0]) || slices.Contains(words[:i+1], unknown) {
 		return false
 	}
 	isOption, previous := !slices.Contains(words[:i], "--"), words[i-1]
@@ -174,6 +174,8 @@ func namesNoFile(words []string, i int) bool {
 		isPattern := i == afterPattern(words)-1 && !hasOption(words, "-e", "-f", "--regexp", "--file")
 		isValue := slices.Contains([]string{"-e", "--exclude", "--exclude-dir"}, previous) && (i < 2 || words[i-2] != "-e")
 		return isPattern || isOption && (isValue || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir="))
+	case "git":
+		return words[1] == "grep" && namesNoFile(words[1:], i-1) || isOption && (previous == "--grep" || strings.HasPrefix(words[i], "--grep="))
 	case "diff":
 		return isOption && (precedesExclusion(previous) || strings.HasPrefix(words[i], "--exclude="))
 	case "find":

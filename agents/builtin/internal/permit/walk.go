@@ -11,12 +11,13 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/search"
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
+	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
 // firstRule returns the text of a rule that covers some file which the sweep would read, or nothing. One walk serves all the rules.
-func (s *sweep) firstRule(rules []rule, place tool.Place) string {
-	w := walk{sweep: s, rules: rules, place: place}
+func (s *sweep) firstRule(rules []rule, place tool.Place, env []string) string {
+	w := walk{sweep: s, rules: rules, place: place, env: env}
 	for _, r := range rules {
 		w.globs = append(w.globs, r.globs...)
 	}
@@ -37,6 +38,7 @@ type walk struct {
 	rules []rule
 	globs []string // outside which there is nothing to find
 	place tool.Place
+	env   []string // for git
 
 	root    string          // the sweep's folder, as it is spelled
 	entered map[string]bool // the links that were followed, by where they lead
@@ -47,7 +49,8 @@ type walk struct {
 func (w *walk) finds(folder, via string) bool {
 	starts := startsBelow(folder, w.globs)
 	if len(starts) > 0 && w.skipsIgnored && !w.followsLinks {
-		return search.Searcher{Place: w.place}.Finds(folder, func(inside string) bool { return w.isCovered(filepath.Join(folder, inside), inside) })
+		isCovered := func(inside string) bool { return w.isCovered(filepath.Join(folder, inside), inside) }
+		return search.Searcher{Place: w.place}.Finds(folder, isCovered) || w.readsTracked && slices.ContainsFunc(w.trackedIn(folder), isCovered)
 	}
 	for _, top := range starts {
 		_ = filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
@@ -66,6 +69,21 @@ func (w *walk) finds(folder, via string) bool {
 		}
 	}
 	return false
+}
+
+// trackedIn returns the files below a folder that git tracks, by their paths from there.
+func (w *walk) trackedIn(folder string) (files []string) {
+	repo := git.Find(folder).With(w.env, 0)
+	if repo == nil {
+		return nil
+	}
+	entries, _ := repo.Entries() // the command can't read the index either
+	for _, entry := range entries {
+		if inside, err := filepath.Rel(folder, filepath.Join(repo.Root, entry.Path)); err == nil && filepath.IsLocal(inside) {
+			files = append(files, filepath.ToSlash(inside))
+		}
+	}
+	return files
 }
 
 func (w *walk) findsBehind(link, inside string) bool {
