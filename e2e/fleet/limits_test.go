@@ -5,6 +5,7 @@ package fleet
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -25,7 +26,8 @@ if [ -e "$NOTES/logged-in" ]; then
 	sed -i 's/\[ \]/[x]/' TODO.md
 	echo '{"type":"result","subtype":"success","is_error":false,"result":"Done."}'
 else
-	echo '{"type":"result","subtype":"success","is_error":true,"result":"Claude AI usage limit reached|'$(($(date +%s) + 3600))'"}'
+	echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","rateLimitType":"five_hour","resetsAt":'$(($(date +%s) + 3600))'}}'
+	echo '{"type":"result","subtype":"success","is_error":true,"result":"Claude AI usage limit reached"}'
 fi
 `
 )
@@ -63,4 +65,45 @@ func TestAFallbackThatNoWorkerOffersIsPassedOver(t *testing.T) {
 	require.Zero(t, run.exitCode())
 	assert.Contains(t, run.output(), "plain takes over from metered")
 	w.requireTidy(spent)
+}
+
+func TestAFallbackGoesOnWhileNoWorkerOffersTheFirstAgent(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 2, "[loop]\nfallback_agents = ['plain']"+byTask+metered, "metered.sh", strings.Replace(meteredScript, "3600", "3", 1))
+	w.hold(1)
+	spent, other := w.worker("spent", "--agent", "metered"), w.worker("other", "--agent", "plain")
+	run := w.run("--fleet", "--agent", "metered", "--workers", "1")
+	w.awaitAgent("other", true)
+	w.await("the limit's end", func() bool { return !strings.Contains(w.pool(), "limited") })
+	spent.drain()
+	w.release(1)
+	require.Zero(t, run.exitCode())
+	assert.Equal(t, "other", w.Git(t, "show", "HEAD:2.txt"))
+	w.requireTidy(other)
+}
+
+func TestARacerThatNoWorkerOffersDoesNotHoldBackItsRival(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, byTask+metered, "metered.sh", strings.Replace(meteredScript, "3600", "3", 1))
+	only, run := w.worker("only", "--agent", "metered"), w.run("--fleet", "--race", "metered,plain")
+	only.awaitOutput("usage limit reached", 1)
+	require.NoError(t, os.WriteFile(filepath.Join(w.notes, "logged-in"), nil, 0o600))
+	require.Zero(t, run.exitCode())
+	assert.Equal(t, "only", w.Git(t, "show", "HEAD:1.txt"))
+	w.requireTidy(only)
+}
+
+func TestAJudgesLongLimitIsWaitedOutAndAnnouncedByTheCoordinator(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, "[loop]\non_event = 'echo \"$HARNESS_EVENT [$MACHINE] $HARNESS_MESSAGE\" >> .git/news'\n[gates.llm_judge]\nenabled = true\nagent = 'metered'"+
+		byTask+metered, "metered.sh", meteredScript)
+	only, run := w.worker("only", "--agent", "plain,metered"), w.run("--fleet", "--agent", "plain")
+	w.await("the news", func() bool {
+		news, _ := os.ReadFile(filepath.Join(w.Dir, ".git/news"))
+		return strings.HasPrefix(string(news), "wait [] on only: the judge can't work now")
+	})
+	require.NoError(t, run.Process.Signal(syscall.SIGINT))
+	assert.NotZero(t, run.exitCode())
+	assert.Equal(t, "only", w.Git(t, "show", "ralph/1-write-1:1.txt"))
+	w.requireTidy(only)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/fleet"
@@ -31,9 +33,11 @@ type errand struct {
 	*entrant
 	run     *Run
 	entry   records.Entry
-	resumed bool   // an earlier coordinator placed the order, if anyone did
-	alone   bool   // it has no rival in a race
-	makeWay func() // gives its slot to the next task
+	resumed bool            // an earlier coordinator placed the order, if anyone did
+	alone   bool            // it has no rival in a race
+	makeWay func()          // gives its slot to the next task
+	atWork  func() []string // returns the agents whose attempts at the task are not over
+	isOver  atomic.Bool
 
 	meters   []func(records.Spend) // by turn
 	work     string                // the commit on which the worker gave its verdict
@@ -42,6 +46,15 @@ type errand struct {
 	left     bool
 	machine  string // that made the attempt
 	recalled bool   // its last order was taken back, since no machine could take it
+}
+
+func (it *iteration) agentsAtWork() (agents []string) {
+	for _, e := range it.entrants {
+		if !e.errand.isOver.Load() {
+			agents = append(agents, e.spec.Agent)
+		}
+	}
+	return agents
 }
 
 func (e *errand) id(name string) string {
@@ -59,6 +72,7 @@ func (e *errand) order(base string) fleet.Order {
 
 // attempt is [attempt.Run] on another machine.
 func (e *errand) attempt(ctx context.Context, spec attempt.Spec, at site.Workplace, turns attempt.Turns) attempt.Result {
+	defer e.isOver.Store(true)
 	failed := verify.Candidate{Result: &attempt.Result{Agent: spec.Agent}, Site: at}
 	var outcome *outcome
 	var err error
@@ -131,7 +145,7 @@ func (e *errand) verdictOf(ctx context.Context, o *outcome) attempt.Result {
 		}
 		if e.recalled {
 			result.EndTurn(protocol.CodeCancelled, "no machine could take it")
-			result.Excuse(fmt.Sprintf("no machine could take it with %s", result.Agent))
+			result.Excuse(fmt.Sprintf("it was taken back, since no machine had begun it with %s", result.Agent))
 		} else if ctx.Err() == nil && e.run.budget.Ending() == nil {
 			result.EndTurn(protocol.CodeCancelled, "its worker was lost")
 			result.Excuse(fmt.Sprintf("the worker %s was lost", cmp.Or(o.Machine, "that took it")))
@@ -233,7 +247,7 @@ func (e *errand) ticketFor(id string, order fleet.Order) fleet.Ticket {
 }
 
 // relay enters a worker's events in the run's journal.
-func (e *errand) relay(machine string, lines []json.RawMessage) {
+func (e *errand) relay(ctx context.Context, machine string, lines []json.RawMessage) {
 	for _, line := range lines {
 		var envelope protocol.Envelope
 		if json.Unmarshal(line, &envelope) != nil {
@@ -249,6 +263,9 @@ func (e *errand) relay(machine string, lines []json.RawMessage) {
 			event.Machine = quote.Line(machine, 100)
 			event.Message = "on " + event.Machine + ": " + event.Message
 			e.turns.Emit(event)
+			if time.Until(event.Until) >= longWait {
+				e.run.announce(ctx, News{Kind: NewsWait, Message: event.Message})
+			}
 		case protocol.ToolFinished, protocol.TextDelta, protocol.ThinkingDelta, protocol.MessageAbandoned, protocol.AgentStarted,
 			protocol.GateStarted, protocol.GateFinished:
 			if envelope.ParentToolID == "" { // a sub-agent's would pass for the agent's own

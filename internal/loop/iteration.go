@@ -162,7 +162,7 @@ func (r *Run) open(record records.Iteration, spec attempt.Spec, agents []string,
 			e.turns.runners = from.board.Settings.Runners
 		}
 		if record.Fleet != nil {
-			e.errand = &errand{entrant: e, run: r, entry: record.Entry, resumed: from.resumed, alone: len(record.Sites) == 1, makeWay: it.makeWay}
+			e.errand = &errand{entrant: e, run: r, entry: record.Entry, resumed: from.resumed, alone: len(record.Sites) == 1, makeWay: it.makeWay, atWork: it.agentsAtWork}
 		}
 		it.entrants = append(it.entrants, e)
 	}

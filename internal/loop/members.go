@@ -122,27 +122,21 @@ func (r *Run) bench(agent string, limit protocol.Failure, until time.Time) {
 	r.absences.Add(agent, &limit, nil, false)
 }
 
-// wantedAgents returns the agents that can work now, in the order in which to ask them. A fallback that no worker offers comes last.
+// wantedAgents returns the agents that can work now, in the order in which to ask them. One that no worker offers comes last,
+// unless it is the run's own and has not failed: the user chose it, and its workers may be about to join.
 func (r *Run) wantedAgents(settings *config.Config) []string {
 	free := r.absences.Free(r.candidates(settings))
 	if r.pool == nil || len(r.record.Params.Race) > 0 {
 		return free
 	}
-	first := paths.Where(free, func(agent string) bool { return agent == r.record.Params.Agent || r.isOffered(agent, settings) })
+	first := paths.Where(free, func(agent string) bool {
+		return agent == r.record.Params.Agent && !r.absences.HasFailed(agent) || r.isOffered(agent, settings)
+	})
 	return append(first, paths.Without(free, first)...)
 }
 
 func (r *Run) isOffered(agent string, settings *config.Config) bool {
 	return len(r.pool.members.Load().Takers(r.ticket(settings.Fleet, r.sandbox != nil, agent))) > 0
-}
-
-// isPassedOver reports whether an order that waits for an agent should be taken back: that one is benched, or a worker offers one that is wanted more.
-func (r *Run) isPassedOver(agent string, settings *config.Config) bool {
-	wanted := r.wantedAgents(settings)
-	if len(r.absences.Free([]string{agent})) == 0 {
-		return true
-	}
-	return len(r.record.Params.Race) == 0 && slices.Index(wanted, agent) > 0 && r.isOffered(wanted[0], settings)
 }
 
 // announceLack tells loop.on_event, once, of a pool that has long been unable to take an order.

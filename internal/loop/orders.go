@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/harnessd/harness/internal/git"
 	"github.com/harnessd/harness/internal/loop/fleet"
+	"github.com/harnessd/harness/internal/loop/paths"
 	"github.com/harnessd/harness/internal/loop/records"
 	"github.com/harnessd/harness/internal/loop/schedule"
 	"github.com/harnessd/harness/internal/proc"
@@ -107,7 +109,7 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip
 
 	last, shown, began := fleet.Status{Bills: placed.Bills}, 0, time.Now()
 	show := func(parcel fleet.Parcel) {
-		e.relay(parcel.Machine, parcel.Events[min(shown, len(parcel.Events)):])
+		e.relay(ctx, parcel.Machine, parcel.Events[min(shown, len(parcel.Events)):])
 		shown = max(shown, len(parcel.Events))
 	}
 	err := e.persist(following, "the fleet's server can't be reached", func() error {
@@ -213,7 +215,7 @@ func (e *errand) note(was, now fleet.Status, isAttempt bool) {
 // waitsInVain says what an order that nobody has taken waits for, and reports whether it should be taken back:
 // an attempt whose agent is passed over, or a second opinion that no machine is left to give.
 func (e *errand) waitsInVain(ctx context.Context, ticket fleet.Ticket, waited time.Duration, optional bool) bool {
-	if len(ticket.Agents) > 0 && e.run.isPassedOver(ticket.Agents[0], e.spec.Settings) {
+	if len(ticket.Agents) > 0 && e.isPassedOver(ticket.Agents[0]) {
 		return true
 	}
 	server, members := e.run.server(e.spec.Settings.Fleet), *e.run.pool.members.Load()
@@ -232,6 +234,21 @@ func (e *errand) waitsInVain(ctx context.Context, ticket fleet.Ticket, waited ti
 		e.run.announceLack(ctx, reason, waited)
 	}
 	return optional
+}
+
+// isPassedOver reports whether an order should no longer wait for its agent, since that is benched, or another would be asked first now.
+// A racer that no worker offers is passed over only once it holds back a rival, which can start again only with the next iteration.
+func (e *errand) isPassedOver(agent string) bool {
+	r, settings := e.run, e.spec.Settings
+	wanted := r.wantedAgents(settings)
+	isOffered := func(agent string) bool { return r.isOffered(agent, settings) }
+	switch {
+	case len(r.absences.Free([]string{agent})) == 0:
+		return true
+	case len(r.record.Params.Race) > 0:
+		return !isOffered(agent) && slices.ContainsFunc(paths.Without(wanted, e.atWork()), isOffered)
+	}
+	return slices.Index(wanted, agent) > 0 && isOffered(wanted[0])
 }
 
 // meter counts the bills in the run's budget. It reports whether that is used up while the worker would go on.

@@ -44,12 +44,15 @@ func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, 
 	if err := e.site.Reserve(ctx); err != nil {
 		return "", report, err
 	}
-	if check := courier.Order.Check; check != nil {
-		e.result = *check
-		e.recheckHere(ctx)
-	} else {
-		work, err = e.attemptHere(ctx, it, courier, &report)
-	}
+	err = safely(func() (err error) {
+		if check := courier.Order.Check; check != nil {
+			e.result = *check
+			e.recheckHere(ctx)
+		} else {
+			work, err = e.attemptHere(ctx, it, courier, &report)
+		}
+		return err
+	})
 	calm, cancel := proc.WithGrace(ctx, site.CleanUpTime)
 	defer cancel()
 	report.Result, report.Receipts = e.result, gather(e.site.Tree().Receipts)
@@ -90,6 +93,7 @@ func (r *Run) openOrder(courier *fleet.Courier, slot int) (*iteration, error) {
 		return nil, err
 	}
 	r.maskKeysOf(own.Runners)
+	r.opening.Settings = config.Default() // which has no loop.on_event, since that is the coordinator's to call
 	r.isolated, r.began, r.record = true, time.Now(), records.Run{Version: records.Version, RunID: spec.RunID, Told: order.Told}
 	r.budget.SetLimits(spec.Fleet.Grant.USD, spec.Fleet.Grant.Tokens)
 	spec.Fleet = nil // here it is an attempt like any other

@@ -182,7 +182,7 @@ func (r *Run) agentsFor(settings *config.Config) []string {
 	}
 	switch previous := r.absences.Assign(agents[0]); {
 	case previous == "" || previous == agents[0]:
-	case r.pool != nil && !slices.Contains(agents, previous): // on one machine, the attempt has said so
+	case r.pool != nil && slices.Index(r.candidates(settings), previous) < slices.Index(r.candidates(settings), agents[0]): // on one machine, the attempt has said so
 		r.Notify(protocol.LevelInfo, "%s takes over from %s, which can't work now", agents[0], previous)
 	default:
 		r.Notify(protocol.LevelInfo, "%s can work again, and takes over from %s", agents[0], previous)

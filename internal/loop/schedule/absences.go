@@ -79,6 +79,14 @@ func (s *Absences) Worked(agent string) {
 	}
 }
 
+// HasFailed reports whether an agent has been taken out, and has not worked since.
+func (s *Absences) HasFailed(agent string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, benched := s.benched[agent]
+	return benched
+}
+
 // CutShort ends an absence that waiting would have ended, and reports whether there was one. It still counts among those in a row.
 func (s *Absences) CutShort(agent string) bool {
 	s.mu.Lock()
