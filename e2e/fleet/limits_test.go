@@ -70,15 +70,15 @@ func TestAFallbackThatNoWorkerOffersIsPassedOver(t *testing.T) {
 func TestAFallbackGoesOnWhileNoWorkerOffersTheFirstAgent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, nil, 2, "[loop]\nfallback_agents = ['plain']"+byTask+metered, "metered.sh", strings.Replace(meteredScript, "3600", "3", 1))
-	w.hold(1)
+	w.hold(1, 2)
 	spent, other := w.worker("spent", "--agent", "metered"), w.worker("other", "--agent", "plain")
 	run := w.run("--fleet", "--agent", "metered", "--workers", "1")
 	w.awaitAgent("other", true)
 	w.await("the limit's end", func() bool { return !strings.Contains(w.pool(), "limited") })
 	spent.drain()
-	w.release(1)
+	w.release(1, 2)
 	require.Zero(t, run.exitCode())
-	assert.Equal(t, "other", w.Git(t, "show", "HEAD:2.txt"))
+	assert.Equal(t, "other\nother", w.Git(t, "show", "HEAD:1.txt", "HEAD:2.txt"))
 	w.requireTidy(other)
 }
 
