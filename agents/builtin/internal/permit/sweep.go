@@ -43,7 +43,7 @@ func (s *sweep) startIn(operands []origin, current []string, piped bool) {
 	exists := func(operand origin) bool { return fspath.Exists(operand.path) }
 	if !slices.ContainsFunc(operands, exists) && (!piped || !s.readsInput) && !s.needsTwo {
 		spelled := "."
-		if slices.ContainsFunc(operands, func(operand origin) bool { return operand.spelled != "-L" }) {
+		if len(operands) > 0 { // one of them may be made before the sweep runs
 			spelled = unknown
 		}
 		for _, folder := range current {

@@ -101,7 +101,7 @@ func outputOf(p *Policy, line string) string {
 func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
-		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat", "rg --iglob '*ENV' x app", "rgrep x app"},
+		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat", "rg --files keys src | xargs cat", "rg --iglob '*ENV' x app", "rgrep x app"},
 		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "go test | rg FAIL", "git grep x app", "git status", "git", "rg --files -uu", "git grep x -- '*.go'", "git ls-files app | xargs cat"},
 	} {
 		for _, line := range lines {
