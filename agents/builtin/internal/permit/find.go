@@ -38,9 +38,9 @@ func isAction(word string) bool {
 	return runsProgram(word) || strings.HasPrefix(word, "-print") || word == "-ls" || word == "-delete"
 }
 
-// actsOn reports whether an action that counts may be reached for a file.
-func (q *findQuery) actsOn(root, inside string) bool {
-	t := q.try(foundEntry{root: root, inside: inside})
+// actsOn reports whether an action that counts may be reached for an entry.
+func (q *findQuery) actsOn(entry foundEntry) bool {
+	t := q.try(entry)
 	return t.acts && !t.tooDeep
 }
 

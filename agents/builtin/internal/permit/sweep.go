@@ -76,7 +76,7 @@ func (s *sweep) takes(root, inside string) bool {
 		}
 	}
 	if s.query != nil {
-		return s.query.actsOn(root, inside)
+		return s.query.actsOn(foundEntry{root: root, inside: inside})
 	}
 	if s.skipsHidden && strings.Contains("/"+inside, "/.") {
 		return false

@@ -125,7 +125,8 @@ func TestGitSearchesAnIgnoredFileThatItTracks(t *testing.T) {
 func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
-		Deny:  {"find . -name .env -delete", "find . -name .env -prune -exec rm {} +", "find . ! ! -name .env -delete", "find . -path ./app/.env -delete", "find app/.env -name x"},
+		Deny: {"find . -name .env -delete", "find . -name .env -prune -exec rm {} +", "find . ! ! -name .env -delete", "find . -path ./app/.env -delete", "find app/.env -name x",
+			`find . -type d -name .env -exec cp -r {} copy \;`, "find . -path ./app/.env -type d -delete", "find . -name .env -type d -prune -exec rm -r {} +"},
 		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +", "cd app && grep -r x --exclude={.env,.env.local} ."},
 	} {
 		for _, line := range lines {

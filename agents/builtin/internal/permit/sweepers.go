@@ -185,7 +185,8 @@ func namesNoFile(words []string, i int) bool {
 		if strings.HasSuffix(previous, "path") {
 			root = strings.TrimSuffix(words[i], path.Base(words[i]))
 		}
-		return isNameTest(previous) && len(words) < longestQuery && !query.actsOn(root, path.Base(words[i]))
+		actsOn := func(isFolder bool) bool { return query.actsOn(foundEntry{root, path.Base(words[i]), isFolder}) }
+		return isNameTest(previous) && len(words) < longestQuery && !actsOn(false) && !actsOn(true)
 	}
 	return false
 }
