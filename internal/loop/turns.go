@@ -173,16 +173,16 @@ func (r *Run) candidates(settings *config.Config) []string {
 
 // agentsFor returns the agent for the next task, or the racers.
 func (r *Run) agentsFor(settings *config.Config) []string {
-	agents := r.wantedAgents(settings)
+	agents, candidates := r.wantedAgents(settings), r.candidates(settings)
 	if len(agents) == 0 { // another worker has just met a limit
-		agents = r.candidates(settings)
+		agents = candidates
 	}
 	if len(r.record.Params.Race) > 0 {
 		return agents
 	}
 	switch previous := r.absences.Assign(agents[0]); {
 	case previous == "" || previous == agents[0]:
-	case r.pool != nil && slices.Index(r.candidates(settings), previous) < slices.Index(r.candidates(settings), agents[0]): // on one machine, the attempt has said so
+	case r.pool != nil && slices.Index(candidates, previous) < slices.Index(candidates, agents[0]): // on one machine, the attempt has said so
 		r.Notify(protocol.LevelInfo, "%s takes over from %s, which can't work now", agents[0], previous)
 	default:
 		r.Notify(protocol.LevelInfo, "%s can work again, and takes over from %s", agents[0], previous)

@@ -93,7 +93,8 @@ func gitSweep(operands []string, skipsIgnored bool) *sweep {
 		if strings.HasPrefix(word, "*.") {
 			s.filters = append(s.filters, filter{word, true})
 		} else if !strings.HasPrefix(word, "-") {
-			return &sweep{skipsIgnored: skipsIgnored, readsTracked: true}
+			s.filters = nil
+			break
 		}
 	}
 	s.onlyFiltered = len(s.filters) > 0
