@@ -44,9 +44,25 @@ type cell struct {
 	mu    sync.Mutex // guards the stage
 }
 
+// tidied is the folders from which a session has last removed abandoned stand-ins.
+type tidied struct {
+	mu      sync.Mutex
+	folders []string
+}
+
+// removeAbandoned looks only once in the same folders, since the power cut that leaves a stand-in ends this process too.
+func (t *tidied) removeAbandoned(dir string, others, env []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if folders := append([]string{dir}, others...); !slices.Equal(folders, t.folders) {
+		(&sandbox.Policy{Dir: dir, Projects: others, Env: env}).RemoveAbandoned()
+		t.folders = folders
+	}
+}
+
 // confine gives config the environment of a sandbox, if one is asked for. The job is empty for the session's own conversation.
 func (s *Session) confine(agent agents.Agent, config *agents.Config, job Job, from origin) (*cell, error) {
-	(&sandbox.Policy{Dir: config.Dir, Projects: s.store.get().AddDirs, Env: s.Env()}).RemoveAbandoned()
+	s.tidied.removeAbandoned(config.Dir, s.store.get().AddDirs, s.Env())
 	rules, err := s.Sandbox()
 	if err != nil || !rules.On && !sandbox.Asked(config.Env) || s.store.login {
 		for _, fault := range rules.Unread {

@@ -37,6 +37,7 @@ type Session struct {
 	toolToken string
 
 	warned sync.Map // the warnings about the sandbox that the user has had
+	tidied tidied
 
 	news string // what the agent should know before the next prompt; it belongs to the activity
 

@@ -137,8 +137,8 @@ func (s settings) isSet(key string) bool {
 }
 
 // pathSetting returns a setting that is a path, made absolute, or else fallback.
-func (r *Repo) pathSetting(key, fallback string) string {
-	path := r.settings()[key]
+func (r *Repo) pathSetting(s settings, key, fallback string) string {
+	path := s[key]
 	if strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%") {
 		path, _ = trimmed(runPlain(r.command([]string{"config", "--type=path", key}), ""))
 	}
@@ -161,8 +161,10 @@ func (s settings) startPrograms() bool {
 }
 
 // IgnoreFiles returns the files whose patterns hold in the whole work tree, before its own .gitignore.
-func (r *Repo) IgnoreFiles() []string {
-	return []string{r.pathSetting("core.excludesfile", r.usersFile("ignore")), filepath.Join(r.CommonDir, "info", "exclude")}
+func (r *Repo) IgnoreFiles() []string { return r.ignoreFiles(r.settings()) }
+
+func (r *Repo) ignoreFiles(s settings) []string {
+	return []string{r.pathSetting(s, "core.excludesfile", r.usersFile("ignore")), filepath.Join(r.CommonDir, "info", "exclude")}
 }
 
 func (r *Repo) usersFile(name string) string {

@@ -41,7 +41,7 @@ type basis struct {
 func (r *Repo) basis() basis {
 	b := basis{head: r.Head(), settings: r.settings()}
 	b.index, b.checksum = indexVersion(r.indexFile())
-	for _, file := range slices.Concat(r.IgnoreFiles(), r.attributeFiles()) {
+	for _, file := range slices.Concat(r.ignoreFiles(b.settings), r.attributeFiles(b.settings)) {
 		b.rules = append(b.rules, readLine(file))
 	}
 	return b
@@ -154,6 +154,6 @@ func (x *Index) stagesNothingBut(base string, paths []string) bool {
 	return true
 }
 
-func (r *Repo) attributeFiles() []string {
-	return []string{r.pathSetting("core.attributesfile", r.usersFile("attributes")), filepath.Join(r.CommonDir, "info", "attributes")}
+func (r *Repo) attributeFiles(s settings) []string {
+	return []string{r.pathSetting(s, "core.attributesfile", r.usersFile("attributes")), filepath.Join(r.CommonDir, "info", "attributes")}
 }

@@ -19,16 +19,18 @@ type HookError struct{ Hook, Output string }
 func (e *HookError) Error() string { return "the " + e.Hook + " hook refused the commit: " + e.Output }
 
 // HooksDir returns the folder in which git looks for this work tree's hooks.
-func (r *Repo) HooksDir() string {
-	if folder, ok := r.hooksInGitDir(); ok {
+func (r *Repo) HooksDir() string { return r.hooksDir(r.settings()) }
+
+func (r *Repo) hooksDir(s settings) string {
+	if folder, ok := r.hooksInGitDir(s); ok {
 		return folder
 	}
-	return r.pathSetting("core.hookspath", filepath.Join(r.CommonDir, "hooks"))
+	return r.pathSetting(s, "core.hookspath", filepath.Join(r.CommonDir, "hooks"))
 }
 
 // hooksInGitDir is for a setting such as .git/hooks. In a linked worktree .git is a file, so git would find no hook there.
-func (r *Repo) hooksInGitDir() (folder string, ok bool) {
-	inside, ok := strings.CutPrefix(filepath.ToSlash(filepath.Clean(r.settings()["core.hookspath"])), ".git/")
+func (r *Repo) hooksInGitDir(s settings) (folder string, ok bool) {
+	inside, ok := strings.CutPrefix(filepath.ToSlash(filepath.Clean(s["core.hookspath"])), ".git/")
 	return filepath.Join(r.CommonDir, inside), ok
 }
 
@@ -60,8 +62,9 @@ func (r *Repo) PreCommitHook() string {
 
 // HasHook reports whether git would run a hook of that name.
 func (r *Repo) HasHook(name string) bool {
-	info, err := os.Stat(filepath.Join(r.HooksDir(), name))
-	return err == nil && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows") || r.settings().haveSection("hook")
+	s := r.settings()
+	info, err := os.Stat(filepath.Join(r.hooksDir(s), name))
+	return err == nil && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows") || s.haveSection("hook")
 }
 
 // hookAlias stands in for `git hook run --ignore-missing NAME -- ARGS` before git 2.36. A later git passes over it.
@@ -73,7 +76,7 @@ func (r *Repo) runHook(ctx context.Context, name string, args ...string) error {
 		return nil
 	}
 	options := []string{"-c", hookAlias}
-	if folder, ok := r.hooksInGitDir(); ok {
+	if folder, ok := r.hooksInGitDir(r.settings()); ok {
 		options = append(options, "-c", "core.hooksPath="+folder)
 	}
 	command := r.command(slices.Concat(options, []string{"hook", "run", "--ignore-missing", name, "--"}, args))

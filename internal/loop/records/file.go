@@ -29,15 +29,15 @@ func Replace(path string, data []byte, outlast Durability) error {
 }
 
 func replace(path string, data []byte, mode fs.FileMode, outlast Durability) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
+	old, statErr := os.Lstat(path)
+	if statErr == nil && old.Mode()&fs.ModeSymlink != 0 {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+		old, statErr = os.Stat(path)
 	}
-	old, statErr := os.Stat(path)
 	temp := path + tempSuffix
-	_ = os.Remove(temp) // left by a crash, or a link that must not be followed
-	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := createAnew(temp, mode)
 	if err != nil {
 		return err
 	}
@@ -55,6 +55,19 @@ func replace(path string, data []byte, mode fs.FileMode, outlast Durability) err
 		_ = os.Remove(temp)
 	}
 	return err
+}
+
+// createAnew makes an empty file, with its folder. It replaces one that a crash has left, and never follows a link at path.
+func createAnew(path string, mode fs.FileMode) (*os.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if file, err := os.OpenFile(path, flags, mode); err == nil {
+		return file, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	_ = os.Remove(path) // if something stays, the open says so
+	return os.OpenFile(path, flags, mode)
 }
 
 // Append adds data to the end of a file.

@@ -30,8 +30,7 @@ type Job struct {
 
 	Fleet *Assignment `json:"fleet,omitempty"` // other machines work on it
 
-	before     *tasks.List
-	identities []tasks.Identity
+	before *tasks.List
 }
 
 // An Assignment is what a job has that is given to a fleet.
@@ -58,7 +57,7 @@ func NewJob(p Project, settings *config.Config, list *tasks.List, position int) 
 	frozen.Runners, frozen.Ignored = nil, nil
 	return Job{
 		Position: position, ListPath: cmp.Or(paths.Inside(p.Dir, list.Path), list.Path), Format: list.Format, List: list.Source,
-		Settings: &frozen, before: list, identities: list.Identities(),
+		Settings: &frozen, before: list,
 	}
 }
 
@@ -74,14 +73,14 @@ func (j *Job) Parse() error {
 	if j.Position < 0 || j.Position >= len(list.Tasks) {
 		return fmt.Errorf("%s has no task at position %d", j.ListPath, j.Position)
 	}
-	j.before, j.identities = list, list.Identities()
+	j.before = list
 	return nil
 }
 
 // Under returns the same job under a later version of its list, or nil if that lacks the task.
 func (j *Job) Under(later *tasks.List) *Job {
 	moved := *j
-	moved.Position, moved.List, moved.before, moved.identities = j.Match(later)[j.Position], later.Source, later, later.Identities()
+	moved.Position, moved.List, moved.before = j.Match(later)[j.Position], later.Source, later
 	if moved.Position < 0 {
 		return nil
 	}
@@ -95,7 +94,7 @@ func (j *Job) Before() *tasks.List { return j.before }
 func (j *Job) Task() *tasks.Task { return &j.before.Tasks[j.Position] }
 
 // Identity returns what tells the task from the others.
-func (j *Job) Identity() tasks.Identity { return j.identities[j.Position] }
+func (j *Job) Identity() tasks.Identity { return j.before.Identities()[j.Position] }
 
 // Name names the task in a message.
 func (j *Job) Name() string {
@@ -103,7 +102,7 @@ func (j *Job) Name() string {
 }
 
 // Match returns where each task of the list as it was stands in a later version, or -1.
-func (j *Job) Match(later *tasks.List) []int { return later.Match(j.identities) }
+func (j *Job) Match(later *tasks.List) []int { return later.Match(j.before.Identities()) }
 
 // CommitMessage returns the message for the task's commit.
 func (j *Job) CommitMessage() string {

@@ -130,7 +130,7 @@ func Parse(path string, data []byte) (*State, error) {
 	s := &State{}
 	text, _, err := textfile.Decode(data)
 	if err == nil && len(bytes.TrimSpace(text)) > 0 {
-		err = json.Unmarshal(text, &s.others)
+		s.others, err = keysOf(text)
 	}
 	var own ours
 	if raw := s.others["harness"]; err == nil && raw != nil {
@@ -150,6 +150,20 @@ func Parse(path string, data []byte) (*State, error) {
 	maps.Copy(s.Tasks, own.Tasks)
 	s.readSharedKeys()
 	return s, nil
+}
+
+// keysOf splits a JSON object. The decoder would go through the history twice, and that is most of the file.
+func keysOf(text []byte) (keys map[string]json.RawMessage, err error) {
+	object := gjson.ParseBytes(text)
+	if !object.IsObject() || !json.Valid(text) {
+		err = json.Unmarshal(text, &keys) // it says what is wrong
+		return keys, err
+	}
+	keys = map[string]json.RawMessage{}
+	for key, value := range object.ForEach {
+		keys[key.Str] = json.RawMessage(value.Raw)
+	}
+	return keys, nil
 }
 
 // readSharedKeys takes whatever makes sense of the keys that other tools write too.

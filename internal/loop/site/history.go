@@ -172,7 +172,7 @@ func (t *Tree) CommittedList(ctx context.Context) *tasks.List {
 // Baseline returns the job under the list that others have committed since the agent started, or else the job itself.
 // It returns nil if they have removed the task, or finished it elsewhere.
 func (t *Tree) Baseline(ctx context.Context) *records.Job {
-	if !slices.Contains(t.moves.Others, t.listPath()) {
+	if len(t.moves.Others) == 0 || !slices.Contains(t.moves.Others, t.listPath()) {
 		return t.Job
 	}
 	list := t.CommittedList(ctx)

@@ -49,6 +49,11 @@ func (l *List) isStaged() bool {
 	return slices.ContainsFunc(l.Tasks, func(task Task) bool { return !task.Alone || task.Stage != l.Tasks[0].Stage })
 }
 
+// mayBeStaged is false for most lists, which then need not be read as spec-kit's too.
+func mayBeStaged(text string) bool {
+	return strings.Contains(text, "[P]") || strings.Contains(strings.ToLower(text), "phase")
+}
+
 // noteStage begins a new stage at each of spec-kit's phases.
 func (p *mdParser) noteStage(heading string, level int) {
 	if level > 0 && p.list.Format == SpecKit && strings.HasPrefix(strings.ToLower(strings.TrimLeftFunc(heading, isDecoration)), "phase") {

@@ -80,6 +80,9 @@ func Recognise(path string, format Format, data []byte) (*List, error) {
 	if sections, sectionsErr := Parse(path, Headings, data); sectionsErr == nil && sections.holdsMostBoxes() {
 		return sections, nil
 	}
+	if err == nil && !mayBeStaged(plain.text) {
+		return plain, nil
+	}
 	if numbered, numberedErr := Parse(path, SpecKit, data); numberedErr == nil && numbered.isStaged() && (err != nil || 2*len(numbered.Tasks) > len(plain.Tasks)) {
 		return numbered, nil
 	}

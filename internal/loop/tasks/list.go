@@ -63,6 +63,7 @@ type List struct {
 	text         string
 	encoding     textfile.Encoding
 	byID         map[string]int
+	titles       titleIndex
 	otherRecords []Box
 	looseBoxes   int  // of a plan in sections, those that are in no task's
 	closingBoxes int  // those of them that are a checklist after the last task

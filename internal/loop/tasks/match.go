@@ -1,7 +1,9 @@
 package tasks
 
 import (
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -12,25 +14,40 @@ type Identity struct {
 	Nth   int    `json:"nth,omitempty"` // how many earlier tasks have the same title
 }
 
-// Identities returns the identity of each task.
-func (l *List) Identities() []Identity {
-	seen := make(map[string]int, len(l.Tasks))
-	identities := make([]Identity, len(l.Tasks))
-	for i, task := range l.Tasks {
-		identities[i] = Identity{ID: task.ID, Title: task.Title, Nth: seen[task.Title]}
-		seen[task.Title]++
-	}
-	return identities
+// A titleIndex is made when it is first needed, since most lists are only read.
+type titleIndex struct {
+	once       sync.Once
+	positions  map[string][]int
+	identities []Identity
 }
+
+func (l *List) indexTitles() *titleIndex {
+	x := &l.titles
+	x.once.Do(func() {
+		x.positions, x.identities = l.byTitle(), make([]Identity, len(l.Tasks))
+		for title, positions := range x.positions {
+			for nth, i := range positions {
+				x.identities[i] = Identity{ID: l.Tasks[i].ID, Title: title, Nth: nth}
+			}
+		}
+	})
+	return x
+}
+
+// Identities returns the identity of each task. They are shared, and so never changed.
+func (l *List) Identities() []Identity { return l.indexTitles().identities }
 
 // Match returns the position in l of each of the tasks that an earlier version of it had, or -1 for one that is gone.
 // No two get the same position.
 func (l *List) Match(earlier []Identity) []int {
 	positions := make([]int, len(earlier))
-	if len(earlier) == 0 {
+	if len(earlier) == 0 || slices.Equal(earlier, l.Identities()) { // most versions differ only in their marks
+		for i := range positions {
+			positions[i] = i
+		}
 		return positions
 	}
-	byTitle := l.byTitle()
+	byTitle := l.indexTitles().positions
 	sameIDAndTitle := func(old Identity) int {
 		if i := l.Index(old.ID); i >= 0 && l.Tasks[i].ownID && l.Tasks[i].Title == old.Title {
 			return i
@@ -64,6 +81,11 @@ func (l *List) Match(earlier []Identity) []int {
 		}
 	}
 	return positions
+}
+
+// SharesTitle reports whether another task has the title of the one at position.
+func (l *List) SharesTitle(position int) bool {
+	return len(l.indexTitles().positions[l.Tasks[position].Title]) > 1
 }
 
 // annotates reports whether title is old with decoration or a remark, as in "~~old~~ (done)".

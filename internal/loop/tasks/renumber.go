@@ -44,6 +44,9 @@ func (l *List) lostBy(i int, later *List, positions []int) *Task {
 // Renumber returns a later version of l in which the dependencies that were left as written name the tasks that they
 // named in l. No other byte differs. [List.LostDependency] says whether that has mended them all.
 func (l *List) Renumber(later *List) *List {
+	if lost, _ := l.LostDependency(later); lost == nil {
+		return later
+	}
 	positions := later.Match(l.Identities())
 	newIDs := map[string]string{}
 	for i, position := range positions {

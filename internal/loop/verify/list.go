@@ -75,15 +75,11 @@ func faultOf(job *records.Job, after *tasks.List, readErr error) string {
 	if readErr != nil {
 		return fmt.Sprintf("the task list was broken during the iteration (%v)", readErr)
 	}
-	titles := map[string]int{}
-	for _, task := range job.Before().Tasks {
-		titles[task.Title]++
-	}
 	for i, position := range job.Match(after) {
 		was := &job.Before().Tasks[i]
 		lostItsTick := position < 0 && was.Title == job.Task().Title || position >= 0 && after.Tasks[position].State != tasks.Done
 		switch {
-		case was.State == tasks.Done && titles[was.Title] > 1 && lostItsTick:
+		case was.State == tasks.Done && lostItsTick && job.Before().SharesTitle(i):
 			// Only their order tells such tasks apart, so an old tick would pass for a new one.
 			return fmt.Sprintf("the tasks that share the title %q were rearranged during the iteration", quote.Line(was.Title, 200))
 		case position < 0 && (i == job.Position || len(was.Verify) > 0 && was.State != tasks.Done):
@@ -99,10 +95,10 @@ func faultOf(job *records.Job, after *tasks.List, readErr error) string {
 func reopenOthers(c *Candidate, after *tasks.List) error {
 	t := c.Site.Tree()
 	positions := t.Job.Match(after)
-	earlier := map[int]tasks.Mark{}
+	earlier := make([]tasks.Mark, len(after.Tasks))
 	for _, job := range []*records.Job{t.Job, c.Baseline()} {
 		for i, position := range job.Match(after) {
-			if earlier[position].State != tasks.Done {
+			if position >= 0 && earlier[position].State != tasks.Done {
 				earlier[position] = job.Before().Tasks[i].Mark()
 			}
 		}

@@ -61,7 +61,7 @@ func Lines(path string, offset int64) iter.Seq2[[]byte, error] {
 			return
 		}
 		defer file.Close()
-		reader := bufio.NewReaderSize(io.NewSectionReader(file, offset, 1<<62), blockSize)
+		reader := bufio.NewReaderSize(io.NewSectionReader(file, offset, 1<<62), bufferFor(file, offset))
 		var line []byte
 		for {
 			part, err := reader.ReadSlice('\n')
@@ -80,6 +80,12 @@ func Lines(path string, offset int64) iter.Seq2[[]byte, error] {
 			}
 		}
 	}
+}
+
+// bufferFor spares a short journal a whole block. It is never tiny, since the file may grow while it is read.
+func bufferFor(file *os.File, offset int64) int {
+	end, _ := file.Seek(0, io.SeekEnd) // if it fails, so does the read
+	return int(min(max(end-offset, 4<<10), blockSize))
 }
 
 // wholeSize returns the size of file without a torn last line.

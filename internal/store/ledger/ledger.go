@@ -25,6 +25,7 @@ type Ledger struct {
 
 	mu      sync.Mutex
 	db      *sql.DB            // nil until first use, and after Close
+	insert  *sql.Stmt          // of db; preparing it takes longer than storing an attempt
 	pending []protocol.Attempt // added, but not yet stored
 	locked  error              // why the last try failed, if that was a lock
 	retryAt time.Time          // until then, nothing waits for that lock again
@@ -78,7 +79,7 @@ func (l *Ledger) Close() error {
 	}
 	if l.db != nil {
 		err = errors.Join(err, l.db.Close())
-		l.db = nil
+		l.db, l.insert = nil, nil
 	}
 	return err
 }
@@ -99,7 +100,12 @@ func (l *Ledger) flush() (err error) {
 	if attempts = append(attempts, l.pending...); len(attempts) == 0 {
 		return nil
 	}
-	if err := transact(l.db, func(tx *sql.Tx) error { return insert(tx, attempts) }); err != nil {
+	if l.insert == nil {
+		if l.insert, err = l.db.Prepare("INSERT INTO attempts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (id) DO NOTHING"); err != nil {
+			return explain(l.path, err)
+		}
+	}
+	if err := transact(l.db, func(tx *sql.Tx) error { return insertAll(tx.Stmt(l.insert), attempts) }); err != nil {
 		return explain(l.path, err)
 	}
 	l.pending = nil
@@ -109,12 +115,7 @@ func (l *Ledger) flush() (err error) {
 	return nil
 }
 
-func insert(tx *sql.Tx, attempts []protocol.Attempt) error {
-	statement, err := tx.Prepare("INSERT INTO attempts VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (id) DO NOTHING")
-	if err != nil {
-		return err
-	}
-	defer statement.Close()
+func insertAll(statement *sql.Stmt, attempts []protocol.Attempt) error {
 	for _, attempt := range attempts {
 		report, err := json.Marshal(attempt)
 		if err != nil {

@@ -138,8 +138,8 @@ type packWriter struct {
 	end    int64
 }
 
-// appendTo opens the named pack, or begins one if name is empty.
-func appendTo(dir, name string) (*packWriter, error) {
+// appendTo opens the named pack, or begins one if name is empty. Its buffer suits the number of files that are to be stored.
+func appendTo(dir, name string, files int) (*packWriter, error) {
 	if name == "" {
 		name = fmt.Sprintf("%d-%s", time.Now().Unix(), rand.Text()[:8])
 	}
@@ -151,7 +151,7 @@ func appendTo(dir, name string) (*packWriter, error) {
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	p := &packWriter{name: name, file: opened, start: end, end: end, buffer: bufio.NewWriterSize(opened, 32<<10)}
+	p := &packWriter{name: name, file: opened, start: end, end: end, buffer: bufio.NewWriterSize(opened, min(1+files, 16)*(2<<10))}
 	if end == 0 {
 		p.put([]byte(packHeader), object{})
 	}

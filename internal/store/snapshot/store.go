@@ -107,7 +107,7 @@ func (s *Store) take(ctx context.Context, quickly bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	pack, err := appendTo(s.dir, packName)
+	pack, err := appendTo(s.dir, packName, len(scanned.unread))
 	if err != nil {
 		return "", err
 	}
