@@ -14,6 +14,7 @@ import (
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
 	"github.com/harnessd/harness/internal/text/fspath"
+	"github.com/harnessd/harness/internal/text/pattern"
 )
 
 // These bound the work of finding a line's files. Past one, nothing is known for sure.
@@ -101,7 +102,7 @@ func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
 	}
 	words := patterns(call.Args)
 	for start := range starts(words) {
-		if s, from, to := sweepOf(words[start:], flow.readsLists || flow.substituted[call]); s != nil {
+		if s, from, to := sweepOf(words[start:], flow.feeds(call, words[start])); s != nil {
 			var operands []origin
 			for i, arg := range call.Args[start+from : start+to] {
 				if namesNoFile(words[start:], from+i) {
@@ -126,14 +127,34 @@ func spelling(arg *syntax.Word) string {
 }
 
 // patterns is like literals, but keeps a word such as --include=*.go, which the shell passes on as it is.
+// For one such as --exclude={a,b} it has the words that the shell makes of that, which [unbraced] takes apart.
 func patterns(args []*syntax.Word) []string {
 	words := literals(args)
 	for i, word := range words {
-		if text := args[i].Lit(); word == unknown && strings.HasPrefix(text, "--") {
+		text := args[i].Lit()
+		if word != unknown || !strings.HasPrefix(text, "--") {
+			continue
+		}
+		if parts := oneChoice.Groups(text); parts != nil {
+			before, choices, after := parts[1], parts[2], parts[3]
+			words[i] = before + strings.ReplaceAll(choices, ",", after+betweenChoices+before) + after
+		} else if !strings.Contains(text, "{") {
 			words[i] = text
 		}
 	}
 	return words
+}
+
+var oneChoice = pattern.New(`^([^{}]{0,200})\{([^{}]*,[^{}]*)\}([^{}]{0,200})$`)
+
+const betweenChoices = "\x01"
+
+// unbraced returns the words that a command is given for those of [patterns].
+func unbraced(words []string) (given []string) {
+	for _, word := range words {
+		given = append(given, strings.Split(word, betweenChoices)...)
+	}
+	return given
 }
 
 // changesArgument reports whether a common command changes the file that its word at i names.

@@ -19,6 +19,7 @@ type foundEntry struct {
 	root     string // the starting point as the line spells it, or unknown
 	inside   string // the path from there
 	isFolder bool
+	isLink   bool // for certain, and find does not follow it
 }
 
 // splitFind returns the position at which the expression of a find command begins.
@@ -47,7 +48,7 @@ func (q *findQuery) actsOn(entry foundEntry) bool {
 // prunes reports whether find is sure to stay out of a folder.
 func (q *findQuery) prunes(root, inside string) bool {
 	undoesPruning := func(word string) bool { return word == "-depth" || word == "-delete" || word == "-mindepth" }
-	return !slices.ContainsFunc(q.words, undoesPruning) && q.try(foundEntry{root, inside, true}).pruned
+	return !slices.ContainsFunc(q.words, undoesPruning) && q.try(foundEntry{root: root, inside: inside, isFolder: true}).pruned
 }
 
 // A findTrial goes through an expression for one entry. Each part is told how surely it is reached, and returns how surely it is true.
@@ -160,28 +161,18 @@ func (e foundEntry) isNamed(test, pattern string) certainty {
 	if strings.HasSuffix(test, "path") {
 		name = strings.TrimSuffix(e.root, "/") + "/" + e.inside
 	}
-	if strings.Contains(pattern+name, unknown) || strings.Contains(pattern, "[") { // Go's classes of characters are not find's
-		return maybe
-	}
 	if strings.HasPrefix(test, "-i") {
 		name, pattern = strings.ToLower(name), strings.ToLower(pattern)
 	}
-	// For find a star matches slashes too, so they are swapped for what no name holds.
-	switch matches, err := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00")); {
-	case err != nil:
-		return maybe
-	case matches:
-		return yes
-	}
-	return no
+	return matchesWildcard(pattern, name)
 }
 
-// isOfType is sure only of what is or is not a folder, since any other entry may be a link.
+// isOfType is not sure of an entry that is known as neither a folder nor a link, since it may be either a file or a link.
 func (e foundEntry) isOfType(letter string) certainty {
 	switch {
 	case letter == "d" && e.isFolder:
 		return yes
-	case letter == "d" || letter == "f" && e.isFolder:
+	case letter == "d" || letter == "f" && (e.isFolder || e.isLink):
 		return no
 	}
 	return maybe

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/harnessd/harness/internal/text/fspath"
 )
 
@@ -23,6 +21,8 @@ type sweep struct {
 	skipsHidden  bool       // it passes over names that start with a dot
 	readsInput   bool       // given no folder, it searches what is piped to it
 	followsLinks bool
+	readsLinks   bool // it enters no link to a folder, but what it hands a link to reads the file behind that
+	isRipgrep    bool // its patterns are ripgrep's, and not the C library's
 	topOnly      bool // it enters no folder below its own
 	needsTwo     bool // it reads folders only to compare one with another
 }
@@ -65,24 +65,31 @@ func (s *sweep) staysOutOf(root, inside string) bool {
 	if s.query != nil {
 		return s.query.prunes(root, inside)
 	}
-	return s.topOnly || slices.ContainsFunc(s.exceptIn, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, path.Base(inside)) })
+	return s.topOnly || slices.ContainsFunc(s.exceptIn, func(pattern string) bool { return s.matches(pattern, inside) == yes })
 }
 
-// takes reports whether they let it read a file.
-func (s *sweep) takes(root, inside string) bool {
+func (s *sweep) matches(pattern, inside string) certainty {
+	if s.isRipgrep {
+		return matchesRipgrepGlob(pattern, path.Base(inside))
+	}
+	return matchesWildcard(pattern, path.Base(inside))
+}
+
+// takes reports whether the sweep's options let it read a file, or the file behind a link.
+func (s *sweep) takes(root, inside string, isLink bool) bool {
 	for folder := path.Dir(inside); folder != "."; folder = path.Dir(folder) {
 		if s.staysOutOf(root, folder) {
 			return false
 		}
 	}
 	if s.query != nil {
-		return s.query.actsOn(foundEntry{root: root, inside: inside})
+		return s.query.actsOn(foundEntry{root: root, inside: inside, isLink: isLink && !s.followsLinks})
 	}
 	if s.skipsHidden && strings.Contains("/"+inside, "/.") {
 		return false
 	}
 	for _, f := range slices.Backward(s.filters) {
-		if f.pattern == unknown && f.takes || doublestar.MatchUnvalidated(f.pattern, path.Base(inside)) {
+		if matches := s.matches(f.pattern, inside); matches == yes || matches == maybe && f.takes {
 			return f.takes
 		}
 	}

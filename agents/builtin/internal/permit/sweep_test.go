@@ -61,6 +61,13 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"find keys -depth -name prod -prune -o -type f -exec cat {} +", "find keys -mindepth 2 -name prod -prune -o -type f -exec cat {} +", "find keys -name prod -mtime +9 -prune -o -type f -exec cat {} +",
 		"find keys -maxdepth 1 -type f -exec cat {} +", "find keys -maxdepth 2 -type f -exec cat {} +", "find . -iname '*.GO' -exec grep -o x {} +", "find . -iname '.ENV' -exec cat {} +",
 		"find . -type f -exec ls -l {} +", "find . -type f -exec echo {} + | xargs cat", "find . -type f -print -name '*.go' -exec cat {} +", "find . -name '*.go' $(echo -o -type f) -exec cat {} +",
+		"grep -r x app --exclude='**/.env'", "grep -r x app --exclude='**/.env*'", "grep -r x app --exclude='{.env,*.log}'", "grep -r x app --exclude='**'", "grep -r x app --exclude='[!a]*'",
+		"grep -r x keys --exclude-dir='**/prod'", `grep -r x keys --exclude-dir="{prod,other}"`, "diff -rN app src -x '**/.env'", "diff -rN app src -x '{.env,*.log}'",
+		"grep -r x app --include='*.[ch]'", "grep -r x app --include='[!a]*'", "grep -r x app --include='[[:punct:]]*'", "grep -r x app --include='{.e*,a}'", "find app -name '*.[ch]' -exec cat {} +",
+		"find links -exec cat {} +", "find links ! -type d -exec cat {} +", "find links -type f -exec cat {} +", "find links -name 'al*' | xargs cat", "find links -name 'to*' | xargs cat",
+		"cd app && ls -A | xargs grep x", "cd app && ls | xargs grep x", "cd app && cat $(ls -a)", "cd app && ls -A", "cd links && ls | xargs cat", "ls -A | xargs cat", "cd app && ls -Ad | xargs cat",
+		"cd app && ls -la && find . -name '*.go' | xargs cat", "cd app && ls -A | sort | xargs cat",
+		"tar cf - --exclude=.env app", "cd app && tar cf - --exclude .env .",
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
 		assert.Equal(t, strings.Contains(outputOf(p, line), "PRIVATE"), verdict != Allow, line)
@@ -70,7 +77,7 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 func TestNoFindShowsACoveredFileUnasked(t *testing.T) {
 	p, random := sweptProject(t), rand.New(rand.NewPCG(1, 2))
 	terms := []string{
-		"-name '*.go'", "-name '.*'", "-name prod", "-iname KEY", "-path './keys*'", "-path '*/app'", "-type d", "-type f", "-mtime -1", "-prune", "-prune", "-print", "-exec cat {} +",
+		"-name '*.go'", "-name '.*'", "-name prod", "-iname KEY", "-path './keys*'", "-path '*/app'", "-type d", "-type f", "-type l", "-name 'a*'", "-mtime -1", "-prune", "-prune", "-print", "-exec cat {} +",
 	}
 	var expression func(depth int) string
 	expression = func(depth int) string {
@@ -113,7 +120,7 @@ func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 func TestGitSearchesAnIgnoredFileThatItTracks(t *testing.T) {
 	p := sweptProject(t)
 	p.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
-	for _, change := range []string{"rm -r keys links && git init -q && git add .", "git add -f app/.env"} {
+	for _, change := range []string{"rm -r keys links && git init -q && git add .", "ln -s app/.env link && git add link", "git add -f app/.env"} {
 		outputOf(p, change)
 		for _, line := range []string{"git grep x", "git grep x src", "cd app && git grep x", "git ls-files | xargs grep x", "git grep app/.env", "git log --grep app/.env"} {
 			shows := strings.Contains(outputOf(p, strings.ReplaceAll(line, "app/.env", "x")), "PRIVATE")
@@ -127,7 +134,8 @@ func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {
 	for want, lines := range map[Verdict][]string{
 		Deny: {"find . -name .env -delete", "find . -name .env -prune -exec rm {} +", "find . ! ! -name .env -delete", "find . -path ./app/.env -delete", "find app/.env -name x",
 			`find . -type d -name .env -exec cp -r {} copy \;`, "find . -path ./app/.env -type d -delete", "find . -name .env -type d -prune -exec rm -r {} +"},
-		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +", "cd app && grep -r x --exclude={.env,.env.local} ."},
+		Allow: {`find . \( -name .env -o -name keys \) -prune -o -type f -exec cat {} +`, "find app ! -path app/.env -type f -exec cat {} +", "cd app && grep -r x --exclude={.env,.env.local} .", "grep -r x --include=*.{go,md} ."},
+		Ask:   {"grep -r x --include=.{e*,f} app", "grep -r x --include={a,{.e*,b}} app"},
 	} {
 		for _, line := range lines {
 			assert.Equal(t, want, onLine(p, protocol.ModeBypass, line), line)
@@ -145,7 +153,7 @@ func FuzzSweeps(f *testing.F) {
 			for _, folder := range s.folders {
 				assert.True(t, filepath.IsAbs(folder.path), folder)
 			}
-			s.takes(".", "app/.env")
+			s.takes(".", "app/.env", false)
 		}
 	})
 }

@@ -14,17 +14,17 @@ import (
 func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 	switch path.Base(words[0]) {
 	case "grep", "egrep", "fgrep":
-		return grepSweep(words), afterPattern(words), len(words)
+		return grepSweep(unbraced(words)), afterPattern(words), len(words)
 	case "rgrep":
-		return grepSweep(append(slices.Clip(words), "-r")), afterPattern(words), len(words)
+		return grepSweep(append(unbraced(words), "-r")), afterPattern(words), len(words)
 	case "rg", "ag":
 		if !slices.Contains(words, "--files") {
-			return ripgrepSweep(words), afterPattern(words), len(words)
+			return ripgrepSweep(unbraced(words)), afterPattern(words), len(words)
 		} else if feeds {
-			return ripgrepSweep(words), 1, len(words)
+			return ripgrepSweep(unbraced(words)), 1, len(words)
 		}
 	case "diff":
-		return diffSweep(words), 1, len(words)
+		return diffSweep(unbraced(words)), 1, len(words)
 	case "git":
 		rest := withoutGitOptions(words)[1:]
 		at := len(words) - len(rest)
@@ -34,7 +34,13 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 			return gitDiffSweep(rest), at + 1, len(words)
 		} else if len(rest) > 0 && rest[0] == "ls-files" && feeds {
 			others := hasOption(rest, "-o", "--others") && !hasOption(rest, "--exclude-standard") || hasOption(rest, "-i", "--ignored")
-			return gitSweep(rest[1:], !others), at + 1, len(words)
+			s = gitSweep(rest[1:], !others)
+			s.readsLinks = true
+			return s, at + 1, len(words)
+		}
+	case "ls":
+		if feeds && !hasOption(words, "-d", "--dir") {
+			return lsSweep(words), 1, len(words)
 		}
 	case "find":
 		if feeds || slices.ContainsFunc(words, runsProgram) {
@@ -66,6 +72,7 @@ func grepSweep(words []string) *sweep {
 
 func ripgrepSweep(words []string) *sweep {
 	s := &sweep{
+		isRipgrep:    true,
 		readsInput:   true,
 		followsLinks: hasOption(words, "-L", "--follow"),
 		skipsIgnored: !hasOption(words, "-u", "--unrestricted", "--no-ignore"),
@@ -90,7 +97,7 @@ func ripgrepSweep(words []string) *sweep {
 func gitSweep(operands []string, skipsIgnored bool) *sweep {
 	s := &sweep{skipsIgnored: skipsIgnored, readsTracked: true}
 	for _, word := range operands {
-		if strings.HasPrefix(word, "*.") {
+		if strings.HasPrefix(word, "*.") && !strings.ContainsAny(word[1:], "*/") { // with more, it could match a folder's name
 			s.filters = append(s.filters, filter{word, true})
 		} else if !strings.HasPrefix(word, "-") {
 			s.filters = nil
@@ -108,8 +115,14 @@ func findSweep(words []string, feeds bool) *sweep {
 	}
 	return &sweep{
 		query:        &findQuery{words[splitFind(words):], readsContents},
+		readsLinks:   true,
 		followsLinks: slices.Contains(words, "-L") || slices.Contains(words, "-follow"),
 	}
+}
+
+// lsSweep is for an ls whose list may be read.
+func lsSweep(words []string) *sweep {
+	return &sweep{readsLinks: true, topOnly: !hasOption(words, "-R", "--rec"), skipsHidden: !hasOption(words, "-a", "-A", "-f", "--al")}
 }
 
 // diffSweep follows GNU diff, which compares the files at the top of two folders even without -r.
@@ -166,7 +179,7 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 
 // namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
 func namesNoFile(words []string, i int) bool {
-	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find", "git"}, words[0]) || slices.Contains(words[:i+1], unknown) {
+	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find", "git", "tar", "rsync"}, words[0]) || slices.Contains(words[:i+1], unknown) {
 		return false
 	}
 	isOption, previous := !slices.Contains(words[:i], "--"), words[i-1]
@@ -177,6 +190,8 @@ func namesNoFile(words []string, i int) bool {
 		return isPattern || isOption && (isValue || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir="))
 	case "git":
 		return words[1] == "grep" && namesNoFile(words[1:], i-1) || isOption && (previous == "--grep" || strings.HasPrefix(words[i], "--grep="))
+	case "tar", "rsync":
+		return isOption && (previous == "--exclude" || strings.HasPrefix(words[i], "--exclude="))
 	case "diff":
 		return isOption && (precedesExclusion(previous) || strings.HasPrefix(words[i], "--exclude="))
 	case "find":
@@ -186,7 +201,9 @@ func namesNoFile(words []string, i int) bool {
 		if strings.HasSuffix(previous, "path") {
 			root = strings.TrimSuffix(words[i], path.Base(words[i]))
 		}
-		actsOn := func(isFolder bool) bool { return query.actsOn(foundEntry{root, path.Base(words[i]), isFolder}) }
+		actsOn := func(isFolder bool) bool {
+			return query.actsOn(foundEntry{root: root, inside: path.Base(words[i]), isFolder: isFolder})
+		}
 		return isNameTest(previous) && len(words) < longestQuery && !actsOn(false) && !actsOn(true)
 	}
 	return false

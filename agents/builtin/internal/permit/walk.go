@@ -21,7 +21,7 @@ func (s *sweep) firstRule(rules []rule, place tool.Place, env []string) string {
 	for _, r := range rules {
 		w.globs = append(w.globs, r.globs...)
 	}
-	if s.followsLinks { // a link anywhere in the project may lead to a covered file
+	if s.followsLinks || s.readsLinks { // a link anywhere in the project may lead to a covered file
 		w.globs = append(w.globs, filepath.ToSlash(place.Dir)+"/**")
 	}
 	for _, folder := range s.folders {
@@ -49,7 +49,10 @@ type walk struct {
 func (w *walk) finds(folder, via string) bool {
 	starts := startsBelow(folder, w.globs)
 	if len(starts) > 0 && w.skipsIgnored && !w.followsLinks {
-		isCovered := func(inside string) bool { return w.isCovered(filepath.Join(folder, inside), inside) }
+		isCovered := func(inside string) bool {
+			file := filepath.Join(folder, inside)
+			return w.isCovered(file, inside, false) || w.readsLinks && fspath.HasLinkBelow(filepath.Dir(file), file) && w.findsBehind(file, inside)
+		}
 		return search.Searcher{Place: w.place}.Finds(folder, isCovered) || w.readsTracked && slices.ContainsFunc(w.trackedIn(folder), isCovered)
 	}
 	for _, top := range starts {
@@ -59,7 +62,7 @@ func (w *walk) finds(folder, via string) bool {
 			case err != nil: // the command can't read there either
 			case entry.IsDir() && file != top && w.staysOutOf(w.root, inside):
 				return filepath.SkipDir
-			case !entry.IsDir() && w.isCovered(file, inside), entry.Type() == fs.ModeSymlink && w.findsBehind(file, inside):
+			case !entry.IsDir() && w.isCovered(file, inside, false), entry.Type() == fs.ModeSymlink && w.findsBehind(file, inside):
 				return filepath.SkipAll
 			}
 			return nil
@@ -87,23 +90,23 @@ func (w *walk) trackedIn(folder string) (files []string) {
 }
 
 func (w *walk) findsBehind(link, inside string) bool {
-	if !w.followsLinks {
+	if !w.followsLinks && !w.readsLinks {
 		return false
 	}
 	target := fspath.Real(link)
 	if info, err := os.Stat(target); err != nil || !info.IsDir() {
-		return w.isCovered(target, inside)
+		return w.isCovered(target, inside, true)
 	}
-	if w.entered[target] || w.staysOutOf(w.root, inside) {
+	if !w.followsLinks || w.entered[target] || w.staysOutOf(w.root, inside) {
 		return false
 	}
 	w.entered[target] = true
 	return w.finds(target, inside)
 }
 
-func (w *walk) isCovered(file, inside string) bool {
+func (w *walk) isCovered(file, inside string, isBehindLink bool) bool {
 	matches := func(glob string) bool { return matchesPath(glob, file) }
-	if i := slices.IndexFunc(w.rules, func(r rule) bool { return slices.ContainsFunc(r.globs, matches) }); i >= 0 && w.takes(w.root, inside) {
+	if i := slices.IndexFunc(w.rules, func(r rule) bool { return slices.ContainsFunc(r.globs, matches) }); i >= 0 && w.takes(w.root, inside, isBehindLink) {
 		w.found = w.rules[i].text
 	}
 	return w.found != ""
