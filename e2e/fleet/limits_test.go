@@ -93,15 +93,46 @@ func TestARacerThatNoWorkerOffersDoesNotHoldBackItsRival(t *testing.T) {
 	w.requireTidy(only)
 }
 
-func TestAJudgesLongLimitIsWaitedOutAndAnnouncedByTheCoordinator(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, nil, 1, "[loop]\non_event = 'echo \"$HARNESS_EVENT [$MACHINE] $HARNESS_MESSAGE\" >> .git/news'\n[gates.llm_judge]\nenabled = true\nagent = 'metered'"+
-		byTask+metered, "metered.sh", meteredScript)
-	only, run := w.worker("only", "--agent", "plain,metered"), w.run("--fleet", "--agent", "plain")
+const meteredJudge = `
+[loop]
+on_event = 'echo "$HARNESS_EVENT [$MACHINE] $HARNESS_MESSAGE" >> .git/news'
+[gates.llm_judge]
+enabled = true
+agent = 'metered'
+` + byTask + metered
+
+func (w *world) awaitNewsOfTheJudge() {
+	w.t.Helper()
 	w.await("the news", func() bool {
 		news, _ := os.ReadFile(filepath.Join(w.Dir, ".git/news"))
 		return strings.HasPrefix(string(news), "wait [] on only: the judge can't work now")
 	})
+}
+
+func TestAResumedRunHearsOfAJudgesLimitThatWasMetMeanwhile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, meteredJudge, "metered.sh", meteredScript)
+	w.hold(1)
+	only, first := w.worker("only", "--agent", "plain,metered"), w.run("--fleet", "--agent", "plain")
+	w.awaitAgent("only", true)
+	first.kill()
+	w.release(1)
+	w.await("the push of the notice", func() bool {
+		pushed, _ := w.Command("git", "-C", w.remote, "log", "--all", "--patch").Output()
+		return strings.Contains(string(pushed), "the judge can't work now")
+	})
+	run := w.run("--resume")
+	w.awaitNewsOfTheJudge()
+	require.NoError(t, run.Process.Signal(syscall.SIGINT))
+	assert.NotZero(t, run.exitCode())
+	w.requireTidy(only)
+}
+
+func TestAJudgesLongLimitIsWaitedOutAndAnnouncedByTheCoordinator(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil, 1, meteredJudge, "metered.sh", meteredScript)
+	only, run := w.worker("only", "--agent", "plain,metered"), w.run("--fleet", "--agent", "plain")
+	w.awaitNewsOfTheJudge()
 	require.NoError(t, run.Process.Signal(syscall.SIGINT))
 	assert.NotZero(t, run.exitCode())
 	assert.Equal(t, "only", w.Git(t, "show", "ralph/1-write-1:1.txt"))

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/harnessd/harness/internal/loop/attempt"
 	"github.com/harnessd/harness/internal/loop/fleet"
@@ -263,7 +262,7 @@ func (e *errand) relay(ctx context.Context, machine string, lines []json.RawMess
 			event.Machine = quote.Line(machine, 100)
 			event.Message = "on " + event.Machine + ": " + event.Message
 			e.turns.Emit(event)
-			if time.Until(event.Until) >= longWait {
+			if isLongWait(envelope.Time, event.Until) {
 				e.run.announce(ctx, News{Kind: NewsWait, Message: event.Message})
 			}
 		case protocol.ToolFinished, protocol.TextDelta, protocol.ThinkingDelta, protocol.MessageAbandoned, protocol.AgentStarted,

@@ -27,3 +27,13 @@ func TestALongWaitForAWorkerIsNewsOnce(t *testing.T) {
 	wait()
 	assert.Equal(t, "wait no worker\n", r.read(heard))
 }
+
+func TestAWorkersWaitIsNewsByItsWholeLengthUnlessItIsOver(t *testing.T) {
+	now := time.Now()
+	isNews := func(began, lasts time.Duration) bool {
+		return isLongWait(now.Add(-began), now.Add(lasts-began))
+	}
+	assert.True(t, isNews(time.Minute, longWait), "its notice has taken a minute to come")
+	assert.False(t, isNews(0, longWait-time.Second))
+	assert.False(t, isNews(2*time.Hour, time.Hour))
+}

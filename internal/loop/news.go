@@ -33,6 +33,11 @@ const (
 // longWait is the shortest wait that is news.
 const longWait = 5 * time.Minute
 
+// isLongWait goes by when a wait began, since the news of a worker's takes a while to come. One that is over is no news.
+func isLongWait(began, until time.Time) bool {
+	return until.Sub(began) >= longWait && time.Now().Before(until)
+}
+
 // Announce runs line, which is loop.on_event, for some news of a session's.
 func (p *Project) Announce(ctx context.Context, session *sessions.Session, line string, news News) {
 	p.call(ctx, session, news.Confined, "loop.on_event", line, map[string]string{
@@ -115,7 +120,7 @@ func (r *Run) noteWait(ctx context.Context, wait protocol.RunWait) {
 		return
 	}
 	r.Emit(protocol.Notice{Level: protocol.LevelWarning, Message: message, Until: wait.Until})
-	if time.Until(wait.Until) >= longWait {
+	if isLongWait(time.Now(), wait.Until) {
 		r.announce(ctx, News{Kind: NewsWait, Message: message})
 	}
 }

@@ -120,8 +120,8 @@ func (e *errand) follow(ctx context.Context, id string, placed fleet.Parcel, tip
 			}
 			status.Bills, status.Machine = fleet.Latest(last.Bills, status.Bills), cmp.Or(status.Machine, last.Machine)
 			e.note(last, status, isAttempt)
-			if !status.Over && status.Tip != last.Tip && last.Tip != "" {
-				if parcel, _, err := e.run.post(table).Get(following, id, status.Tip); err == nil { // the next parcel has it all again
+			if !status.Over && status.Events > shown {
+				if parcel, _, err := e.run.post(table).Get(following, id, status.Tip); err == nil { // otherwise it is tried again with the next status
 					show(parcel)
 				}
 			}

@@ -164,13 +164,16 @@ func (e *entrant) attemptHere(ctx context.Context, it *iteration, courier *fleet
 func saveProgress(ctx context.Context, courier *fleet.Courier, progress func(context.Context) string) error {
 	const every = 5 * time.Second
 	for work := ""; ; {
+		waits := false
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-courier.Waits():
+			waits = true
 		case <-time.After(every):
 		}
 		work = cmp.Or(progress(ctx), work)
-		if courier.TurnEndedWithin(every) { // quick gates are about to end, and the report then has it all
+		if !waits && courier.TurnEndedWithin(every) { // quick gates are about to end, and the report then has it all
 			continue
 		}
 		if err := courier.Send(ctx, work, nil); errors.Is(err, fleet.ErrWithdrawn) {

@@ -34,6 +34,7 @@ type Courier struct {
 	post     Post
 	id       string
 	billFile string
+	waits    chan struct{}
 
 	sending sync.Mutex // guards the next three
 	unsure  []string   // pushes that failed, perhaps only after they had taken effect
@@ -61,7 +62,7 @@ func Claim(ctx context.Context, post Post, ticket Ticket, machine, billFile stri
 	if parcel.Machine != "" || parcel.Closed {
 		return nil, ErrWithdrawn
 	}
-	c := &Courier{Order: parcel.Order, Start: parcel.Work, post: post, id: ticket.ID, billFile: billFile, work: parcel.Work, changes: 1}
+	c := &Courier{Order: parcel.Order, Start: parcel.Work, post: post, id: ticket.ID, billFile: billFile, waits: make(chan struct{}, 1), work: parcel.Work, changes: 1}
 	c.status = Status{Version: Version, Machine: machine, Phase: protocol.PhasePreparing, Tip: tip}
 	if parcel.Order.Check != nil { // it costs no money, so only its report has to be the only one
 		c.status.Phase = protocol.PhaseVerifying
@@ -100,6 +101,7 @@ func (c *Courier) Send(ctx context.Context, work string, report *Report) error {
 	switch {
 	case err == nil:
 		c.status.Tip, c.status.CutOff, c.sent, c.unsure, c.pushed = tip, "", changes, nil, parcel.Bills
+		c.status.Events = len(parcel.Events)
 		c.keepBill()
 	case !errors.Is(err, ErrWithdrawn) && ctx.Err() == nil && c.status.CutOff == "":
 		c.status.CutOff = c.status.Machine
@@ -142,6 +144,10 @@ func (c *Courier) See(envelope protocol.Envelope) {
 	switch event := envelope.Event.(type) {
 	case protocol.UsageUpdated, protocol.AttemptCompleted:
 		return // the bills say that, and a journal with both would be counted twice after a crash
+	case protocol.Notice:
+		if !event.Until.IsZero() && len(c.waits) == 0 { // nobody else sends while c.mu is held
+			c.waits <- struct{}{}
+		}
 	case protocol.ToolStarted:
 		c.status.Tool = event.Name
 	case protocol.AgentStarted:
@@ -158,6 +164,9 @@ func (c *Courier) See(envelope protocol.Envelope) {
 		}
 	}
 }
+
+// Waits has a value once the order has begun to wait, as for a judge's limit. What it has done should then be pushed at once.
+func (c *Courier) Waits() <-chan struct{} { return c.waits }
 
 // BeginTurn opens a bill.
 func (c *Courier) BeginTurn(agent, model string, phase protocol.WorkPhase) {

@@ -174,6 +174,14 @@ func TestOnlyNewsIsPushed(t *testing.T) {
 	assert.False(t, pushes(protocol.UserMessage{}))
 	assert.False(t, pushes(protocol.AgentStarted{}))
 	assert.True(t, pushes(protocol.TextDelta{Text: "news"}))
+	assert.Equal(t, 3, courier.Status().Events, "the coordinator fetches a parcel only for events that it lacks")
+
+	courier.See(protocol.Envelope{Event: protocol.Notice{Message: "a mere remark"}})
+	assert.Empty(t, courier.Waits())
+	for range 2 {
+		courier.See(protocol.Envelope{Event: protocol.Notice{Until: time.Now().Add(time.Hour)}})
+		assert.Len(t, courier.Waits(), 1)
+	}
 
 	assert.False(t, courier.TurnEndedWithin(time.Hour))
 	courier.EndTurn(protocol.StatusSucceeded)

@@ -93,8 +93,9 @@ type Status struct {
 	Version int                `json:"version"`
 	Machine string             `json:"machine,omitempty"` // empty until a worker has taken it
 	Phase   protocol.WorkPhase `json:"phase,omitempty"`
-	Tool    string             `json:"tool,omitempty"` // only its name, since its arguments may be code
-	Tip     string             `json:"tip,omitempty"`  // the last parcel that was pushed
+	Tool    string             `json:"tool,omitempty"`   // only its name, since its arguments may be code
+	Tip     string             `json:"tip,omitempty"`    // the last parcel that was pushed
+	Events  int                `json:"events,omitempty"` // how many that has
 	Bills   []Bill             `json:"bills,omitempty"`
 	Over    bool               `json:"over,omitempty"`
 	Done    bool               `json:"done,omitempty"`    // it ended in time, so the report at Tip counts
