@@ -120,9 +120,10 @@ func safeFloor(b *testing.B, s size) func() time.Duration {
 	}
 	return func() time.Duration {
 		return timed(func() {
-			defer proc.Expect(2)()
+			defer proc.Expect()()
 			record()
 			kept("sh", "agent.sh", "-")
+			defer proc.Expect()()
 			require.NoError(b, r.Command("git", "--no-optional-locks", "status", "--porcelain").Run())
 			kept("sh", "-c", "true")
 			record()

@@ -53,7 +53,7 @@ func (p *Project) begin(ctx context.Context, host Host, params protocol.RunParam
 	}
 	r.step, r.began = step, time.Now()
 	if r.IsStep() {
-		r.dismissSpare = proc.Expect(1)
+		r.dismissSpare = proc.Expect()
 	}
 	r.record = records.Run{Version: records.Version, RunID: records.NewID(), StartedAt: time.Now().UTC().Truncate(time.Millisecond), Params: params}
 	if err := r.admit(ctx); err != nil {

@@ -122,9 +122,10 @@ func TestAnOutsiderHoldingThePipeDoesNotHang(t *testing.T) {
 }
 
 func TestASpareKeeper(t *testing.T) {
-	// offer puts a keeper on offer as Expect does, and returns once it can be taken.
+	// offer puts a keeper on offer, and returns once it can be taken.
 	offer := func() tree {
-		waiting, err := spares.fill(1)[0].started()
+		t.Cleanup(Expect())
+		waiting, err := offered.Load().started()
 		require.NoError(t, err)
 		return waiting
 	}
@@ -159,9 +160,9 @@ func TestAKeeperThatNobodyTakesIsEnded(t *testing.T) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		t.Skip("this kernel does not list children")
 	}
-	done := Expect(2)
-	Expect(1)()
-	require.Eventually(t, func() bool { return len(children()) == 2 }, time.Minute, time.Millisecond)
+	done := Expect()
+	Expect()()
+	require.Eventually(t, func() bool { return len(children()) == 1 }, time.Minute, time.Millisecond)
 	done()
 	require.Empty(t, children())
 }

@@ -54,12 +54,12 @@ func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 
 // takeSpare gives the request to a spare keeper, and reports whether there was one alive.
 func (p *Process) takeSpare(request []byte, stdio Stdio) bool {
-	offered := spares.takeFirst()
-	if offered == nil {
+	taken := offered.Swap(nil)
+	if taken == nil {
 		return false
 	}
 	var err error
-	if p.tree, err = offered.started(); err != nil {
+	if p.tree, err = taken.started(); err != nil {
 		return false
 	}
 	if err = p.send(request, stdio); err != nil {

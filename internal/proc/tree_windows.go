@@ -23,7 +23,7 @@ type tree struct {
 }
 
 // Expect has nothing to prepare here, since a job is made at once.
-func Expect(int) (done func()) { return func() {} }
+func Expect() (done func()) { return func() {} }
 
 func (p *Process) start(path string, cmd Command, stdio Stdio) error {
 	path, line, err := commandLine(path, cmd)

@@ -88,7 +88,7 @@ func newAttempt(spec Spec, at site.Workplace, turns Turns) *attempt {
 
 // Run prepares the site, has the agent work, and judges the result.
 func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result {
-	defer proc.Expect(1)() // a runner's keeper starts up while the tree is prepared
+	defer proc.Expect()() // a runner's keeper starts up while the tree is prepared
 	err := spec.Parse()
 	a := newAttempt(spec, at, turns)
 	if err == nil {
@@ -103,7 +103,7 @@ func Run(ctx context.Context, spec Spec, at site.Workplace, turns Turns) Result 
 		return *a.Result
 	}
 	a.work(ctx)
-	defer proc.Expect(1)() // and so does the first gate's
+	defer proc.Expect()() // and so does the first gate's
 	a.inspect(ctx)
 	a.listen()
 	if spec.Settings.Gates.PRDUpdate.AllowAutoMark && len(a.Changed) > 0 {
