@@ -118,8 +118,7 @@ func TestAResumedRunHearsOfAJudgesLimitThatWasMetMeanwhile(t *testing.T) {
 	first.kill()
 	w.release(1)
 	w.await("the push of the notice", func() bool {
-		pushed, _ := w.Command("git", "-C", w.remote, "log", "--all", "--patch").Output()
-		return strings.Contains(string(pushed), "the judge can't work now")
+		return w.Command("git", append([]string{"-C", w.remote, "grep", "--quiet", "the judge can't work now"}, w.refs()...)...).Run() == nil
 	})
 	run := w.run("--resume")
 	w.awaitNewsOfTheJudge()

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,34 @@ func TestReplaceKeepsTheLinkAndTheMode(t *testing.T) {
 	info, err := os.Stat(target)
 	require.NoError(t, err)
 	assert.Equal(t, []any{int64(3), os.FileMode(0o600)}, []any{info.Size(), info.Mode()})
+}
+
+func TestReplaceTakesOverWhatIsAtItsTemporaryNameAndFollowsNoLinkThere(t *testing.T) {
+	other, path := filepath.Join(t.TempDir(), "other"), filepath.Join(t.TempDir(), "new", "file")
+	require.NoError(t, Replace(other, []byte("other"), Crash))
+	require.NoError(t, Replace(path, []byte("old"), Crash))
+	require.NoError(t, os.Symlink(other, path+tempSuffix))
+	require.NoError(t, Replace(path, []byte("new"), Crash))
+	for file, want := range map[string]string{other: "other", path: "new"} {
+		got, err := os.ReadFile(file)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(got))
+	}
+	assert.NoFileExists(t, path+tempSuffix)
+}
+
+func FuzzKeysOf(f *testing.F) {
+	for _, text := range []string{` {"a" : 1 , "a":[{"b":"}"}], "\u0068\ud83d\ude00\n": -1e3,"":null} `, `{}`, `null`, `[1]`, `{"a":1}x`, `{"a":}`} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		text = strings.ToValidUTF8(text, "?") // the decoder does the like to a key, and the encoder to ours
+		var want map[string]json.RawMessage
+		wantErr := json.Unmarshal([]byte(text), &want)
+		got, err := keysOf([]byte(text))
+		require.Equal(t, wantErr, err)
+		require.Equal(t, want, got)
+	})
 }
 
 func FuzzParse(f *testing.F) {

@@ -17,7 +17,6 @@ import (
 	"github.com/harnessd/harness/internal/loop/tasks"
 	"github.com/harnessd/harness/internal/settings/config"
 	"github.com/harnessd/harness/internal/store/snapshot"
-	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/internal/text/quote"
 	"github.com/harnessd/harness/protocol"
 )
@@ -99,10 +98,8 @@ func (t *Tree) listPath() string { return t.committable(t.ListFile) }
 
 // committable returns the path under which git has a file, which may be behind a link, or "" if it can't have it.
 func (t *Tree) committable(file string) string {
-	if fspath.HasLinkBelow(t.Root, file) {
-		if target, err := filepath.EvalSymlinks(file); err == nil && paths.Inside(t.Root, target) != "" {
-			file = target
-		}
+	if target, err := filepath.EvalSymlinks(file); err == nil && paths.Inside(t.Root, target) != "" {
+		file = target
 	}
 	if path := paths.Inside(t.Root, file); path != "." && !records.IsOwn(path) {
 		return path

@@ -32,16 +32,6 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// HasLinkBelow reports whether a symlink is on the way from root to path. For a path outside root, it looks at the whole way.
-func HasLinkBelow(root, path string) bool {
-	for ; path != root && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // List returns the paths in dir that end in suffix, in order. A folder that can't be read has none.
 func List(dir, suffix string) (paths []string) {
 	entries, _ := os.ReadDir(dir)

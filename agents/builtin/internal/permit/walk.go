@@ -51,7 +51,7 @@ func (w *walk) finds(folder, via string) bool {
 	if len(starts) > 0 && w.skipsIgnored && !w.followsLinks {
 		isCovered := func(inside string) bool {
 			file := filepath.Join(folder, inside)
-			return w.isCovered(file, inside, false) || w.readsLinks && fspath.HasLinkBelow(filepath.Dir(file), file) && w.findsBehind(file, inside)
+			return w.isCovered(file, inside, false) || w.readsLinks && isLink(file) && w.findsBehind(file, inside)
 		}
 		return search.Searcher{Place: w.place}.Finds(folder, isCovered) || w.readsTracked && slices.ContainsFunc(w.trackedIn(folder), isCovered)
 	}
@@ -87,6 +87,11 @@ func (w *walk) trackedIn(folder string) (files []string) {
 		}
 	}
 	return files
+}
+
+func isLink(file string) bool {
+	info, err := os.Lstat(file)
+	return err == nil && info.Mode().Type() == fs.ModeSymlink
 }
 
 func (w *walk) findsBehind(link, inside string) bool {
