@@ -1,15 +1,11 @@
 package permit
 
 import (
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/harnessd/harness/agents/builtin/internal/tool"
@@ -37,13 +33,13 @@ type finder struct {
 	files
 	home            string
 	roots, folders  []string
-	variables       map[string]string
+	variables       map[string][]string // a loop's has several values
 	listings, words int
 }
 
 // findFiles returns the files of a line that starts at from. A word that can't be worked out may lead to one of the roots.
 func findFiles(l *line, from tool.Place, roots []string) files {
-	f := &finder{home: from.UserHome, roots: roots, folders: []string{from.Dir}, variables: map[string]string{"HOME": from.UserHome}}
+	f := &finder{home: from.UserHome, roots: roots, folders: []string{from.Dir}, variables: map[string][]string{"HOME": {from.UserHome}}}
 	flow := flowOf(l)
 	for _, node := range l.naming {
 		switch node := node.(type) {
@@ -65,13 +61,27 @@ func findFiles(l *line, from tool.Place, roots []string) files {
 	return f.files
 }
 
-func (f *finder) assign(name string, values ...*syntax.Word) {
-	for _, value := range values {
-		f.named = append(f.named, f.paths(value)...)
-		if fields := f.expand(value, f.folders[len(f.folders)-1], "."); len(fields) > 0 {
-			f.variables[name] = fields[0]
+// assign keeps only the folders among a large glob's later matches. Its files count as named in any case.
+func (f *finder) assign(name string, words ...*syntax.Word) {
+	const mostFiles = 16
+	var values []string
+	folder := f.folders[len(f.folders)-1]
+	for _, word := range words {
+		f.named = append(f.named, f.paths(word)...)
+		for i, value := range f.expand(word, folder, ".") {
+			if i < mostFiles || isFolder(fspath.Resolve(folder, value)) {
+				values = append(values, value)
+			}
 		}
 	}
+	if len(values) > 0 {
+		f.variables[name] = values
+	}
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (f *finder) command(args []*syntax.Word) {
@@ -102,7 +112,7 @@ func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
 	}
 	words := patterns(call.Args)
 	for start := range starts(words) {
-		if s, from, to := sweepOf(words[start:], flow.feeds(call, words[start])); s != nil {
+		if s, from, to := sweepOf(words[start:], flow.feeds(call)); s != nil {
 			var operands []origin
 			for i, arg := range call.Args[start+from : start+to] {
 				if namesNoFile(words[start:], from+i) {
@@ -184,79 +194,4 @@ func (f *finder) mayEnter(folders ...string) {
 			}
 		}
 	}
-}
-
-// paths returns all that a word may name, also after a prefix as in --file=NAME, HEAD:NAME and @NAME.
-func (f *finder) paths(word *syntax.Word) (paths []string) {
-	folders, guesses := f.folders, []string{""}
-	if isComputed(word) {
-		folders, guesses = slices.Concat(folders, f.roots), []string{"", "."}
-	}
-	for _, folder := range folders {
-		from := tool.Place{Dir: folder, UserHome: f.home}
-		for _, guess := range guesses {
-			for _, field := range f.expand(word, folder, guess) {
-				paths = append(paths, from.Abs(field))
-				if prefix := strings.LastIndexAny(field, "=:@"); prefix >= 0 && !strings.Contains(field, " ") {
-					paths = append(paths, from.Abs(field[prefix+1:]))
-				}
-			}
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
-func isComputed(word *syntax.Word) (computed bool) {
-	syntax.Walk(word, func(node syntax.Node) bool {
-		switch node.(type) {
-		case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ArithmExp:
-			computed = true
-		}
-		return !computed
-	})
-	return computed
-}
-
-// expand does what the shell would in folder, but runs nothing: guess stands for a command's output and for an unknown variable.
-func (f *finder) expand(word *syntax.Word, folder, guess string) []string {
-	if f.unsure = f.unsure || f.words > mostWords; f.unsure {
-		return nil
-	}
-	config := &expand.Config{
-		Env: expand.FuncEnviron(func(name string) string {
-			if value, known := f.variables[name]; known {
-				return value
-			}
-			if name == "PWD" {
-				return folder
-			}
-			if name == "IFS" {
-				return ""
-			}
-			return guess
-		}),
-		CmdSubst: func(output io.Writer, _ *syntax.CmdSubst) error {
-			_, err := io.WriteString(output, guess)
-			return err
-		},
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return os.DevNull, nil },
-		ReadDir2:  f.list,
-	}
-	fields, err := expand.Fields(config, word)
-	f.unsure = f.unsure || err != nil && !isComputed(word)
-	f.words += 1 + len(fields)
-	return fields
-}
-
-func (f *finder) list(folder string) ([]fs.DirEntry, error) {
-	if f.listings++; f.listings > mostListings {
-		f.unsure = true
-		return nil, errors.New("too many folders")
-	}
-	entries, err := os.ReadDir(folder)
-	if errors.Is(err, fs.ErrPermission) {
-		return nil, nil // the shell passes over it too
-	}
-	return entries, err
 }

@@ -3,6 +3,7 @@ package permit
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -11,19 +12,22 @@ import (
 type flow struct {
 	readsLists  bool                 // some command takes the names of files from its input
 	piped       map[syntax.Node]bool // their input is another's output
-	opensPipe   map[syntax.Node]bool // they are the first of a pipeline
+	shown       map[syntax.Node]bool // their output goes to the model, and to no command that could read the files in it
 	substituted map[syntax.Node]bool // their output becomes another's words
 	moved       map[syntax.Node]bool // they run only once the line has left the folder that it started in
 }
 
 func flowOf(l *line) flow {
-	f := flow{piped: map[syntax.Node]bool{}, opensPipe: map[syntax.Node]bool{}, substituted: map[syntax.Node]bool{}, moved: map[syntax.Node]bool{}}
+	f := flow{piped: map[syntax.Node]bool{}, shown: map[syntax.Node]bool{}, substituted: map[syntax.Node]bool{}, moved: map[syntax.Node]bool{}}
 	moves := 0
 	for _, words := range slices.Concat(l.commands, l.wrapped) {
-		f.readsLists = f.readsLists || slices.Contains([]string{"xargs", "read"}, path.Base(words[0]))
+		f.readsLists = f.readsLists || slices.Contains([]string{"xargs", "read", "mapfile", "readarray"}, path.Base(words[0]))
 		if slices.Contains([]string{"cd", "pushd", "popd", unknown}, words[0]) || words[0] == "git" && slices.Contains(words, "-C") {
 			moves++
 		}
+	}
+	if len(l.parsed) > 0 {
+		f.noteShown(l.parsed[0].Stmts...)
 	}
 	for _, file := range l.parsed {
 		for node := range syntax.Preorder(file) {
@@ -34,7 +38,6 @@ func flowOf(l *line) flow {
 				}
 			case *syntax.BinaryCmd:
 				f.piped[node.Y.Cmd] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
-				f.opensPipe[node.X.Cmd] = f.piped[node.Y.Cmd]
 				if moves == 1 && node.Op == syntax.AndStmt && opensWithCd(node.X) {
 					for later := range syntax.Preorder(node.Y) {
 						f.moved[later] = true
@@ -46,10 +49,56 @@ func flowOf(l *line) flow {
 	return f
 }
 
-// feeds reports whether a list of files that a program prints may go to a command that reads them.
-// For ls that takes a pipe of its own, since it is so often only a look around, beside other work.
-func (f flow) feeds(call *syntax.CallExpr, program string) bool {
-	return f.substituted[call] || f.readsLists && (f.opensPipe[call] || path.Base(program) != "ls")
+// feeds reports whether a list of files that a command prints may go to one that reads them.
+func (f flow) feeds(call *syntax.CallExpr) bool {
+	return f.substituted[call] || f.readsLists && !f.shown[call]
+}
+
+// noteShown goes through statements whose output is the line's own.
+func (f flow) noteShown(statements ...*syntax.Stmt) {
+	for _, s := range statements {
+		if first := sourceOf(s); first != nil {
+			f.shown[first] = true
+		} else if !keepsOutput(s) {
+			switch command := s.Cmd.(type) {
+			case *syntax.Subshell:
+				f.noteShown(command.Stmts...)
+			case *syntax.BinaryCmd:
+				if command.Op == syntax.AndStmt || command.Op == syntax.OrStmt {
+					f.noteShown(command.X, command.Y)
+				}
+			}
+		}
+	}
+}
+
+// sourceOf returns the first command of a statement that does no more with that one's output than trim or count it, or nil.
+func sourceOf(s *syntax.Stmt) *syntax.CallExpr {
+	if keepsOutput(s) {
+		return nil
+	}
+	switch command := s.Cmd.(type) {
+	case *syntax.CallExpr:
+		if !slices.ContainsFunc(literals(command.Args), func(word string) bool { return strings.HasPrefix(word, "-fprint") }) {
+			return command
+		}
+	case *syntax.BinaryCmd:
+		if last, ok := command.Y.Cmd.(*syntax.CallExpr); ok && command.Op == syntax.Pipe && !keepsOutput(command.Y) && onlyTrims(literals(last.Args)) {
+			return sourceOf(command.X)
+		}
+	}
+	return nil
+}
+
+func onlyTrims(words []string) bool {
+	return len(words) > 0 && (slices.Contains([]string{"wc", "head", "tail", "grep", "cut"}, words[0]) || words[0] == "sort" && !hasOption(words, "-o", "--o"))
+}
+
+// keepsOutput reports whether a statement's output may go to a file, from which a later command can read it.
+func keepsOutput(s *syntax.Stmt) bool {
+	return slices.ContainsFunc(s.Redirs, func(r *syntax.Redirect) bool {
+		return literal(r.Word) != "/dev/null" && (r.Op != syntax.DplOut || literal(r.Word) != "1")
+	})
 }
 
 // opensWithCd reports whether a statement succeeds only if a cd to a known folder, with which it starts, has.

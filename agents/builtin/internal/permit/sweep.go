@@ -1,7 +1,6 @@
 package permit
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func (s *sweep) startIn(operands []origin, current []string, piped bool) {
 		}
 	}
 	for _, operand := range operands {
-		if info, err := os.Stat(operand.path); err == nil && info.IsDir() {
+		if isFolder(operand.path) {
 			s.folders = append(s.folders, origin{fspath.Real(operand.path), operand.spelled})
 		}
 	}

@@ -67,6 +67,12 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"find links -exec cat {} +", "find links ! -type d -exec cat {} +", "find links -type f -exec cat {} +", "find links -name 'al*' | xargs cat", "find links -name 'to*' | xargs cat",
 		"cd app && ls -A | xargs grep x", "cd app && ls | xargs grep x", "cd app && cat $(ls -a)", "cd app && ls -A", "cd links && ls | xargs cat", "ls -A | xargs cat", "cd app && ls -Ad | xargs cat",
 		"cd app && ls -la && find . -name '*.go' | xargs cat", "cd app && ls -A | sort | xargs cat",
+		`for d in */; do grep -r x "$d"; done`, `for d in app src; do grep -r x "$d"; done`, `for d in s*; do grep -r x "$d"; done`, `for d in src app; do cat $d/.env; done`,
+		`for d in src app; do for f in .env a.go; do p=$d/$f; cat $p; done; done`, `for f in src/* app/*.go; do cat $f; done`,
+		`bash -c 'mapfile -t a < <(find app -type f); cat "${a[@]}"'`, `bash -c 'readarray -t a < <(find src -type f); cat "${a[@]}"'`,
+		"find . -type f | wc -l; find src -type f | xargs cat", "(cd app && ls -A 2>&1 | sort | head); echo src/b.go | xargs cat", "find . 2>/dev/null && echo src/b.go | xargs cat",
+		"find app > list; xargs cat < list", "find app | sort > list; xargs cat < list", "find app | sort -o list; xargs cat < list", "find app -fprint list; xargs cat < list",
+		"(find app) > list; xargs cat < list", "(find app) | xargs cat", "find app | tee list | wc -l; xargs cat < list", "sh -c 'find app' | xargs cat", "find app | head | xargs cat",
 		"tar cf - --exclude=.env app", "cd app && tar cf - --exclude .env .",
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
@@ -109,7 +115,7 @@ func TestASearchThatHonoursGitignoreIsNotAskedAboutAnIgnoredFile(t *testing.T) {
 	p := sweptProject(t)
 	for want, lines := range map[Verdict][]string{
 		Ask:   {"rg x", "rg x keys", "rg -uu x app", "rg --hidden --no-ignore x app", "rg -g '*env' x app", "git grep x", "git --no-pager grep --no-index x app", "git ls-files -o app | xargs cat", "rg --files | xargs cat", "rg --files keys src | xargs cat", "rg --iglob '*ENV' x app", "rgrep x app"},
-		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "go test | rg FAIL", "git grep x app", "git status", "git", "rg --files -uu", "git grep x -- '*.go'", "git ls-files app | xargs cat"},
+		Allow: {"rg x app", "rg --hidden x app", "rg -g '*.go' x", "rg -g '!keys' x", "rg x app -g '!**/.env'", "rg x app --glob='!**/.env'", "git grep x app ':!**/.env'", "git ls-files app ':!:.env' | xargs cat", "go test | rg FAIL", "git grep x app", "git status", "git", "rg --files -uu", "git grep x -- '*.go'", "git ls-files app | xargs cat"},
 	} {
 		for _, line := range lines {
 			assert.Equal(t, want, onLine(p, protocol.ModeBypass, line), line)
@@ -144,7 +150,7 @@ func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {
 }
 
 func FuzzSweeps(f *testing.F) {
-	for _, line := range []string{"grep -r --include=*.go -e x -- app", "git -C app grep x", "git ls-files -o | xargs cat", "cd app && rg -g '!x' y", `-x/find . ! \( -name a -o -prune \) -exec cat {} +`} {
+	for _, line := range []string{"grep -r --include=*.go -e x -- app", "git -C app grep x", "git ls-files -o | xargs cat", "for a in */ b; do (ls $a | sort) >c && grep -r x $a; done", "cd app && rg -g '!x' y", `-x/find . ! \( -name a -o -prune \) -exec cat {} +`} {
 		f.Add(line)
 	}
 	dir := f.TempDir()

@@ -177,6 +177,9 @@ func optionsIn(words []string) iter.Seq2[string, string] {
 	}
 }
 
+// excludedPath matches a pathspec that leaves files out.
+var excludedPath = pattern.New(`^:(?:[!^]|\(exclude\))`)
+
 // namesNoFile reports whether the word at i is what a search looks for or leaves out, and so stands for no file that it reads.
 func namesNoFile(words []string, i int) bool {
 	if i == 0 || !slices.Contains([]string{"grep", "rg", "diff", "find", "git", "tar", "rsync"}, words[0]) || slices.Contains(words[:i+1], unknown) {
@@ -187,8 +190,12 @@ func namesNoFile(words []string, i int) bool {
 	case "grep", "rg":
 		isPattern := i == afterPattern(words)-1 && !hasOption(words, "-e", "-f", "--regexp", "--file")
 		isValue := slices.Contains([]string{"-e", "--exclude", "--exclude-dir"}, previous) && (i < 2 || words[i-2] != "-e")
+		isValue = isValue || words[0] == "rg" && (strings.HasPrefix(words[i], "--glob=!") || (previous == "-g" || previous == "--glob") && strings.HasPrefix(words[i], "!"))
 		return isPattern || isOption && (isValue || strings.HasPrefix(words[i], "--exclude=") || strings.HasPrefix(words[i], "--exclude-dir="))
 	case "git":
+		if (words[1] == "grep" || words[1] == "ls-files") && excludedPath.In(words[i]) {
+			return true
+		}
 		return words[1] == "grep" && namesNoFile(words[1:], i-1) || isOption && (previous == "--grep" || strings.HasPrefix(words[i], "--grep="))
 	case "tar", "rsync":
 		return isOption && (previous == "--exclude" || strings.HasPrefix(words[i], "--exclude="))

@@ -17,8 +17,8 @@ func matchesWildcard(wildcard, name string) certainty {
 	if strings.Contains(wildcard+name, unknown) || unlikeGo.In(wildcard) {
 		return maybe
 	}
-	// The slashes are swapped for what no name holds.
-	switch matches, err := path.Match(strings.NewReplacer("/", "\x00", "[!", "[^").Replace(wildcard), strings.ReplaceAll(name, "/", "\x00")); {
+	withoutSlashes := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") } // no name holds that
+	switch matches, err := path.Match(withoutSlashes(strings.ReplaceAll(wildcard, "[!", "[^")), withoutSlashes(name)); {
 	case err != nil:
 		return maybe
 	case matches:
