@@ -19,14 +19,15 @@ type flow struct {
 
 func flowOf(l *line) flow {
 	f := flow{piped: map[syntax.Node]bool{}, shown: map[syntax.Node]bool{}, substituted: map[syntax.Node]bool{}, moved: map[syntax.Node]bool{}}
-	moves := 0
+	moves, rewires := 0, false
 	for _, words := range slices.Concat(l.commands, l.wrapped) {
 		f.readsLists = f.readsLists || slices.Contains([]string{"xargs", "read", "mapfile", "readarray"}, path.Base(words[0]))
+		rewires = rewires || words[0] == "exec" // it can send all later output to a file
 		if slices.Contains([]string{"cd", "pushd", "popd", unknown}, words[0]) || words[0] == "git" && slices.Contains(words, "-C") {
 			moves++
 		}
 	}
-	if len(l.parsed) > 0 {
+	if len(l.parsed) > 0 && !rewires {
 		f.noteShown(l.parsed[0].Stmts...)
 	}
 	for _, file := range l.parsed {
@@ -79,7 +80,8 @@ func sourceOf(s *syntax.Stmt) *syntax.CallExpr {
 	}
 	switch command := s.Cmd.(type) {
 	case *syntax.CallExpr:
-		if !slices.ContainsFunc(literals(command.Args), func(word string) bool { return strings.HasPrefix(word, "-fprint") }) {
+		mayWriteList := func(word string) bool { return word == unknown || word == "-fls" || strings.HasPrefix(word, "-fprint") }
+		if !slices.ContainsFunc(literals(command.Args), mayWriteList) {
 			return command
 		}
 	case *syntax.BinaryCmd:
@@ -91,7 +93,10 @@ func sourceOf(s *syntax.Stmt) *syntax.CallExpr {
 }
 
 func onlyTrims(words []string) bool {
-	return len(words) > 0 && (slices.Contains([]string{"wc", "head", "tail", "grep", "cut"}, words[0]) || words[0] == "sort" && !hasOption(words, "-o", "--o"))
+	if len(words) > 0 && words[0] == "sort" {
+		return !hasOption(words, "-o", "--o") && !slices.Contains(words, unknown)
+	}
+	return len(words) > 0 && slices.Contains([]string{"wc", "head", "tail", "grep", "cut"}, words[0])
 }
 
 // keepsOutput reports whether a statement's output may go to a file, from which a later command can read it.

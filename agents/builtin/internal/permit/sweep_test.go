@@ -72,6 +72,8 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		`bash -c 'mapfile -t a < <(find app -type f); cat "${a[@]}"'`, `bash -c 'readarray -t a < <(find src -type f); cat "${a[@]}"'`,
 		"find . -type f | wc -l; find src -type f | xargs cat", "(cd app && ls -A 2>&1 | sort | head); echo src/b.go | xargs cat", "find . 2>/dev/null && echo src/b.go | xargs cat",
 		"find app > list; xargs cat < list", "find app | sort > list; xargs cat < list", "find app | sort -o list; xargs cat < list", "find app -fprint list; xargs cat < list",
+		"exec 3>&1 >list; find app; xargs cat < list >&3", "find app -fls list; grep -o 'app/.*' list | xargs cat",
+		"find app $(echo -fprint list); xargs cat < list", "find app | sort $(echo -o list); xargs cat < list",
 		"(find app) > list; xargs cat < list", "(find app) | xargs cat", "find app | tee list | wc -l; xargs cat < list", "sh -c 'find app' | xargs cat", "find app | head | xargs cat",
 		"tar cf - --exclude=.env app", "cd app && tar cf - --exclude .env .",
 	} {
