@@ -21,6 +21,7 @@ import (
 	"github.com/harnessd/harness/internal/loop/verify"
 	"github.com/harnessd/harness/internal/proc"
 	"github.com/harnessd/harness/internal/settings/config"
+	"github.com/harnessd/harness/internal/text/fspath"
 	"github.com/harnessd/harness/protocol"
 )
 
@@ -62,15 +63,10 @@ func (p *Project) Serve(ctx context.Context, host Host, courier *fleet.Courier, 
 	if err == nil { // otherwise its worktree stays, with work that no commit holds
 		_, _ = e.site.Close(calm, &it.Iteration, &e.result) // the slot's next order deletes a branch that stays
 	}
-	if rescued := p.Path(path.Join(e.site.Tree().Receipts.Dir, "files")); isFolder(rescued) {
+	if rescued := p.Path(path.Join(e.site.Tree().Receipts.Dir, "files")); fspath.IsFolder(rescued) {
 		e.turns.Notify(protocol.LevelInfo, "the files that no commit holds stay on this machine, in %s", rescued)
 	}
 	return work, report, err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // clearSlot drops what a worker that was killed has left. Its tasks have gone to others, and nothing here is to be concluded.

@@ -32,6 +32,12 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
+// IsFolder reports whether path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // List returns the paths in dir that end in suffix, in order. A folder that can't be read has none.
 func List(dir, suffix string) (paths []string) {
 	entries, _ := os.ReadDir(dir)

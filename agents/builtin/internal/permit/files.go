@@ -1,7 +1,6 @@
 package permit
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func (f *finder) assign(name string, words ...*syntax.Word) {
 	for _, word := range words {
 		f.named = append(f.named, f.paths(word)...)
 		for i, value := range f.expand(word, folder, ".") {
-			if i < mostFiles || isFolder(fspath.Resolve(folder, value)) {
+			if i < mostFiles || fspath.IsFolder(fspath.Resolve(folder, value)) {
 				values = append(values, value)
 			}
 		}
@@ -77,11 +76,6 @@ func (f *finder) assign(name string, words ...*syntax.Word) {
 	if len(values) > 0 {
 		f.variables[name] = values
 	}
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (f *finder) command(args []*syntax.Word) {

@@ -50,7 +50,7 @@ func (s *sweep) startIn(operands []origin, current []string, piped bool) {
 		}
 	}
 	for _, operand := range operands {
-		if isFolder(operand.path) {
+		if fspath.IsFolder(operand.path) {
 			s.folders = append(s.folders, origin{fspath.Real(operand.path), operand.spelled})
 		}
 	}
