@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -93,6 +94,22 @@ func (f *finder) expandOnce(word *syntax.Word, folder, guess string) []string {
 	f.unsure = f.unsure || err != nil && !isComputed(word)
 	f.words += len(word.Parts) + len(fields)
 	return fields
+}
+
+// widensGlobs reports whether a line makes the shell's globs match more files. That lasts, so later lines can't be read surely either.
+func widensGlobs(l *line) bool {
+	isWider := func(option string) bool {
+		return slices.Contains([]string{"dotglob", "globstar", "nocaseglob"}, option)
+	}
+	turnsOn := func(words []string) bool {
+		sets := words[0] == "shopt" && hasOption(words, "-s") || path.Base(words[0]) == "bash" && hasOption(words, "-O")
+		return sets && slices.ContainsFunc(words, isWider)
+	}
+	turnsOnDotglob := func(node syntax.Node) bool {
+		assign, ok := node.(*syntax.Assign)
+		return ok && assign.Name.Value == "GLOBIGNORE"
+	}
+	return slices.ContainsFunc(slices.Concat(l.commands, l.wrapped), turnsOn) || slices.ContainsFunc(l.naming, turnsOnDotglob)
 }
 
 func (f *finder) list(folder string) ([]fs.DirEntry, error) {

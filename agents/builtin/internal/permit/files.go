@@ -22,7 +22,7 @@ const (
 // The files of a line are the absolute paths that its words may stand for.
 type files struct {
 	named, redirected, written []string // any word; what is read through <; what is changed
-	unsure                     bool     // there were too many to tell
+	unsure                     bool     // there were too many to tell, or globs may match more than they seem to
 	sweeps                     []*sweep
 }
 
@@ -57,6 +57,7 @@ func findFiles(l *line, from tool.Place, roots []string) files {
 			}
 		}
 	}
+	f.unsure = f.unsure || widensGlobs(l)
 	return f.files
 }
 
@@ -116,7 +117,11 @@ func (f *finder) sweep(call *syntax.CallExpr, flow flow) {
 					operands = append(operands, origin{name, spelling(arg)})
 				}
 			}
-			s.startIn(operands, f.folders, flow.piped[call])
+			current := f.folders
+			if s.startsAtTop {
+				current = slices.Concat(current, f.roots)
+			}
+			s.startIn(operands, current, flow.piped[call])
 			f.sweeps = append(f.sweeps, s)
 		}
 	}

@@ -34,9 +34,7 @@ func flowOf(l *line) flow {
 		for node := range syntax.Preorder(file) {
 			switch node := node.(type) {
 			case *syntax.CmdSubst:
-				for _, statement := range node.Stmts {
-					f.substituted[statement.Cmd] = true
-				}
+				f.noteSubstituted(node)
 			case *syntax.BinaryCmd:
 				f.piped[node.Y.Cmd] = node.Op == syntax.Pipe || node.Op == syntax.PipeAll
 				if moves == 1 && node.Op == syntax.AndStmt && opensWithCd(node.X) {
@@ -53,6 +51,23 @@ func flowOf(l *line) flow {
 // feeds reports whether a list of files that a command prints may go to one that reads them.
 func (f flow) feeds(call *syntax.CallExpr) bool {
 	return f.substituted[call] || f.readsLists && !f.shown[call]
+}
+
+// noteSubstituted marks the commands in a substitution, except those whose output is only counted.
+func (f flow) noteSubstituted(substitution *syntax.CmdSubst) {
+	syntax.Walk(substitution, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			return node == substitution // an inner one has its own turn
+		case *syntax.BinaryCmd:
+			last, ok := node.Y.Cmd.(*syntax.CallExpr)
+			isCounted := ok && node.Op == syntax.Pipe && len(last.Args) > 0 && literal(last.Args[0]) == "wc"
+			return !isCounted
+		case *syntax.CallExpr:
+			f.substituted[node] = true
+		}
+		return true
+	})
 }
 
 // noteShown goes through statements whose output is the line's own.

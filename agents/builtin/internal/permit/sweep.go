@@ -23,6 +23,7 @@ type sweep struct {
 	readsLinks   bool // it enters no link to a folder, but what it hands a link to reads the file behind that
 	isRipgrep    bool // its patterns are ripgrep's, and not the C library's
 	topOnly      bool // it enters no folder below its own
+	startsAtTop  bool // given no folder, it covers the whole project, wherever it runs
 	needsTwo     bool // it reads folders only to compare one with another
 }
 

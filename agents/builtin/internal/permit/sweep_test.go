@@ -75,6 +75,8 @@ func TestASearchIsAskedAboutExactlyIfItWouldShowACoveredFile(t *testing.T) {
 		"exec 3>&1 >list; find app; xargs cat < list >&3", "find app -fls list; grep -o 'app/.*' list | xargs cat",
 		"find app $(echo -fprint list); xargs cat < list", "find app | sort $(echo -o list); xargs cat < list",
 		"(find app) > list; xargs cat < list", "(find app) | xargs cat", "find app | tee list | wc -l; xargs cat < list", "sh -c 'find app' | xargs cat", "find app | head | xargs cat",
+		"cat $(find app -type f | sort)", "cat $(find src -type f | sort)", "cat $(true && find app -type f)", "cat $( (find app -type f) )", "cat `find app -type f | head`",
+		"echo $(find . | wc -l | tr -d ' ')", "cat $(find . | wc -l; find app -type f)", "echo $(cat $(find app -type f) | tee out | wc -l); cat out",
 		"tar cf - --exclude=.env app", "cd app && tar cf - --exclude .env .",
 	} {
 		verdict := onLine(p, protocol.ModeUnattended, line)
@@ -135,6 +137,31 @@ func TestGitSearchesAnIgnoredFileThatItTracks(t *testing.T) {
 			assert.Equal(t, map[bool]Verdict{false: Allow, true: Ask}[shows], onLine(p, protocol.ModeBypass, line), "%s, after %s", line, change)
 		}
 	}
+}
+
+func TestAListOfIgnoredFilesFromGitStatusIsAskedAboutIfItIsRead(t *testing.T) {
+	p := sweptProject(t)
+	outputOf(p, "rm -r keys links && git init -q && git add .")
+	for _, line := range []string{
+		"git status -s --ignored | cut -c4- | xargs cat", "cd src && git status -s --ignored | cut -c4- | xargs cat", "cat $(git status --porcelain --ignored=matching | cut -c4-)",
+		"git status -s --ignored src | cut -c4- | xargs cat", "git status -s --ignored=no | cut -c4- | xargs cat", "git status -s | cut -c4- | xargs cat", "git status --ignored",
+	} {
+		assert.Equal(t, strings.Contains(outputOf(p, line), "PRIVATE"), onLine(p, protocol.ModeBypass, line) != Allow, line)
+	}
+}
+
+func TestAnOptionThatWidensTheShellsGlobsIsAskedAbout(t *testing.T) {
+	p := sweptProject(t)
+	for _, script := range []string{
+		"shopt -s dotglob; grep x app/*", "shopt -s nullglob globstar; cat **/key", "shopt -qs nocaseglob; cat app/.E*", "GLOBIGNORE=.:..; cat app/*", "export GLOBIGNORE=.; cat app/*",
+		`bash -O dotglob -c "cat app/*"`, "builtin shopt -s dotglob; cat app/*", "shopt -s nullglob; cat app/*", "shopt -u dotglob; cat app/*", "shopt dotglob; cat app/*", "grep -s dotglob app/*",
+	} {
+		line := "bash -c '" + script + "'"
+		assert.Equal(t, strings.Contains(outputOf(p, line), "PRIVATE"), onLine(p, protocol.ModeBypass, line) != Allow, line)
+	}
+	assert.Equal(t, Ask, onLine(p, protocol.ModeBypass, "shopt -s dotglob"), "it holds for later lines too")
+	assert.Equal(t, Deny, onLine(p, protocol.ModeBypass, "shopt -s dotglob; cat app/.env"))
+	assert.Equal(t, Allow, onLine(policy(t, p.place.Dir, settings.Permissions{}), protocol.ModeUnattended, "shopt -s dotglob; cat app/*"), "no rule is on files")
 }
 
 func TestAFindThatNamesACoveredFileIsDeniedUnlessItLeavesThatOut(t *testing.T) {

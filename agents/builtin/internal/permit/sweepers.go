@@ -37,6 +37,8 @@ func sweepOf(words []string, feeds bool) (s *sweep, from, to int) {
 			s = gitSweep(rest[1:], !others)
 			s.readsLinks = true
 			return s, at + 1, len(words)
+		} else if len(rest) > 0 && rest[0] == "status" && feeds && hasOption(rest, "--ignored") && !slices.Contains(rest, "--ignored=no") {
+			return &sweep{readsLinks: true, startsAtTop: true}, at + 1, len(words)
 		}
 	case "ls":
 		if feeds && !hasOption(words, "-d", "--dir") {
