@@ -81,6 +81,28 @@ func TestCopilotIsBilledFromItsLogWhenItCrashes(t *testing.T) {
 	assert.Equal(t, new(int64(5100)), turn.Usage.TotalTokens)
 }
 
+// Copilot 1.0 does this when an answer arrives just as it is stopped.
+func TestACallThatCopilotCountsAfterItsTotalIsBilledToItsOwnTurn(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "copilot")
+	writeLines(t, program, "#!/bin/sh",
+		`for arg; do case $last in --session-id) id=$arg;; --usage-output-file) usage=$arg;; esac; last=$arg; done`,
+		`call() { echo '{"type":"session.usage_record","data":{"usage":{"inputTokens":'$1'}}}' >>"$HOME/log/events.jsonl"; }`,
+		`total() { echo '{"modelMetrics":{"m":{"usage":{"inputTokens":'$1'}}}}' >"$usage"; }`,
+		`echo '{"type":"assistant.message","data":{"messageId":"m","content":"Hi."}}'`,
+		`if [ -z "$id" ]; then call 3; total 123; echo '{"type":"result","exitCode":0}'; exit; fi`,
+		`mkdir -p "$HOME/.copilot/session-state/$id"; ln -s "$HOME/.copilot/session-state/$id" "$HOME/log"`,
+		`call 100; echo '{"type":"abort"}'; total 100; call 20; exit 143`)
+	require.NoError(t, os.Chmod(program, 0o700))
+	config := agents.Config{Dir: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}, PermissionMode: protocol.ModeUnattended}
+	talk := contract.Open(t, adapters()["copilot"](agents.Runner{Argv: []string{program}}), config)
+
+	stopped := talk.Fail("x")
+	assert.Equal(t, new(int64(120)), protocol.OrZero(stopped.Usage).TotalTokens)
+	assert.Empty(t, stopped.Events.Notices())
+	assert.Equal(t, new(int64(3)), protocol.OrZero(talk.Say("x").Usage).TotalTokens)
+}
+
 func TestOpenCodeSubAgentsAreBilledOrTheTurnSaysNot(t *testing.T) {
 	t.Parallel()
 	run := []string{

@@ -65,11 +65,14 @@ func stopDuring(t *testing.T, talk *contract.Talk, nap nap, text string) contrac
 }
 
 // thinkingScript is the default one with thinking in every bill. It refuses the call after MOCK:run echo refuse.
+// It refuses one after a nap too: an agent that is being stopped may still make that call, and not wait to read its count.
 func thinkingScript() modelserver.Script {
 	standard := modelserver.Default()
 	return func(request modelserver.Request) modelserver.Reply {
-		if results := request.Results(modelserver.Marker); len(results) > 0 && strings.Contains(results[0].Text, "refuse") {
-			return modelserver.Fail(http.StatusBadRequest)
+		if results, prompts := request.Results(modelserver.Marker), request.UserTurns(modelserver.Marker); len(results) > 0 && len(prompts) > 0 {
+			if strings.Contains(results[0].Text, "refuse") || strings.Contains(prompts[len(prompts)-1], "MOCK:run sleep") {
+				return modelserver.Fail(http.StatusBadRequest)
+			}
 		}
 		reply := standard(request)
 		if request.Offers("complete_task") { // the only way for a sub-agent of Gemini CLI to end

@@ -20,6 +20,7 @@ type reader struct {
 	streaming string // the id of the message whose pieces are coming
 	streamed  map[string]bool
 	failure   *protocol.Failure
+	aborted   bool
 }
 
 func (r *reader) Line(t *report.Turn, line gjson.Result) {
@@ -57,6 +58,8 @@ func (r *reader) Line(t *report.Turn, line gjson.Result) {
 		t.Emit(protocol.Compacted{TokensBefore: report.Number[int64](data.Get("preCompactionTokens")), TokensAfter: report.Number[int64](data.Get("postCompactionTokens"))})
 	case "session.error":
 		r.failure = r.c.Phrases.Classify(data.Get("message").Str, int(data.Get("statusCode").Int()))
+	case "abort", "agent.interrupted":
+		r.aborted = true
 	case "result":
 		r.c.Save(r.state)
 		if r.failure != nil || line.Get("exitCode").Int() == 0 {

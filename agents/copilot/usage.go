@@ -15,6 +15,9 @@ import (
 
 // bill reports what the session's total has grown by in a one-shot run.
 func (r *reader) bill(t *report.Turn) {
+	if r.aborted && r.billFromLog(t) { // an answer that comes as it is stopped misses the total, and reaches the log
+		return
+	}
 	data, _ := os.ReadFile(r.usageFile)
 	if len(data) == 0 && r.usageFile != "" {
 		r.billCrash(t)
@@ -40,16 +43,27 @@ func (r *reader) bill(t *report.Turn) {
 
 // billCrash is for a run that ended before it could write the total.
 func (r *reader) billCrash(t *report.Turn) {
-	if added, found := r.log.added(); found {
-		t.Spent(added, nil)
-	} else {
+	if !r.billFromLog(t) {
 		t.Unbilled("Copilot ended before it gave its usage")
+		r.forgetTotal()
 	}
-	r.c.Save(cli.State{ID: r.c.State().ID}) // its next total may hold this run's calls too
 }
 
+// billFromLog is for a run whose total can't be trusted. It reports whether the log could be read.
+func (r *reader) billFromLog(t *report.Turn) bool {
+	added, found := r.log.added()
+	if found {
+		t.Spent(added, nil)
+		r.forgetTotal()
+	}
+	return found
+}
+
+// forgetTotal keeps the next run from being billed for this one's calls, which its total will hold too.
+func (r *reader) forgetTotal() { r.c.Save(cli.State{ID: r.c.State().ID}) }
+
 // An eventLog is the CLI's own record of a session. It tells what a run spent
-// when the total before it or after it is not known, as after a turn over ACP or a crash.
+// when the total before it or after it is not known, as after a turn over ACP, a stop or a crash.
 type eventLog struct {
 	path   string
 	before int64 // its size when the run began
