@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"sync/atomic"
@@ -91,4 +92,26 @@ func TestAStopBeforeAnyAnswerCostsNoLaterTurn(t *testing.T) {
 		assert.Equal(t, protocol.CodeCancelled, contract.CancelAt[protocol.AgentStarted](talk, "MOCK:slow").Failure.Code)
 		assert.Equal(t, modelserver.Hello, talk.Reopen().Say("MOCK:text").Text)
 	}, "claude", "codex", "gemini", "copilot")
+}
+
+func TestGeminiGoesOnAfterItsFirstTurnIsStoppedDuringAModelCall(t *testing.T) {
+	t.Parallel()
+	bothWays(t, func(t *testing.T, config agents.Config) {
+		stops, standard := make(chan context.CancelFunc, 1), modelserver.Default()
+		r := rig.New(t, func(request modelserver.Request) modelserver.Reply {
+			if len(request.Results(modelserver.Marker)) > 0 {
+				(<-stops)()
+				<-t.Context().Done()
+			}
+			return standard(request)
+		}, "gemini")
+		talk := talkTo(t, r, "gemini", config)
+		for _, text := range []string{"MOCK:text one", "MOCK:text two"} {
+			ctx, cancel := context.WithCancel(t.Context())
+			stops <- cancel
+			assert.Equal(t, protocol.CodeCancelled, protocol.OrZero(talk.Try(ctx, agents.Prompt{Text: "MOCK:run echo hi"}).Failure).Code)
+			talk.Say(text)
+		}
+		assert.NotEmpty(t, lastRequest(r).UserTurns("MOCK:text one"), "a later stop keeps the turns before it")
+	})
 }

@@ -51,6 +51,7 @@ func New(runner agents.Runner) agents.Agent {
 
 func open(c *cli.Conversation) (agents.Conversation, error) {
 	c.Launch = func(prompt agents.Prompt) (cli.Launch, error) {
+		forgetIfEmptied(c)
 		args, err := sessionArgs(c)
 		// Its first process is otherwise a launcher that ignores SIGTERM and doubles the time to start.
 		launch := cli.Launch{Env: []string{"GEMINI_CLI_NO_RELAUNCH=true"}}
@@ -66,6 +67,12 @@ func open(c *cli.Conversation) (agents.Conversation, error) {
 		return launch, err
 	}
 	return c, nil
+}
+
+func forgetIfEmptied(c *cli.Conversation) {
+	if (history{configDir(c.Program), c.State().ID}).isEmptied() {
+		c.Forget()
+	}
 }
 
 // keepMode stops the model from changing mode: leaving plan mode, unasked, would put it in yolo.

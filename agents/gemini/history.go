@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // A history is the CLI's own record of one session. Its session/load first begins a blank
@@ -33,6 +35,28 @@ func (h history) find(pattern string) (paths []string) {
 	return paths
 }
 
+// isEmptied reports whether the CLI has taken back every answer. It takes back a turn that is
+// stopped during a model call, and if that was the first, it refuses to resume the session.
+func (h history) isEmptied() (emptied bool) {
+	answered, beforeAnswers := false, map[string]bool{}
+	for _, path := range h.records() {
+		data, _ := os.ReadFile(path)
+		for line := range bytes.Lines(data) {
+			switch id := gjson.GetBytes(line, "id").Str; {
+			case holdsAnswer(line):
+				answered, emptied = true, false
+			case beforeAnswers[gjson.GetBytes(line, "$rewindTo").Str] && answered:
+				answered, emptied = false, true
+			case id != "" && !answered:
+				beforeAnswers[id] = true
+			}
+		}
+	}
+	return emptied
+}
+
+func holdsAnswer(record []byte) bool { return bytes.Contains(record, []byte(`"type":"gemini"`)) }
+
 // stepAside dates a record of this minute a minute earlier, or the blank one would be written over it.
 func (h history) stepAside(now time.Time) {
 	const minute = "2006-01-02T15-04"
@@ -55,7 +79,7 @@ func (h history) dropBlanks() {
 			continue
 		}
 		data, err := os.ReadFile(path)
-		if err == nil && bytes.Contains(data, []byte(h.sessionID)) && !bytes.Contains(data, []byte(`"type":"gemini"`)) {
+		if err == nil && bytes.Contains(data, []byte(h.sessionID)) && !holdsAnswer(data) {
 			_ = os.Remove(path)
 		}
 	}

@@ -3,6 +3,7 @@ package gemini
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,4 +25,21 @@ func TestOnlyTheSessionsOwnBlankRecordsAreDropped(t *testing.T) {
 	}
 	h.stepAside(time.Date(2026, 1, 1, 10, 5, 30, 0, time.UTC))
 	assert.Equal(t, []string{path("04"), path("07"), path("08")}, h.records())
+}
+
+func TestASessionIsEmptiedOnlyByARewindPastItsFirstAnswer(t *testing.T) {
+	const first, second = `{"id":"a","type":"user"} {"id":"b","type":"gemini"} `, `{"id":"c","type":"user"} {"id":"d","type":"gemini"} `
+	h := history{t.TempDir(), "aaaaaaaa-1"}
+	chats := filepath.Join(h.configDir, "tmp", "project", "chats")
+	require.NoError(t, os.MkdirAll(chats, 0o700))
+	for lines, want := range map[string]bool{
+		first:                                   false,
+		first + `{"$rewindTo":"a"} {"$set":{}}`: true,
+		first + second + `{"$rewindTo":"c"}`:    false,
+		first + `{"$rewindTo":"a"} ` + second:   false,
+		first + `{"$rewindTo":"a"} ` + second + `{"$rewindTo":"c"}`: true,
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(chats, "session-2026-01-01T10-05-aaaaaaaa.jsonl"), []byte(strings.ReplaceAll(lines, " ", "\n")), 0o600))
+		assert.Equal(t, want, h.isEmptied(), lines)
+	}
 }

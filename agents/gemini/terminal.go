@@ -19,6 +19,7 @@ func openTerminal(c *cli.Conversation) (agents.Conversation, error) {
 	var history resumption
 	return terminal.OpenCLI(c, terminal.Interface{
 		Args: func() ([]string, error) {
+			forgetIfEmptied(c)
 			args, err := sessionArgs(c)
 			id = c.State().ID
 			if id != "" {

@@ -74,9 +74,12 @@ func (c *Conversation) SaveID(id string) {
 	}
 }
 
+// Forget makes the next start begin a new conversation.
+func (c *Conversation) Forget() { c.state = State{} }
+
 // Lost is the failure for a conversation that the agent does not have. The next turn starts a new one.
 func (c *Conversation) Lost(detail string) *protocol.Failure {
-	c.state = State{}
+	c.Forget()
 	return protocol.NewFailure(protocol.CodeInvalidRequest,
 		fmt.Sprintf("%s can't resume this conversation, so the next turn starts a new one: %s", c.Name(), detail))
 }
